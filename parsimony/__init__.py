@@ -1,0 +1,1 @@
+"""Measures how much code one change adds."""

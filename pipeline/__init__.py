@@ -1,0 +1,1 @@
+"""Measures and ranks a whole benchmark."""

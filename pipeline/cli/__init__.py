@@ -1,0 +1,68 @@
+"""The `parsimony` command. Each subcommand is the `command` of one module here, imported only when it is used."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from parsimony.errors import ParsimonyError
+
+COMMANDS = {
+    "run": "run",
+    "rank": "rank",
+    "sql": "sql",
+    "status": "status",
+    "measure": "measure",
+    "init": "init",
+    "import": "import_",
+    "verify": "verify",
+    "bundle": "bundle",
+    "compare": "compare",
+    "report": "report",
+    "history": "history",
+    "review": "review",
+    "setup": "setup",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ParsimonyError as error:
+            _complain(str(error))
+            ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        except BrokenPipeError:
+            # The reader has seen enough, as `head` does. Python would complain again while flushing at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+        except OSError as error:
+            _complain(str(error))
+            ctx.exit(1)
+
+
+def _complain(message: str) -> None:
+    from pipeline.locations import without_secrets
+    from pipeline.output import note
+
+    note(f"Error: {without_secrets(message)}")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="parsimony-pipeline", prog_name="parsimony")
+def main() -> None:
+    """Measure how much code AI agents add to solve a task."""

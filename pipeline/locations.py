@@ -1,0 +1,110 @@
+"""Turns a path or URL into a filesystem, so that no other stage knows about S3 or HTTP."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import platformdirs
+from fsspec.implementations.local import LocalFileSystem
+
+from parsimony.errors import InputError, ParsimonyError
+
+_URL = re.compile(r"^[A-Za-z][A-Za-z0-9+.-]*(://|::)")
+_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(://[^\s?]*)\?[^\s'\"]*")
+
+PARTIAL_SUFFIX = ".partial"
+
+
+class StorageError(ParsimonyError):
+    """A disk or an object store failed. Running the same command again may succeed."""
+
+
+def is_url(location: str) -> bool:
+    return _URL.match(location) is not None
+
+
+def without_secrets(text: str) -> str:
+    """Drop the credentials and the query of every URL in `text`."""
+    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("PARSIMONY_CACHE") or platformdirs.user_cache_dir("parsimony"))
+
+
+def open_filesystem(location: str, **options: Any) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The filesystem that holds `location`, and the path inside it."""
+    if not is_url(location):
+        return LocalFileSystem(), os.path.abspath(os.path.expanduser(location))
+    if location.startswith(("s3://", "s3a://")):
+        options.setdefault("use_listings_cache", False)  # a cached listing misses other writers' files
+    try:
+        filesystem, path = fsspec.core.url_to_fs(location, **options)
+    except (ValueError, ImportError) as error:
+        raise InputError(without_secrets(f"cannot open {location}: {error}")) from error
+    return filesystem, path
+
+
+class Folder:
+    """A folder at a path or URL. Names are relative to it, and a write is all or nothing."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        location = os.fspath(location)
+        self.filesystem, root = open_filesystem(location)
+        self.root = root.rstrip("/")
+        self.is_local = isinstance(self.filesystem, LocalFileSystem)
+        self.url = self.root if self.is_local else location.rstrip("/")
+
+    def __str__(self) -> str:
+        return without_secrets(self.url)
+
+    def path(self, name: str) -> str:
+        root, mark, query = self.root.partition("?") if is_url(self.root) else (self.root, "", "")
+        return f"{root}/{name}{mark}{query}"
+
+    def read(self, name: str) -> bytes | None:
+        """The file's bytes, or None where there is no such file."""
+        with self._faults("read", name), suppress(FileNotFoundError, NotADirectoryError):
+            return bytes(self.filesystem.cat_file(self.path(name)))
+        return None
+
+    def write(self, name: str, data: bytes) -> None:
+        with self._faults("write", name):
+            if self.is_local:
+                write_atomically(Path(self.path(name)), data)
+            else:
+                self.filesystem.pipe_file(self.path(name), data)
+
+    def remove(self, name: str) -> None:
+        with self._faults("remove", name), suppress(FileNotFoundError):
+            self.filesystem.rm_file(self.path(name))
+
+    def names(self, subfolder: str = "") -> list[str]:
+        """Every file under `subfolder`, at any depth."""
+        with self._faults("list", subfolder), suppress(FileNotFoundError, NotADirectoryError):
+            return sorted(path.removeprefix(self.root + "/") for path in self.filesystem.find(self.path(subfolder)))
+        return []
+
+    @contextmanager
+    def _faults(self, verb: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each backend has its own exception types
+            cause = str(error) or type(error).__name__
+            raise StorageError(without_secrets(f"cannot {verb} {self}/{name}: {cause}")) from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

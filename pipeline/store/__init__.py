@@ -1,0 +1,1 @@
+"""A run on disk: shards, digests and the manifest."""

@@ -1,0 +1,89 @@
+"""Finishes a run: counts its shards, writes the manifest last, and clears away what it replaced."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from pipeline.benchmark import HUMAN
+from pipeline.locations import PARTIAL_SUFFIX, Folder, StorageError
+from pipeline.store.digests import GROUPS, DigestTally, headline
+from pipeline.store.lease import Lease
+from pipeline.store.manifest import (
+    CHECKSUMS,
+    FORMAT_VERSION,
+    MANIFEST,
+    Description,
+    Manifest,
+    ShardEntry,
+    SubmissionEntry,
+)
+from pipeline.store.schema import RETRIED_STATUSES
+from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact, stem_of, write_shard
+
+_DIGESTED_COLUMNS = sorted({column for columns in GROUPS.values() for column in columns})
+
+
+def write_run(folder: Folder, description: Description, shards: Iterable[pa.Table]) -> Manifest:
+    """Store rows that are already known, one table for each shard, as a whole run."""
+    with Lease(folder) as lease:
+        names = [write_shard(folder, f"part-{number:05}", rows) for number, rows in enumerate(shards)]
+        return seal(lease, description, names)
+
+
+def seal(lease: Lease, description: Description, shard_names: Sequence[str]) -> Manifest:
+    """Make these shards the run. Until the manifest is replaced, readers see the earlier run, whole."""
+    folder = lease.folder
+    manifest = _count(folder, description, shard_names)
+    data = (json.dumps(manifest.model_dump(mode="json"), indent=1) + "\n").encode()
+    checksums = [(shard.sha256, shard.path) for shard in manifest.shards]
+    checksums.append((hashlib.sha256(data).hexdigest(), MANIFEST))
+    # Listed before the lease is confirmed, so that a run that takes over later loses none of its shards.
+    replaced = set(folder.names(SHARD_FOLDER)) - set(shard_names)
+    lease.confirm()
+    folder.write(CHECKSUMS, "".join(f"{sha256}  {name}\n" for sha256, name in checksums).encode())
+    folder.write(MANIFEST, data)
+    for name in replaced:
+        if stem_of(name) or name.endswith(PARTIAL_SUFFIX):
+            folder.remove(name)
+    return manifest
+
+
+def _count(folder: Folder, description: Description, shard_names: Sequence[str]) -> Manifest:
+    """Read the shards back, so that the manifest describes what is stored and not what was meant to be."""
+    tally = DigestTally()
+    statuses: Counter[str] = Counter()
+    row_counts: Counter[str] = Counter()
+    shards = []
+    for name in shard_names:
+        data = read_intact(folder, name)
+        if data is None:
+            raise StorageError(f"{folder}/{name} was lost or changed after it was written. Run the same command again.")
+        rows = decode_shard(data, _DIGESTED_COLUMNS)
+        statuses.update(rows["status"].to_pylist())
+        row_counts.update(rows["submission"].to_pylist())
+        sha256 = hashlib.sha256(data).hexdigest()
+        shards.append(ShardEntry(path=name, sha256=sha256, rows=rows.num_rows, digests=tally.add(rows)))
+
+    described = {entry.name: entry for entry in description.submissions}
+    submissions = {
+        name: described.get(name, SubmissionEntry(name=name)).model_copy(
+            update={"rows": row_counts[name], "digests": tally.of_submission(name)}
+        )
+        for name in sorted({*described, *row_counts})
+    }
+    human = submissions.pop(HUMAN, None)
+    digests = tally.of_run()
+    return Manifest(
+        **{**dict(description), "submissions": list(submissions.values())},
+        format_version=FORMAT_VERSION,
+        digest=headline(digests),
+        digests=digests,
+        complete=not any(statuses[status] for status in RETRIED_STATUSES),
+        rows=row_counts.total(),
+        statuses=dict(sorted(statuses.items())),
+        human=human,
+        shards=shards,
+    )
