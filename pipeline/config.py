@@ -1,0 +1,260 @@
+"""The config file: its keys, and the loading of one. docs/config.md describes each key."""
+
+import difflib
+import os
+import posixpath
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from parsimony.errors import InputError
+from parsimony.scope import Scope
+from pipeline.locations import is_url, without_secrets
+from pipeline.reading import read_text
+
+_SCP_ADDRESS = re.compile(r"[\w.-]+@[\w.-]+:")
+
+
+def _resolve(location: str, info: ValidationInfo) -> str:
+    folder: str | None = info.context
+    if folder is None or is_url(location) or _SCP_ADDRESS.match(location):
+        return location
+    if is_url(folder) and not location.startswith(("/", "~")):
+        host = re.match(r".*?://[^/]*", folder)[0]  # type: ignore[index]
+        return host + posixpath.normpath(f"{folder.removeprefix(host)}/{location}")
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(location)))
+
+
+Text = Annotated[str, Field(min_length=1)]
+Location = Annotated[Text, AfterValidator(_resolve)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+TableField = Literal["submission", "task_id", "patch", "resolved", "attempt", "cost_usd", "harness"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+
+class TasksConfig(_Section):
+    source: Location
+    commit: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{7,64}$")] | None = None
+    split: Text = "test"
+    revision: Text = "main"
+    repos: Texts | None = None
+    ids: Texts | None = None
+    language: Texts | None = None
+    repo_languages: dict[str, Text] = {}
+
+
+class ReposConfig(_Section):
+    url: Location = "https://github.com/{owner}/{name}.git"
+    bundle: Location | None = None
+
+
+class ParsersConfig(_Section):
+    typescript: Location | None = None
+
+
+class ScopeConfig(_Section):
+    include: Texts = []
+    exclude: Texts = []
+    new_root_files: bool = False
+    only: Texts = []
+    own_extensions_only: bool = False
+
+    def as_scope(self) -> Scope:
+        return Scope(
+            tuple(self.include), tuple(self.exclude), self.new_root_files, tuple(self.only), self.own_extensions_only
+        )
+
+
+class DownloadsConfig(_Section):
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 16
+    retries: Annotated[int, Field(ge=0, le=20)] = 5
+    backoff: Annotated[float, Field(ge=0)] = 0.5
+    timeout: Annotated[float, Field(gt=0)] = 60
+    anonymous_buckets: Texts = []
+
+
+class SwebenchConfig(_Section):
+    experiments: Location | None = None
+    logs: Location | None = None
+    predictions: Location | None = None
+    github: Location | None = None
+
+
+class DeepsweConfig(_Section):
+    artifacts: Location | None = None
+
+
+class SubmissionConfig(_Section):
+    source: Location | None = None
+    predictions: Location | None = None
+    outcomes: Location | None = None
+    table: Location | None = None
+    columns: dict[TableField, Text] = {}
+    swebench: Text | None = None
+    deepswe: Text | None = None
+    name: Text | None = None
+    label: Text | None = None
+    harness: Text | None = None
+    ranked: bool = True
+    tags: Texts = []
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        kinds = [key for key in ("source", "table", "swebench", "deepswe") if getattr(self, key)]
+        files = [key for key in ("predictions", "outcomes") if getattr(self, key)]
+        if not kinds and not self.predictions:
+            raise ValueError("needs one of `source`, `predictions`, `table`, `swebench` and `deepswe`")
+        if len(kinds) > 1 or (files and (self.table or self.deepswe)):
+            first, second, *_ = kinds + files
+            raise ValueError(f"has both `{first}` and `{second}`; remove one, or give each its own [[submissions]]")
+        if self.columns and not self.table:
+            raise ValueError("has `columns`, which only goes with `table`")
+        return self
+
+
+class Config(_Section):
+    name: Text = "benchmark"
+    output: Location | None = None
+    python: Annotated[str, Field(pattern=r"^3\.\d+(\.\d+)?$")] | None = None
+    tasks: TasksConfig
+    repos: ReposConfig = ReposConfig()
+    parsers: ParsersConfig = ParsersConfig()
+    scope: ScopeConfig = ScopeConfig()
+    downloads: DownloadsConfig = DownloadsConfig()
+    swebench: SwebenchConfig = SwebenchConfig()
+    deepswe: DeepsweConfig = DeepsweConfig()
+    submissions: list[SubmissionConfig] = []
+
+    @model_validator(mode="after")
+    def _knows_its_hosts(self) -> Self:
+        if not self.swebench.experiments and any(entry.swebench for entry in self.submissions):
+            raise ValueError("has `swebench` submissions, so it needs `experiments` under [swebench]")
+        if not self.deepswe.artifacts and any(entry.deepswe for entry in self.submissions):
+            raise ValueError("has `deepswe` submissions, so it needs `artifacts` under [deepswe]")
+        return self
+
+    def for_manifest(self) -> dict[str, Any]:
+        """JSON values without secrets, which `config_from_manifest` turns back."""
+        return dict(_scrubbed(self.model_dump(mode="json", exclude_defaults=True)))
+
+
+def load_config(location: str) -> Config:
+    """Read the config at a path or URL, or the shipped one of that name."""
+    location = _shipped_or_own(os.fspath(location))
+    name, text = without_secrets(location), read_text(location)
+    try:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write paths with / or in single quotes" if "\\" in str(error) or "hex" in str(error) else ""
+        raise InputError(f"{name} is not valid TOML: {error}{hint}") from error
+    path = location.partition("?")[0] if is_url(location) else os.path.abspath(os.path.expanduser(location))
+    values.setdefault("name", Path(path).stem)
+    if Path(path).parent == shipped_folder() and isinstance(values.get("output"), str):
+        values["output"] = values["output"] if is_url(values["output"]) else os.path.abspath(values["output"])
+    return _validated(values, name, text, os.path.dirname(path))
+
+
+def config_from_manifest(values: dict[str, Any]) -> Config:
+    return _validated(values, "the run's config", "", None)
+
+
+def shipped_folder() -> Path:
+    """Inside the package once it is installed; beside it in a checkout."""
+    package = Path(__file__).absolute().parent
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+
+
+def _shipped_or_own(location: str) -> str:
+    path = os.path.expanduser(location)
+    if is_url(location) or (os.path.exists(path) and not os.path.isdir(path)):
+        return location
+    shipped = {file.stem: str(file) for file in sorted(shipped_folder().glob("*.toml"))}
+    if found := shipped.get(os.path.normpath(location).removeprefix("configs/").removesuffix(".toml")):
+        return found
+    problem = "is a folder, not a config file" if os.path.isdir(path) else "does not exist"
+    raise InputError(f"{location} {problem}; write one with `parsimony init`, or use one of: {', '.join(shipped)}")
+
+
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(item) for item in value]
+    return without_secrets(value) if isinstance(value, str) else value
+
+
+def _validated(values: dict[str, Any], name: str, text: str, folder: str | None) -> Config:
+    try:
+        return Config.model_validate(values, context=folder)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one: the misspelling is the cause.
+        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+        line = _line_of(first["loc"], text)
+        raise InputError(f"{name}{f', line {line}' if line else ''}: {_explain(first)}") from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    keys = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+    key = ".".join(keys)
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key `{key}`; {_suggestion(keys)}"
+        case "missing":
+            return f"`{key}` is missing; add " + ("[tasks] with a `source`" if key == "tasks" else "it")
+        case "value_error":
+            return f"{f'this [[{key}]]' if key else 'the config'} {error['ctx']['error']}"
+        case "list_type" if key == "submissions":
+            return "write [[submissions]], with two brackets, above each submission"
+        case "model_type":
+            return f"`{key}` should be a section: write {'[[submissions]]' if key == 'submissions' else f'[{key}]'}"
+        case "string_pattern_mismatch":
+            return f"`{key}` should be " + ('a version such as "3.14"' if key == "python" else "7 to 64 hex digits")
+    return f"`{key}` {error['msg'].removeprefix('Input ').removeprefix('String ')}"
+
+
+def _suggestion(keys: list[str]) -> str:
+    sections: dict[str, type[BaseModel]] = {"": Config}
+    for name, field in Config.model_fields.items():
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if kind in _Section.__subclasses__():
+                sections[name] = kind
+    known = list(sections[".".join(keys[:-1])].model_fields)
+    if keys[-1] in Config.model_fields and keys[-1] not in sections:
+        return "move it to the top of the file, above the first section"
+    if close := difflib.get_close_matches(keys[-1].lower(), known, 1, 0.7):
+        return f"did you mean `{close[0]}`?"
+    homes = [f"[{name}]" for name, section in sections.items() if name and keys[-1] in section.model_fields]
+    if homes:
+        return f"it belongs under {' or '.join(homes).replace('[submissions]', '[[submissions]]')}"
+    return f"the keys here are {', '.join(known)}"
+
+
+def _line_of(place: tuple[int | str, ...], text: str) -> int | None:
+    """The line of a key, or of the nearest section around it. tomllib keeps no positions."""
+    start, line = 0, None
+    for part, following in zip(place, (*place[1:], None), strict=False):
+        if isinstance(part, str):
+            pattern = re.compile(rf"^[ \t]*\[*[ \t]*[\"']?{re.escape(part)}[\"']?[ \t]*[\].=]", re.MULTILINE)
+            matches = list(pattern.finditer(text, start))
+            if part == "submissions" and isinstance(following, int):
+                matches = matches[following:]
+            if matches:
+                start = matches[0].start()
+                line = text.count("\n", 0, start) + 1
+    return line

@@ -1,0 +1,25 @@
+"""The one place that turns users' files into records, however they were saved.
+
+for record in read_records(location, {"task_id": ["instance_id"], "resolved": []}, required=["task_id"]):
+    print(record.origin, record.text("task_id"), record.outcome("resolved"))
+"""
+
+from pipeline.reading.cells import is_blank, parse_integer, parse_number, parse_outcome
+from pipeline.reading.columns import MissingColumnError, column_key
+from pipeline.reading.files import InputFile, read_text
+from pipeline.reading.json_file import read_json
+from pipeline.reading.records import Record, read_records
+
+__all__ = [
+    "InputFile",
+    "MissingColumnError",
+    "Record",
+    "column_key",
+    "is_blank",
+    "parse_integer",
+    "parse_number",
+    "parse_outcome",
+    "read_json",
+    "read_records",
+    "read_text",
+]

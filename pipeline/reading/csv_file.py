@@ -1,0 +1,85 @@
+"""Reads delimited text. The header is the line that names the most wanted columns, and it shows the delimiter."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from parsimony.errors import InputError
+from pipeline.reading.columns import Columns
+
+_DELIMITERS = ",;\t|"
+_LINES_ABOVE_HEADER = 50
+
+
+class CsvFile:
+    def __init__(self, text: TextIO, columns: Columns) -> None:
+        head = list(itertools.islice(text, _LINES_ABOVE_HEADER))
+        self._file = columns.file
+        self._above, self._delimiter = _find_header(head, columns)
+        self._header = _split(head[self._above], self._delimiter) if head else []
+        self._positions = columns.match(self._header, f"{self._file}, line {self._above + 1}")
+        columns.check_required()
+        self._is_crlf = bool(head) and head[self._above].endswith("\r\n")
+        self._is_padded = bool(head) and f"{self._delimiter} " in head[self._above]
+        self._lines = itertools.chain(head[self._above + 1 :], text)
+        self.decimal_mark = "," if self._delimiter == ";" else "."
+
+    def rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        csv.field_size_limit(2**31 - 1)
+        reader = csv.reader(self._lines, delimiter=self._delimiter, skipinitialspace=self._is_padded, strict=True)
+        positions, header, width = list(self._positions.items()), self._header, len(self._header)
+        line = first = self._above + 2
+        try:
+            for cells in reader:
+                start, line = line, first + reader.line_num
+                if cells == header or not any(map(str.strip, cells)):
+                    continue
+                if len(cells) != width:
+                    if len(cells) == 1 and cells[0].startswith("#"):
+                        continue
+                    cells = self._fit(cells, start)
+                row = {field: cells[position] for field, position in positions}
+                yield start, _without_added_returns(row) if self._is_crlf and line - start > 1 else row
+        except csv.Error as error:
+            raise InputError(
+                f"{self._file}, line {line}: a quoted cell is not closed properly ({error}); "
+                "double each quote inside a cell, and check that the file is whole"
+            ) from error
+
+    def _fit(self, cells: list[str], line: int) -> list[str]:
+        """Some programs leave out a row's empty last cells, and some add more."""
+        width = len(self._header)
+        if any(map(str.strip, cells[width:])) or len(cells) == 1:
+            raise InputError(
+                f"{self._file}, line {line}: the header has {width} cells, but this row has {len(cells)}; put quotes "
+                f"around a cell that holds {self._delimiter!r} or a line break, and remove lines that are not rows"
+            )
+        return cells + [""] * (width - len(cells))
+
+
+def _find_header(head: list[str], columns: Columns) -> tuple[int, str]:
+    first = next((number for number, line in enumerate(head) if line.strip()), 0)
+    best, found = (0, False), (first, ",")
+    for number, line in enumerate(head):
+        for delimiter in _DELIMITERS:
+            cells = _split(line, delimiter)
+            score = (columns.count_known(cells), len(cells) > 1)
+            if score[0] and score > best:
+                best, found = score, (number, delimiter)
+    return found
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def _without_added_returns(row: dict[str, str]) -> dict[str, str]:
+    """Undo a conversion of the whole file to CRLF. A patch of a CRLF file keeps its own: its headers end in LF."""
+    return {
+        field: cell.replace("\r\n", "\n") if "\r" in cell and cell.count("\r\n") == cell.count("\n") else cell
+        for field, cell in row.items()
+    }

@@ -1,0 +1,112 @@
+"""Streams the records of a Parquet, JSON, JSON Lines or CSV file, each with the place that it came from."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from parsimony.errors import InputError
+from pipeline.benchmark import Outcome
+from pipeline.reading.cells import is_blank, parse_integer, parse_number, parse_outcome
+from pipeline.reading.columns import Columns, Fields
+from pipeline.reading.csv_file import CsvFile
+from pipeline.reading.files import InputFile, as_text, open_bytes, peek
+from pipeline.reading.json_file import is_json, json_rows
+
+
+@dataclass(slots=True)
+class Record:
+    """One row. `values` has the wanted fields that the row has, as the file gives them."""
+
+    values: dict[str, Any]
+    origin: str  # such as "preds.jsonl, line 3"
+    decimal_mark: str = "."
+
+    def text(self, field: str) -> str:
+        text = self.optional_text(field)
+        if text is None:
+            raise InputError(f"{self.origin}: `{field}` is missing or empty; fill it in, or remove the row")
+        return text
+
+    def optional_text(self, field: str) -> str | None:
+        value = self.values.get(field)
+        if isinstance(value, str):
+            if not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
+                raise self.error(field, "is not valid Unicode")
+            return value.strip() or None
+        if isinstance(value, bytes):
+            return value.decode(errors="replace").strip() or None
+        if isinstance(value, dict | list):
+            raise self.error(field, "should be text")
+        return None if is_blank(value) else str(value)
+
+    def patch(self, field: str) -> bytes | None:
+        """A value that is not text is kept as JSON: it becomes one invalid patch, and does not stop the run."""
+        value = self.values.get(field)
+        if isinstance(value, bytes):
+            return value or None
+        if not isinstance(value, str):
+            return None if is_blank(value) else json.dumps(value, default=str).encode()
+        if len(value) < 5 and not value.isspace() and is_blank(value):
+            return None
+        try:
+            return value.encode(errors="surrogateescape")
+        except UnicodeEncodeError:
+            return value.encode(errors="surrogatepass")
+
+    def outcome(self, field: str) -> Outcome:
+        try:
+            return parse_outcome(self.values.get(field))
+        except ValueError as error:
+            raise self.error(field, str(error)) from error
+
+    def integer(self, field: str) -> int | None:
+        value = self.values.get(field)
+        try:
+            return None if value is None else parse_integer(value, self.decimal_mark)
+        except ValueError as error:
+            raise self.error(field, str(error)) from error
+
+    def number(self, field: str) -> float | None:
+        value = self.values.get(field)
+        try:
+            return None if value is None else parse_number(value, self.decimal_mark)
+        except ValueError as error:
+            raise self.error(field, str(error)) from error
+
+    def error(self, field: str, problem: str) -> InputError:
+        return InputError(f"{self.origin}: `{field}` {self.values.get(field)!r:.80} {problem}")
+
+
+def read_records(
+    file: str | InputFile,
+    fields: Fields,
+    *,
+    required: Sequence[str] = (),
+    renamed: Mapping[str, str] | None = None,
+    keyed: tuple[str, str] | None = None,
+) -> Iterator[Record]:
+    """The records of the file at a path or URL.
+
+    `fields` lists the wanted fields, or maps each to its other names. Case, spaces and punctuation do not matter.
+    `required` fields must be columns of the file; in JSON, one record that has the field is enough.
+    `renamed` maps a field to the one column that holds it, as the user says.
+    `keyed` names two fields, for a JSON object of records: the one that its keys give, and the one of a bare value.
+    """
+    file = InputFile.of(file)
+    columns = Columns(file.name, fields, required, renamed or {})
+    with open_bytes(file) as stream:
+        head, place, decimal_mark = peek(stream, 4096), f"{file.name}, line ", "."
+        if not head.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n") and len(head) < 4096:
+            return
+        if head.startswith(b"PAR1"):
+            from pipeline.reading.parquet_file import parquet_rows  # pyarrow is slow to import
+
+            rows, place = parquet_rows(stream, columns), f"{file.name}, row "
+        elif is_json(head):
+            rows = json_rows(as_text(stream), columns, keyed)
+        else:
+            table = CsvFile(as_text(stream, newline=""), columns)
+            rows, decimal_mark = table.rows(), table.decimal_mark
+        for number, values in rows:
+            yield Record(values, f"{place}{number}", decimal_mark)
