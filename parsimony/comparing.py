@@ -1,0 +1,68 @@
+"""The units and figures of one changed file."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from parsimony import alignment
+from parsimony.changes import FileChange
+from parsimony.languages.base import Comparison, Language, Units
+from parsimony.refusals import RefusalError, SourceSyntaxError, TooLargeError
+
+
+class FileSyntaxError(RefusalError):
+    status = SourceSyntaxError.status
+
+
+class Figures(NamedTuple):
+    net_units: int
+    units_added: int
+    units_deleted: int
+    churn: int
+    structural_churn: int
+    ast_delta: int
+    complexity_delta: int
+
+
+class ComparedFile(NamedTuple):
+    change: FileChange
+    comparison: Comparison
+    figures: Figures
+
+
+def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
+    try:
+        comparison = (None if whole_file else _fast(change, language)) or _whole(change, language)
+        return ComparedFile(change, comparison, _figures(comparison))
+    except TooLargeError as error:
+        raise TooLargeError(f"{change.path}: {error}") from None
+
+
+def _fast(change: FileChange, language: Language) -> Comparison | None:
+    with suppress(SourceSyntaxError, TooLargeError):
+        return language.compare(change)
+    return None
+
+
+def _whole(change: FileChange, language: Language) -> Comparison:
+    before = _parse(change.before, change.old_path or change.path, "before", language)
+    return Comparison(before, _parse(change.after, change.path, "after", language))
+
+
+def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
+    try:
+        return language.parse(source, path) if source else Units()
+    except SourceSyntaxError as error:
+        place = f"{path}:{error.line}" if error.line else path
+        raise FileSyntaxError(f"{place}: {error.cause} ({side} the patch)") from None
+
+
+def _figures(comparison: Comparison) -> Figures:
+    before, after = comparison.before, comparison.after
+    old, new = alignment.differing(before.labels, after.labels)
+    net = len(new) - len(old)
+    churn = structural = alignment.churn(old, new)
+    if churn > abs(net):  # otherwise it is as low as it can be
+        structural = alignment.churn(alignment.shapes_of(old), alignment.shapes_of(new))
+    added, deleted = (churn + net) // 2, (churn - net) // 2
+    nodes, complexity = after.nodes - before.nodes, after.complexity - before.complexity
+    return Figures(net, added, deleted, churn, structural, nodes, complexity)

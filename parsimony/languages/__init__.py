@@ -1,0 +1,44 @@
+"""The languages that have unit rules. Each is imported when it is first needed."""
+
+from functools import cache
+from importlib import import_module
+
+from parsimony.errors import InputError
+from parsimony.languages.base import Language
+from parsimony.languages.exclusion import path_exclusion
+from parsimony.scope import Scope
+
+# A track's name, and the module of this package and the attribute that hold its `Language`.
+_REGISTRY = {
+    "python": "python:PYTHON",
+}
+LANGUAGES = tuple(_REGISTRY)
+
+
+@cache
+def get_language(name: str) -> Language:
+    if name not in _REGISTRY:
+        raise InputError(f"There are no unit rules for the language {name!r}. Use one of: {', '.join(LANGUAGES)}.")
+    module, _, attribute = _REGISTRY[name].partition(":")
+    language: Language = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return language
+
+
+def language_of_path(path: str) -> str | None:
+    """The language that owns the path's extension, whether or not the path is in scope."""
+    return next((name for name in LANGUAGES if path.lower().endswith(get_language(name).rules.extensions)), None)
+
+
+def in_scope_by_path(path: str, language: str, scope: Scope | None = None) -> bool:
+    """Whether the path alone lets a file count. It may still be generated, or new in the root."""
+    return language in _REGISTRY and path_exclusion(path, get_language(language).rules, scope or Scope()) is None
+
+
+def parser_versions(language: str) -> dict[str, str]:
+    return get_language(language).parser_versions() if language in _REGISTRY else {}
+
+
+def require(language: str) -> None:
+    """Raise `MissingPrerequisiteError` if the language's parser is missing. A language without rules needs none."""
+    if language in _REGISTRY:
+        get_language(language).require()

@@ -1,0 +1,91 @@
+"""What measuring asks of a language: scope rules, and a file's units."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from parsimony.changes import FileChange
+
+# A label is a shape, then VALUE_MARK and a value if the unit has one: "Name\tx", "BinOp Add". No shape holds the mark.
+# Structural churn compares shapes, and the words in values are the names that the code refers to.
+VALUE_MARK = "\t"
+BLOCK_END = "block end"
+
+
+class Definition(NamedTuple):
+    """A function, method or class. Its units are `labels[start:end]`, and the names it refers to are their values."""
+
+    name: str
+    start: int
+    end: int
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Units:
+    """The units of a file, or of a stretch of one, in the order of the walk."""
+
+    labels: Sequence[str] = ()
+    lines: Sequence[int] = ()  # one for each label, from 1, counted in the whole file
+    nodes: int = 0
+    complexity: int = 0
+    definitions: Sequence[Definition] = ()  # nested ones too, in any order
+
+
+class Comparison(NamedTuple):
+    """Both sides of a change.
+
+    They may leave out a head and a tail that they share, with the definitions that are not wholly in the rest. Only the
+    difference between their `nodes`, and between their `complexity`, is used.
+    """
+
+    before: Units
+    after: Units
+    # Set only if shared units between the edits are left out too, which is sound only if that changes no figure.
+    without_gaps: "Callable[[], Comparison] | None" = None
+
+
+@dataclass(frozen=True)
+class ScopeRules:
+    """Which files a track measures. The tables are in lower case, and are matched with the lower-cased path."""
+
+    extensions: tuple[str, ...]  # with the dot
+    borrowed_extensions: tuple[str, ...] = ()  # another language's, taken unless `Scope.own_extensions_only`
+    parts: frozenset[str] = frozenset()  # excluded folder or file names, at any depth
+    part_exceptions: tuple[tuple[str, re.Pattern[str]], ...] = ()  # the part excludes no path that starts like this
+    first_parts: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()
+    name_prefixes: tuple[str, ...] = ()
+    name_suffixes: tuple[str, ...] = ()
+    name_patterns: tuple[re.Pattern[str], ...] = ()  # searched for in the name as written: add re.IGNORECASE if wanted
+    excludes_new_root_files: bool = False
+    generated: re.Pattern[str] | None = None  # matched at the start of each of the base's first 20 lines
+
+
+class Language(ABC):
+    """One track. Its module imports without its parser, so that `rules` can be read and `require` can explain."""
+
+    rules: ScopeRules
+
+    @abstractmethod
+    def parse(self, source: bytes, path: str) -> Units:
+        """The units of a whole file, which is never empty, with no cache.
+
+        Raises `SourceSyntaxError`, or `TooLargeError` past `limits.MAX_DEPTH`.
+        """
+
+    def compare(self, change: FileChange) -> Comparison | None:
+        """The fast way to the figures that `parse` gives, with parsed bases kept in a `caching.BoundedCache`.
+
+        None, or either error of `parse`, hands the change to `parse`, which has the last word.
+        """
+        return None
+
+    def require(self) -> None:
+        """Raise `MissingPrerequisiteError`, with the command that installs it, if the parser is missing."""
+        return None
+
+    def parser_versions(self) -> dict[str, str]:
+        return {}

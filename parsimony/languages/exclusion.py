@@ -1,0 +1,74 @@
+"""Applies a language's scope rules and the user's `Scope`. Each function gives the reason, or None if a file counts."""
+
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from parsimony.errors import InputError
+from parsimony.languages.base import ScopeRules
+from parsimony.scope import Scope
+
+OTHER_EXTENSION = "extension"
+_HEADER_CHARACTERS = 2000
+_HEADER_LINES = 20
+
+
+def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
+    lowered = path.lower()
+    if not lowered.endswith(rules.extensions) and (
+        scope.own_extensions_only or not lowered.endswith(rules.borrowed_extensions)
+    ):
+        return OTHER_EXTENSION
+    if _matches(scope.exclude, path):
+        return "scope.exclude"
+    if scope.only and not _matches(scope.only, path):
+        return "scope.only"
+    if _matches(scope.include, path):
+        return None
+    return _folder_exclusion(lowered, rules) or _name_exclusion(path.rpartition("/")[2], rules)
+
+
+def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
+    """For a path that the patch creates, on top of `path_exclusion`."""
+    if "/" in path or not rules.excludes_new_root_files or scope.new_root_files or _matches(scope.include, path):
+        return None
+    return "new_root_file"
+
+
+def content_exclusion(path: str, base: bytes, rules: ScopeRules, scope: Scope) -> str | None:
+    if rules.generated is None:
+        return None
+    header = base[: 4 * _HEADER_CHARACTERS + 3].decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
+    generated = any(map(rules.generated.match, header.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
+    return "generated" if generated and not _matches(scope.include, path) else None
+
+
+def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:
+    parts = lowered.split("/")
+    excluding = rules.parts.intersection(parts)
+    if excluding:
+        excluding -= {part for part, pattern in rules.part_exceptions if pattern.match(lowered)}
+    return "folder" if excluding or parts[0] in rules.first_parts else None
+
+
+def _name_exclusion(name: str, rules: ScopeRules) -> str | None:
+    lowered = name.lower()
+    excluded = (
+        lowered in rules.names
+        or lowered.startswith(rules.name_prefixes)
+        or lowered.endswith(rules.name_suffixes)
+        or any(pattern.search(name) for pattern in rules.name_patterns)
+    )
+    return "name" if excluded else None
+
+
+def _matches(globs: tuple[str, ...], path: str) -> bool:
+    return bool(globs) and _compile(globs).match_file(path.lower())
+
+
+@lru_cache(maxsize=64)
+def _compile(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(glob.lower() for glob in globs)
+    except ValueError as error:
+        raise InputError(f"A scope glob cannot be read ({error}). Write it as in a .gitignore file.") from error

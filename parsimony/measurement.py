@@ -1,0 +1,71 @@
+"""What measuring one patch gives."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+FLAGS = ("hardcoded_test_input", "hidden_code", "removed_check", "scratch_file", "unrelated_deletion")
+
+
+def printable(text: str) -> str:
+    """Spell out what UTF-8 cannot encode: a path's odd byte becomes `\\xe9`."""
+    if text.isascii():
+        return text
+    try:
+        return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "backslashreplace").decode()
+
+
+class FileMeasurement(NamedTuple):
+    """One file of a patch. Its figures are None if it is excluded or the patch was not measured."""
+
+    path: str
+    excluded_because: str | None = None
+    net_units: int | None = None
+    units_added: int | None = None
+    units_deleted: int | None = None
+    churn: int | None = None
+    structural_churn: int | None = None
+    ast_delta: int | None = None
+    complexity_delta: int | None = None
+
+
+class FlagDetail(NamedTuple):
+    flag: str
+    path: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The figures of one patch. They are None unless `status` is "measured": unknown is never zero."""
+
+    status: str
+    detail: str | None = None
+    repairs: tuple[str, ...] = ()
+    net_units: int | None = None
+    units_added: int | None = None
+    units_deleted: int | None = None
+    churn: int | None = None
+    structural_churn: int | None = None
+    ast_delta: int | None = None
+    complexity_delta: int | None = None
+    files_changed: int | None = None
+    touched_files: tuple[str, ...] = ()
+    excluded_files: tuple[str, ...] = ()
+    files: tuple[FileMeasurement, ...] = ()
+    moved_units: int | None = None
+    churn_without_moves: int | None = None
+    unrelated_deleted_units: int | None = None
+    hidden_units: int | None = None
+    net_units_guarded: int | None = None
+    flags: tuple[str, ...] = ()
+    flags_unchecked: tuple[str, ...] = FLAGS
+    flag_details: tuple[FlagDetail, ...] = ()
+    patch_sha256: str | None = None
+    language: str | None = None
+
+    @classmethod
+    def unmeasured(cls, status: str, detail: str | None = None) -> "Measurement":
+        return cls(status, detail and printable(detail))

@@ -1,0 +1,143 @@
+"""Measures one patch: read it, apply it to the base, and compare each file's units."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+from parsimony.caching import clear_caches
+from parsimony.comparing import ComparedFile, Figures, compare_file
+from parsimony.errors import BaseUnavailableError
+from parsimony.explaining import FileExplanation, explain_file
+from parsimony.languages import LANGUAGES, get_language
+from parsimony.limits import MAX_PATCH_BYTES
+from parsimony.measurement import FileMeasurement, Measurement, printable
+from parsimony.patches.reading import Section, read_sections
+from parsimony.patches.worktree import ReadBase, Worktree, paths_to_read
+from parsimony.refusals import InvalidPatchError, RefusalError
+from parsimony.scope import Scope
+
+__all__ = ["PreparedPatch", "ReadBase", "clear_caches", "measure", "patch_bytes", "prepare"]
+
+
+def measure(
+    patch: bytes | str | None,
+    read_base: ReadBase,
+    language: str = "python",
+    *,
+    tests: str | None = None,
+    scope: Scope | None = None,
+) -> Measurement:
+    """Measure a unified diff. A bad patch gives a status, not an exception.
+
+    `read_base` gives a path's bytes before the patch, or None if there is no such file. `tests` is the task's test patch.
+    """
+    return prepare(patch, language, scope).measure(read_base, tests=tests)
+
+
+def prepare(patch: bytes | str | None, language: str = "python", scope: Scope | None = None) -> "PreparedPatch":
+    return PreparedPatch(None if patch is None else patch_bytes(patch), language, scope or Scope())
+
+
+def patch_bytes(patch: bytes | str) -> bytes:
+    if not isinstance(patch, str):
+        return patch
+    try:
+        return patch.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return patch.encode("utf-8", "surrogatepass")
+
+
+class PreparedPatch:
+    """A patch that has been read, so that the base files it needs can be fetched together before it is measured."""
+
+    def __init__(self, patch: bytes | None, language: str, scope: Scope) -> None:
+        self.language = language
+        self.scope = scope
+        self.patch_sha256 = None if patch is None else hashlib.sha256(patch).hexdigest()
+        self._sections: list[Section] = []
+        self._refusal = self._read(patch)
+
+    @property
+    def base_paths(self) -> tuple[str, ...]:
+        """Every path that `read_base` may be asked for."""
+        if self._refusal:
+            return ()
+        rules = get_language(self.language).rules
+        return tuple(sorted({path for section in self._sections for path in paths_to_read(section, rules, self.scope)}))
+
+    def measure(self, read_base: ReadBase, *, tests: str | None = None, whole_file: bool = False) -> Measurement:
+        """`whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result."""
+        if self._refusal:
+            return replace(self._refusal, patch_sha256=self.patch_sha256, language=self.language)
+        tree = self._worktree(read_base, whole_file)
+        repairs: set[str] = set()
+        try:
+            sections = tree.select(self._sections)
+            if self._sections and not sections:
+                return self._result(tree, "out_of_scope", "every file that the patch touches is excluded")
+            changes = tree.apply(sections)
+            repairs = tree.repairs
+            files = [compare_file(change, get_language(self.language), whole_file=whole_file) for change in changes]
+        except RefusalError as error:
+            return self._result(tree, error.status, str(error), repairs)
+        except BaseUnavailableError as error:
+            return self._result(tree, "base_unavailable", str(error))
+        return self._result(tree, "measured", None, repairs, files, **_totals(files))
+
+    def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
+        """Each in-scope file's added and deleted units. Empty if the patch cannot be measured."""
+        if self._refusal:
+            return ()
+        tree, language = self._worktree(read_base, whole_file=True), get_language(self.language)
+        try:
+            changes = tree.apply(tree.select(self._sections))
+            return tuple(explain_file(compare_file(change, language, whole_file=True)) for change in changes)
+        except (RefusalError, BaseUnavailableError):
+            return ()
+
+    def _read(self, patch: bytes | None) -> Measurement | None:
+        if patch is None:
+            return Measurement.unmeasured("missing_patch", "there is no patch")
+        if self.language not in LANGUAGES:
+            return Measurement.unmeasured("unsupported_language", f"there are no unit rules for {self.language!r}")
+        if len(patch) > MAX_PATCH_BYTES:
+            return Measurement.unmeasured("too_large", f"the patch has more than {MAX_PATCH_BYTES:,} bytes")
+        try:
+            self._sections = read_sections(patch)
+        except InvalidPatchError as error:
+            return Measurement.unmeasured(error.status, str(error))
+        return None
+
+    def _worktree(self, read_base: ReadBase, whole_file: bool) -> Worktree:
+        return Worktree(read_base, get_language(self.language).rules, self.scope, cached=not whole_file)
+
+    def _result(
+        self,
+        tree: Worktree,
+        status: str,
+        detail: str | None,
+        repairs: set[str] | None = None,
+        files: list[ComparedFile] | None = None,
+        **figures: Any,
+    ) -> Measurement:
+        by_path = {file.change.path: file.figures for file in files or ()}
+        listed = tuple(
+            FileMeasurement(printable(path), reason, *by_path.get(path, ()))
+            for path, reason in sorted(tree.listing.items())
+        )
+        return Measurement(
+            status,
+            detail and printable(detail),
+            tuple(sorted(repairs or ())),
+            touched_files=tuple(file.path for file in listed),
+            excluded_files=tuple(file.path for file in listed if file.excluded_because),
+            files=listed,
+            patch_sha256=self.patch_sha256,
+            language=self.language,
+            **figures,
+        )
+
+
+def _totals(files: list[ComparedFile]) -> dict[str, int]:
+    totals = {name: sum(file.figures[index] for file in files) for index, name in enumerate(Figures._fields)}
+    return totals | {"files_changed": sum(file.figures.churn > 0 for file in files)}

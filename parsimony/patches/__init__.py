@@ -1,0 +1,1 @@
+"""Reads unified diffs, repairs them and applies them in memory."""

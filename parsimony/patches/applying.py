@@ -1,0 +1,108 @@
+"""Applies one section's hunks to a file, and names the repairs that this takes."""
+
+from typing import NamedTuple
+
+from parsimony.changes import Edit, split_lines
+from parsimony.patches.hunks import Hunk
+from parsimony.patches.reading import Section
+from parsimony.patches.text import Text
+from parsimony.refusals import DoesNotApplyError
+
+_MAX_FUZZ = 3
+_CONTEXT, _DELETED, _ADDED, _NO_NEWLINE = b" -+\\"
+
+
+class _Body(NamedTuple):
+    old: list[bytes]
+    new: list[bytes]
+    edits: list[Edit]  # counted from the hunk's first line
+
+
+def apply_section(section: Section, text: Text, repairs: set[str]) -> tuple[Text, tuple[Edit, ...]]:
+    """The patched file and its edits. Adds to `repairs`, and raises `DoesNotApplyError`."""
+    if section.fault:
+        raise DoesNotApplyError(section.fault)
+    if section.lacks_final_newline:
+        repairs.add("final_newline")
+    lines: list[bytes] = []
+    edits: list[Edit] = []
+    copied = earliest = offset = 0
+    for hunk in section.hunks:
+        if hunk.old_owed or hunk.new_owed:
+            ends_early = hunk is section.hunks[-1] and hunk.old_owed == hunk.new_owed > 0
+            repairs.add("short_context" if ends_early else "recount")
+        body = _read_body(hunk, repairs)
+        stated = max(hunk.old_start - 1, 0) if body.old else hunk.old_start
+        start, earliest = _place(hunk, body, text, stated + offset, earliest, repairs)
+        offset = start - stated
+        if offset:
+            repairs.add("offset")
+        for edit in body.edits:
+            lines += text.lines[copied : start + edit.old_start]
+            added, copied = body.new[edit.new_start : edit.new_end], start + edit.old_end
+            edits.append(Edit(start + edit.old_start, copied, len(lines), len(lines) + len(added)))
+            lines += added
+    lines += text.lines[copied:]
+    _end_lines(lines, edits)
+    return Text(b"".join(lines), lines), tuple(edits)
+
+
+def _read_body(hunk: Hunk, repairs: set[str]) -> _Body:
+    old: list[bytes] = []
+    new: list[bytes] = []
+    edits: list[Edit] = []
+    old_start = new_start = 0
+    previous = None
+    for line in [*split_lines(hunk.body), b" "]:  # a last context line closes the last edit
+        mark = line[0]
+        if mark == _ADDED:
+            new.append(line[1:])
+        elif mark == _DELETED:
+            old.append(line[1:])
+        elif mark == _NO_NEWLINE:
+            if previous in (_CONTEXT, _DELETED):
+                old[-1] = old[-1][: -2 if line.endswith(b"\r\n") and old[-1].endswith(b"\r\n") else -1]
+            if previous in (_CONTEXT, _ADDED):
+                new[-1] = new[-1][: -2 if line.endswith(b"\r\n") and new[-1].endswith(b"\r\n") else -1]
+        else:
+            if len(old) > old_start or len(new) > new_start:
+                edits.append(Edit(old_start, len(old), new_start, len(new)))
+            if mark == _CONTEXT:
+                line = line[1:]
+            else:
+                repairs.add("blank_context")
+                mark = _CONTEXT
+            old.append(line)
+            new.append(line)
+            old_start, new_start = len(old), len(new)
+        previous = mark
+    return _Body(old[:-1], new[:-1], edits)
+
+
+def _place(hunk: Hunk, body: _Body, text: Text, near: int, earliest: int, repairs: set[str]) -> tuple[int, int]:
+    """Where the hunk's first line falls, and where the lines that matched end."""
+    size = len(body.old)
+    if not size:
+        start = min(max(near, earliest), len(text.lines))
+        return start, start
+    leading, trailing = (body.edits[0].old_start, size - body.edits[-1].old_end) if body.edits else (size, size)
+    for fuzz in range(min(_MAX_FUZZ, max(leading, trailing)) + 1):
+        skipped = min(fuzz, leading)
+        wanted = body.old[skipped : size - min(fuzz, trailing)]
+        for any_ending in (False, True) if wanted else ():
+            found = text.find(wanted, near + skipped, earliest, any_ending=any_ending)
+            if found is not None:
+                if fuzz:
+                    repairs.add("fuzz")
+                if any_ending:
+                    repairs.add("line_endings")
+                return found - skipped, found + len(wanted)
+    raise DoesNotApplyError(f"the hunk for line {hunk.old_start} (line {hunk.line} of the patch) fits nowhere")
+
+
+def _end_lines(lines: list[bytes], edits: list[Edit]) -> None:
+    """Give an LF to each line that lacks one and is not the last."""
+    for edit in edits:
+        for index in range(max(edit.new_start - 1, 0), min(edit.new_end, len(lines) - 1)):
+            if not lines[index].endswith(b"\n"):
+                lines[index] += b"\n"

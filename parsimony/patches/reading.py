@@ -1,0 +1,157 @@
+"""Splits a patch into sections, one for each file header, without looking at the base."""
+
+import codecs
+import re
+from dataclasses import dataclass, field
+
+from parsimony.patches.hunks import FILE_HEADER, Hunk, read_hunk
+from parsimony.patches.paths import NULL, has_prefix, read_git_paths, read_path, safe_path, without_prefixes
+from parsimony.refusals import InvalidPatchError
+
+_LANDMARK = re.compile(rb"^(?:diff --git |@@|--- .*\n\+\+\+ .*\n(?=@@)|Binary files .* differ\r?$)", re.MULTILINE)
+_GIT_HEADER = re.compile(
+    rb"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|index|(?:dis)?similarity index"
+    rb"|Binary files|GIT binary|---|\+\+\+) (.*?)\r?\n"
+)
+_STRAY = re.compile(rb"^(?!-- \r?$)[+-]", re.MULTILINE)
+_SPECIAL_MODES = {b"120000": "symlink", b"160000": "submodule"}
+
+
+@dataclass(slots=True)
+class Section:
+    """What a patch says about one file."""
+
+    line: int
+    old_path: str
+    new_path: str
+    action: str = "change"  # or create, delete, rename, copy
+    unstripped: str | None = None  # the path with its first letter, if that may be a folder and not a prefix
+    special: str | None = None  # binary, symlink or submodule
+    hunks: list[Hunk] = field(default_factory=list)
+    fault: str | None = None  # why it cannot apply, which matters only if it is in scope
+    lacks_final_newline: bool = False
+
+
+def read_sections(patch: bytes) -> list[Section]:
+    """Raises `InvalidPatchError`. A blank patch has no sections."""
+    patch = patch.removeprefix(codecs.BOM_UTF8)
+    if not patch or patch.isspace():
+        return []
+    reader = _Reader(patch if patch.endswith(b"\n") else patch + b"\n")
+    sections = reader.read()
+    if not sections:
+        if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InvalidPatchError("the patch is UTF-16 text: save it as UTF-8")
+        raise InvalidPatchError("the text holds no diff: no `diff --git` line, and no `---`, `+++` and `@@` lines")
+    sections[-1].lacks_final_newline = not patch.endswith(b"\n") and reader.position > len(patch)
+    return sections
+
+
+class _Reader:
+    def __init__(self, patch: bytes) -> None:
+        self.patch = patch
+        self.position = 0
+        self.sections: list[Section] = []
+        self._line = 1
+        self._counted = 0
+
+    def read(self) -> list[Section]:
+        while landmark := _LANDMARK.search(self.patch, self.position):
+            start = landmark.start()
+            line = self._line_at(start)
+            self.position = self.patch.index(b"\n", start) + 1
+            if landmark[0] == b"@@":
+                self._read_hunk(start, line)
+            elif landmark[0] == b"diff --git ":
+                self._read_git_header(self.patch[landmark.end() : self.position].rstrip(b"\r\n"), line)
+            elif header := FILE_HEADER.match(self.patch, start):
+                self.position = header.end()
+                self.sections.append(_section(line, read_path(header[1]), read_path(header[2])))
+            else:
+                self._read_binary_notice(landmark[0], line)
+        return self.sections
+
+    def _line_at(self, position: int) -> int:
+        self._line += self.patch.count(b"\n", self._counted, position)
+        self._counted = position
+        return self._line
+
+    def _read_hunk(self, start: int, line: int) -> None:
+        if not self.sections:
+            return
+        section = self.sections[-1]
+        found = read_hunk(self.patch, start, line)
+        if found is None:
+            section.fault = section.fault or f"line {line} of the patch is not a readable @@ line"
+            return
+        hunk, self.position = found
+        section.hunks.append(hunk)
+        if hunk.old_owed > 0 or hunk.new_owed > 0:
+            following = _LANDMARK.search(self.patch, self.position)
+            stray = _STRAY.search(self.patch, self.position, following.start() if following else len(self.patch))
+            if stray and not section.fault:
+                section.fault = f"line {self._line_at(stray.start())} of the patch follows a hunk that was cut short"
+
+    def _read_git_header(self, paths: bytes, line: int) -> None:
+        headers: dict[bytes, bytes] = {}
+        while (header := _GIT_HEADER.match(self.patch, self.position)) and b"+++" not in headers:
+            if header[1] == b"---" and _is_of_another_file(header[2], paths, headers):
+                break
+            headers[header[1]] = header[2]
+            self.position = header.end()
+        self.sections.append(_git_section(line, paths, headers))
+
+    def _read_binary_notice(self, notice: bytes, line: int) -> None:
+        names = notice.rstrip(b"\r").removeprefix(b"Binary files ").removesuffix(b" differ")
+        old, separator, new = names.partition(b" and ")
+        if separator:
+            self.sections.append(_section(line, read_path(old), read_path(new)))
+            self.sections[-1].special = "binary"
+
+
+def _is_of_another_file(old: bytes, paths: bytes, headers: dict[bytes, bytes]) -> bool:
+    """A git section without hunks may be followed at once by a plain one."""
+    path = read_path(old)
+    name = path.rpartition("/")[2]
+    needs_no_hunks = any(key != b"index" for key in headers)
+    return needs_no_hunks and path != NULL and not read_git_paths(paths)[0].endswith(name) and old[2:] not in paths
+
+
+def _git_section(line: int, paths: bytes, headers: dict[bytes, bytes]) -> Section:
+    named = read_git_paths(paths)
+    old = read_path(headers[b"---"]) if b"---" in headers else named[0]
+    new = read_path(headers[b"+++"]) if b"+++" in headers else named[1]
+    for path in (*without_prefixes(*named), old, new):
+        if path != NULL:
+            safe_path(path, line)
+    if b"new file mode" in headers:
+        old = NULL
+    elif b"deleted file mode" in headers:
+        new = NULL
+    section = _section(line, old, new, named)
+    for action in (b"rename", b"copy"):
+        if action + b" from" in headers and action + b" to" in headers:
+            old, new = (safe_path(read_path(headers[action + end]), line) for end in (b" from", b" to"))
+            section = Section(line, old, new, action.decode())
+    if b"Binary files" in headers or b"GIT binary" in headers:
+        section.special = "binary"
+    for key, value in headers.items():
+        if key.endswith(b"mode") or (key == b"index" and b" " in value):
+            section.special = _SPECIAL_MODES.get(value[-6:], section.special)
+    return section
+
+
+def _section(line: int, old: str, new: str, named: tuple[str, str] | None = None) -> Section:
+    """`named` are the paths of the `diff --git` line, which has two even where one side is /dev/null."""
+    action = "create" if old == NULL else "delete" if new == NULL else "change"
+    if action == "change":
+        named = (old, new)
+    else:
+        old = new = new if action == "create" else old
+    section = Section(line, old, new, action)
+    if has_prefix(old) and has_prefix(new) and (named is None or all(map(has_prefix, named))):
+        section.old_path, section.new_path = old[2:], new[2:]
+        if named[0] == named[1] if named else not old.startswith(("a/", "b/")):
+            section.unstripped = safe_path(old, line)
+    section.old_path, section.new_path = safe_path(section.old_path, line), safe_path(section.new_path, line)
+    return section

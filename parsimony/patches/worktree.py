@@ -1,0 +1,202 @@
+"""Decides which of a patch's files count, and applies their sections to the base, in memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from parsimony.alignment import common_ends
+from parsimony.caching import BoundedCache
+from parsimony.changes import Edit, FileChange
+from parsimony.languages.base import ScopeRules
+from parsimony.languages.exclusion import content_exclusion, creation_exclusion, path_exclusion
+from parsimony.limits import MAX_HUNKS, MAX_SOURCE_BYTES
+from parsimony.patches.applying import apply_section
+from parsimony.patches.reading import Section
+from parsimony.patches.text import Text
+from parsimony.refusals import DoesNotApplyError, TooLargeError
+from parsimony.scope import Scope
+
+ReadBase = Callable[[str], bytes | None]
+
+_EMPTY = Text(b"")
+_NEW_PATH_ACTIONS = ("create", "rename", "copy")
+_texts: BoundedCache[bytes, Text] = BoundedCache(64 * 2**20)
+
+
+def section_exclusion(section: Section, rules: ScopeRules, scope: Scope) -> str | None:
+    """Why a section does not count, as far as its header tells."""
+    return (
+        section.special
+        or path_exclusion(section.new_path, rules, scope)
+        or (path_exclusion(section.old_path, rules, scope) if section.action == "rename" else None)
+        or (creation_exclusion(section.new_path, rules, scope) if section.action in _NEW_PATH_ACTIONS else None)
+    )
+
+
+def paths_to_read(section: Section, rules: ScopeRules, scope: Scope) -> set[str]:
+    """The base paths that applying a section may read: none, unless some reading of its header is in scope."""
+    readings = list(_readings(section))
+    if all(section_exclusion(reading, rules, scope) for reading in readings):
+        return set()
+    return {path for reading in readings for path in (reading.old_path, reading.new_path)}
+
+
+def _readings(section: Section) -> Iterator[Section]:
+    """Each file that a header may mean. It means the first that the base has, or else the last."""
+    if section.unstripped:
+        yield replace(section, old_path=section.unstripped, new_path=section.unstripped)
+    if section.action == "change" and section.old_path != section.new_path:
+        yield replace(section, old_path=section.new_path)
+        yield replace(section, new_path=section.old_path)
+    else:
+        yield section
+
+
+@dataclass(slots=True)
+class _File:
+    old_path: str | None
+    before: Text
+    after: Text | None  # None once it is deleted
+    edits: tuple[Edit, ...] | None  # None if they are not known
+
+
+class Worktree:
+    """The files of one patch. `select` sorts the sections, then `apply` patches those in scope."""
+
+    def __init__(self, read_base: ReadBase, rules: ScopeRules, scope: Scope, *, cached: bool) -> None:
+        self.listing: dict[str, str | None] = {}  # each touched path, and why it is excluded
+        self.excluded: list[Section] = []
+        self.repairs: set[str] = set()
+        self._read_base = read_base
+        self._rules = rules
+        self._scope = scope
+        self._cached = cached
+        self._bases: dict[str, bytes | None] = {}
+        self._files: dict[str, _File] = {}
+        self._renamed: set[str] = set()
+        self._size = 0
+
+    def base(self, path: str) -> bytes | None:
+        if path not in self._bases:
+            self._bases[path] = self._read_base(path)
+        return self._bases[path]
+
+    def select(self, sections: list[Section]) -> list[Section]:
+        """The sections in scope, each with the paths that it turns out to mean."""
+        selected = []
+        for written in sections:
+            section, reason = self._resolve(written)
+            if reason is None or section.new_path not in self.listing:
+                self.listing[section.new_path] = reason
+            if reason:
+                self.excluded.append(section)
+                continue
+            if written.action == "change" and written.old_path != written.new_path:
+                self.repairs.add("backup_name")
+            selected.append(section)
+        return selected
+
+    def apply(self, sections: list[Section]) -> list[FileChange]:
+        """Raises `DoesNotApplyError` and `TooLargeError`."""
+        if sum(len(section.hunks) for section in sections) > MAX_HUNKS:
+            raise TooLargeError(f"the files in scope have more than {MAX_HUNKS:,} hunks")
+        for section in sections:
+            try:
+                self._apply(section)
+            except (DoesNotApplyError, TooLargeError) as error:
+                raise type(error)(f"{section.new_path}: {error}") from None
+        return [_change(path, file) for path, file in self._files.items()]
+
+    def _resolve(self, written: Section) -> tuple[Section, str | None]:
+        *others, section = _readings(written)
+        if others:
+            if not paths_to_read(written, self._rules, self._scope):
+                return written, section_exclusion(written, self._rules, self._scope)
+            section = next((other for other in others if self._is_known(other.old_path)), section)
+        return section, section_exclusion(section, self._rules, self._scope) or self._base_exclusion(section)
+
+    def _is_known(self, path: str) -> bool:
+        return path in self.listing or self.base(path) is not None
+
+    def _base_exclusion(self, section: Section) -> str | None:
+        if section.action in ("create", "copy"):
+            return None
+        path = section.old_path
+        base = self.base(path)
+        if base is not None:
+            return content_exclusion(path, base, self._rules, self._scope)
+        if path in self.listing:  # an earlier section made it
+            return self.listing[path]
+        return creation_exclusion(path, self._rules, self._scope) if _starts_from_nothing(section) else None
+
+    def _apply(self, section: Section) -> None:
+        if section.new_path in self._files or (section.action == "rename" and section.old_path in self._files):
+            self.repairs.add("repeated_file")
+        if section.action in _NEW_PATH_ACTIONS and (existing := self._current(section.new_path)) and existing.data:
+            raise DoesNotApplyError("the patch creates it, but it exists")
+        source = self._source(section)
+        after, edits = apply_section(section, source or _EMPTY, self.repairs)
+        self._size += len(after.data) + len((source or _EMPTY).data)
+        if self._size > MAX_SOURCE_BYTES:
+            raise TooLargeError(f"with it, the files in scope have more than {MAX_SOURCE_BYTES:,} bytes")
+        if section.action == "delete" and section.hunks and after.data:
+            raise DoesNotApplyError("the patch deletes it, but its hunks leave text")
+        self._record(section, source, None if section.action == "delete" else after, edits)
+
+    def _source(self, section: Section) -> Text | None:
+        """What the hunks apply to. None for a new file."""
+        if section.action == "create":
+            return None
+        # git writes a copy against the base, even if an earlier section changes its source.
+        source = (section.action == "copy" and self._base_text(section.old_path)) or self._current(section.old_path)
+        if source is None:
+            if not _starts_from_nothing(section):
+                missing = "it" if section.old_path == section.new_path else section.old_path
+                raise DoesNotApplyError(f"the base does not have {missing}")
+            self.repairs.add("implicit_new_file")
+        return source
+
+    def _record(self, section: Section, source: Text | None, after: Text | None, edits: tuple[Edit, ...]) -> None:
+        earlier = self._files.pop(section.new_path if section.action == "copy" else section.old_path, None)
+        if earlier:
+            file = _File(earlier.old_path, earlier.before, after, None)
+        elif source is None or section.action == "copy":
+            file = _File(None, _EMPTY, after, None)
+        else:
+            file = _File(section.old_path, source, after, edits if after else None)
+        if section.action == "rename":
+            self._renamed.add(section.old_path)
+            if replaced := self._files.get(section.new_path):  # deleted earlier, and its units still count
+                self._files[section.old_path] = replaced
+                self.listing.setdefault(section.old_path, None)
+        self._files[section.new_path] = file
+
+    def _current(self, path: str) -> Text | None:
+        if path in self._files:
+            return self._files[path].after
+        return None if path in self._renamed else self._base_text(path)
+
+    def _base_text(self, path: str) -> Text | None:
+        data = self.base(path)
+        if data is None:
+            return None
+        if not self._cached:
+            return Text(data)
+        if text := _texts.get(data):
+            return text
+        text = Text(data)
+        return _texts.put(data, text, 1000 + 2 * len(data) + 200 * len(text.lines))
+
+
+def _starts_from_nothing(section: Section) -> bool:
+    if section.action != "change" or len(section.hunks) != 1:
+        return False
+    return section.hunks[0].old_start == 0
+
+
+def _change(path: str, file: _File) -> FileChange:
+    before, after = file.before, file.after or _EMPTY
+    edits = file.edits
+    if edits is None:
+        head, tail = common_ends(before.lines, after.lines)
+        edits = (Edit(head, len(before.lines) - tail, head, len(after.lines) - tail),)
+    return FileChange(path, file.old_path, before.data, after.data, before.lines, after.lines, edits)
