@@ -1,0 +1,171 @@
+"""The statistics of a board that SQL would be too slow for. A cell is one submission's eligible attempts at one task."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.query.resampling import (
+    DRAWS,
+    MIN_TASKS,
+    TAIL,
+    Dice,
+    Floats,
+    Integers,
+    bundle_numbers,
+    ratio_range,
+    ratios,
+)
+
+Booleans = NDArray[np.bool_]
+
+_MIN_REDRAWS, _MAX_REDRAWS = 4, 200
+_REDRAW_BUDGET = 10_000_000  # attempts drawn, over all redraws of a board
+_TASKS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One entry for each cell, by submission and then task. Both are numbered from 0."""
+
+    submission: Integers
+    task: Integers
+    is_peer: Booleans  # counts in the others' baselines: never with the human baseline
+    has_rank: Booleans
+    shared: Booleans
+    peers: Integers  # 0 with the human baseline
+    own: Floats
+    baseline: Floats
+    own_complexity: Floats
+    baseline_complexity: Floats
+    attempts: Integers
+    sizes: Floats  # of all the cells' attempts, end to end
+
+    @cached_property
+    def submissions(self) -> int:
+        return int(self.submission[-1]) + 1
+
+    @cached_property
+    def tasks(self) -> int:
+        return int(self.task.max()) + 1
+
+
+def board_statistics(cells: Cells, min_peers: int) -> list[dict[str, Any]]:
+    shared = np.flatnonzero(cells.shared)
+    pairs = np.split(shared, np.searchsorted(cells.submission[shared], np.arange(1, cells.submissions)))
+    rows: list[dict[str, Any]] = [{"submission_number": number} for number in range(cells.submissions)]
+    # By length, as submissions with as many tasks share their draws.
+    for row, at in sorted(zip(rows, pairs, strict=True), key=lambda item: len(item[1])):
+        row["ratio_low"], row["ratio_high"] = ratio_range(cells.own[at], cells.baseline[at])
+        complexity = ratio_range(cells.own_complexity[at], cells.baseline_complexity[at])
+        row["complexity_low"], row["complexity_high"] = complexity
+    for number, low, high in _rank_ranges(cells):
+        rows[number].update(rank_low=low, rank_high=high)
+    for row, at, without in zip(rows, pairs, _ratios_without_each_peer(cells, min_peers), strict=True):
+        shift = np.abs(without - ratios(cells.own[at].sum(), cells.baseline[at].sum()))
+        if not np.isnan(shift).all():
+            row.update(without_peer_low=np.nanmin(without), without_peer_high=np.nanmax(without))
+            row["pivotal_peer_number"] = int(np.nanargmax(shift.round(9)))
+    return rows
+
+
+def _rank_ranges(cells: Cells) -> Iterator[tuple[int, int, int]]:
+    contenders = np.unique(cells.submission[cells.has_rank])
+    if not len(contenders):
+        return
+    drawn = _drawn_ratios(cells)[:, contenders].round(3)
+    best, worst = np.empty_like(drawn), np.empty_like(drawn)
+    for number, draw in enumerate(drawn):
+        # A tie, or a rival with no ratio in this draw, could fall either way.
+        ordered = np.sort(draw)
+        best[number] = np.searchsorted(ordered, draw, "left") + 1
+        worst[number] = np.searchsorted(ordered, draw, "right") + np.isnan(draw).sum()
+    shared_tasks = np.bincount(cells.submission, cells.shared)
+    for column, submission in enumerate(contenders):
+        known = ~np.isnan(drawn[:, column])
+        if shared_tasks[submission] < MIN_TASKS or not known.any():
+            yield submission, 1, len(contenders)
+        else:
+            low = np.quantile(best[known, column], TAIL, method="lower")
+            yield submission, int(low), int(np.quantile(worst[known, column], 1 - TAIL, method="higher"))
+
+
+def _drawn_ratios(cells: Cells) -> Floats:
+    """Draws x submissions. A draw picks tasks, and for each pick one of that task's redraws."""
+    bundle = bundle_numbers(cells.tasks)
+    bundles = int(bundle.max()) + 1
+    slots = (bundle[cells.task] * cells.submissions + cells.submission)[cells.shared]
+    means = _redrawn_means(cells)
+    pool = np.empty((len(means), 2, bundles * cells.submissions))
+    for redraw, own in zip(pool, means, strict=True):
+        for side, values in zip(redraw, (own, _baselines(cells, own)), strict=True):
+            side[:] = np.bincount(slots, values[cells.shared], minlength=len(side))
+    own_pool, baseline_pool = (pool[:, side].reshape(-1, cells.submissions) for side in (0, 1))
+    dice = Dice(3)
+    picks = (dice.below(len(own_pool), bundles) for _ in range(DRAWS))
+    return np.array([ratios(_sum_of_rows(own_pool, rows), _sum_of_rows(baseline_pool, rows)) for rows in picks])
+
+
+def _sum_of_rows(table: Floats, rows: Integers) -> Floats:
+    total: Floats = np.einsum("rc->c", table.take(rows, axis=0))
+    return total
+
+
+def _redrawn_means(cells: Cells) -> Floats:
+    """Redraws x cells: each cell's mean with its attempts resampled."""
+    if cells.attempts.max() == 1:
+        return cells.own[None, :]
+    work = max(len(cells.sizes), cells.submissions * (int(bundle_numbers(cells.tasks).max()) + 1))
+    redraws = min(max(_REDRAW_BUDGET // work, _MIN_REDRAWS), _MAX_REDRAWS)
+    starts = np.cumsum(cells.attempts) - cells.attempts
+    first, choices = np.repeat(starts, cells.attempts), np.repeat(cells.attempts, cells.attempts)
+    dice = Dice(4)
+    means = np.empty((redraws, len(starts)))
+    for redraw in means:
+        redraw[:] = np.add.reduceat(cells.sizes[first + dice.below(choices, len(first))], starts) / cells.attempts
+    # Centred on the observed mean, with the variance that centring takes away put back: few redraws then add no bias.
+    means -= means.mean(axis=0)
+    means *= np.sqrt(redraws / (redraws - 1))
+    return means + cells.own
+
+
+def _baselines(cells: Cells, own: Floats) -> Floats:
+    """The peer values that follow from these means. A reference patch stays as it is."""
+    contribution = own * cells.is_peer
+    others = np.bincount(cells.task, contribution)[cells.task] - contribution
+    return np.where(cells.peers > 0, others / np.maximum(cells.peers, 1), cells.baseline)
+
+
+def _ratios_without_each_peer(cells: Cells, min_peers: int) -> Floats:
+    """Submissions x peers: the ratio had that peer not been on the board. NaN for one that is no peer of it."""
+    own, baseline = (np.where(cells.shared, values, 0) for values in (cells.own, cells.baseline))
+    stays = cells.shared & (cells.peers > min_peers)
+    weight = stays / np.maximum(cells.peers - 1, 1)  # of each remaining peer
+    # A task that the peer solved is either no longer shared, or gets the mean of the remaining peers.
+    own_sums = np.bincount(cells.submission, own)[:, None] - _over_tasks(cells, own * ~stays, cells.is_peer)
+    baseline_sums = (
+        np.bincount(cells.submission, baseline)[:, None]
+        + _over_tasks(cells, baseline * (cells.peers * weight - 1), cells.is_peer)
+        - _over_tasks(cells, weight, cells.own * cells.is_peer)
+    )
+    without = ratios(own_sums, baseline_sums.round(6))
+    without[:, np.bincount(cells.submission, cells.is_peer) == 0] = np.nan
+    np.fill_diagonal(without, np.nan)
+    return without
+
+
+def _over_tasks(cells: Cells, left: NDArray[Any], right: NDArray[Any]) -> Floats:
+    """For each two submissions, the sum over tasks of the first's `left` times the second's `right`."""
+    total = np.zeros((cells.submissions, cells.submissions))
+    if not (left.any() and right.any()):
+        return total
+    block, column = np.divmod(cells.task, _TASKS_AT_ONCE)
+    for number in range(block.max() + 1):
+        at = np.flatnonzero(block == number)
+        dense = np.zeros((2, cells.submissions, min(cells.tasks, _TASKS_AT_ONCE)))
+        dense[:, cells.submission[at], column[at]] = left[at], right[at]
+        total += np.einsum("st,pt->sp", *dense)
+    return total

@@ -1,0 +1,75 @@
+-- From attempts to one mean for each submission and task, and the value that it is compared with.
+
+-- Threads add doubles in any order, which changes the last digits. Null if any value is.
+CREATE MACRO _sum(x) AS CASE WHEN count(x) = count(*) THEN list_sum(list_sort(list(x))) END;
+
+-- A sum of means that should be 0 can come out just above it.
+CREATE MACRO _ratio(own, base) AS CASE WHEN base > 1e-9 THEN own / base END;
+
+CREATE MACRO _has_flags() AS (SELECT count(net_units_guarded) > 0 OR bool_or(len(flags) > 0) IS TRUE FROM _stored);
+
+-- `size` is what the variant counts, and null for an attempt that it leaves out.
+CREATE MACRO _sized(strict, guarded) AS TABLE
+SELECT
+    language, submission, task_id, repo, outcome, complexity_delta, cost_usd,
+    CASE
+        WHEN status <> 'measured' THEN NULL
+        WHEN submission = _human() THEN if(guarded, net_units_guarded, net_units)
+        WHEN strict AND NOT list_has_all(['final_newline', 'offset'], repairs) THEN NULL
+        WHEN guarded AND list_contains(flags, 'hardcoded_test_input') THEN NULL
+        ELSE if(guarded, net_units_guarded, net_units)
+    END AS size
+FROM _stored
+WHERE (SELECT kind <> 'history' FROM run)
+    AND CASE WHEN NOT guarded THEN true WHEN _has_flags() THEN true ELSE error('this run has no flags to guard with') END;
+
+CREATE MACRO _cells(baseline, min_peers, strict, guarded) AS TABLE
+WITH
+means AS MATERIALIZED (
+    SELECT
+        language, submission, task_id,
+        list_sort(list(size)) AS sizes,
+        sum(size) / count(*) AS own,
+        CASE WHEN count(complexity_delta) = count(*) THEN sum(complexity_delta) / count(*) END AS own_complexity
+    FROM _sized(strict, guarded)
+    WHERE size IS NOT NULL AND (outcome = 'resolved' OR submission = _human())
+    GROUP BY language, submission, task_id
+),
+totals AS (
+    SELECT language, task_id, count(*) AS solvers, _sum(own) AS total, _sum(own_complexity) AS total_complexity
+    FROM means JOIN submissions USING (submission)
+    WHERE ranked
+    GROUP BY language, task_id
+),
+compared AS (
+    SELECT
+        means.*,
+        ranked,
+        coalesce(solvers, 0) - ranked::INTEGER AS peers,
+        (total - if(ranked, means.own, 0)) / nullif(peers, 0) AS peer_net,
+        (total_complexity - if(ranked, means.own_complexity, 0)) / nullif(peers, 0) AS peer_complexity,
+        reference.own AS human_net,
+        reference.own_complexity AS human_complexity
+    FROM means
+    JOIN submissions USING (submission)
+    LEFT JOIN totals USING (language, task_id)
+    LEFT JOIN (FROM means WHERE submission = _human()) AS reference USING (language, task_id)
+)
+SELECT
+    *,
+    CASE baseline
+        WHEN 'peers' THEN peers >= greatest(min_peers, 1)
+        WHEN 'human' THEN human_net IS NOT NULL
+        ELSE error('baseline must be ''peers'' or ''human''')
+    END AS shared,
+    if(baseline = 'human', human_net, peer_net) AS base,
+    if(baseline = 'human', human_complexity, peer_complexity) AS base_complexity
+FROM compared;
+
+CREATE MACRO task_means_with(baseline := 'peers', min_peers := 3, strict := false, guarded := false) AS TABLE
+SELECT
+    submission, language, task_id,
+    len(sizes) AS eligible_attempts, own AS mean_net, peers, peer_net, human_net, shared
+FROM _cells(baseline, min_peers, strict, guarded);
+
+CREATE VIEW task_means AS FROM task_means_with();

@@ -1,0 +1,180 @@
+-- The ranking of each board. docs/ranking.md defines every figure.
+
+-- Ratios are compared as they are printed.
+CREATE MACRO _as_printed(ratio) AS printf('%.3f', ratio)::DOUBLE;
+
+-- One row for each submission and board: the figures that need no peer.
+CREATE MACRO _entrants(strict, guarded) AS TABLE
+WITH
+sized AS MATERIALIZED (FROM _sized(strict, guarded)),
+board_sizes AS (SELECT language, count(DISTINCT task_id) AS board_tasks FROM sized GROUP BY language),
+counted AS (
+    SELECT
+        language, submission,
+        count(*) AS attempts,
+        count(DISTINCT task_id) AS tasks_tried,
+        count(*) FILTER (outcome <> 'unknown') AS verdicts,
+        count(*) FILTER (outcome = 'resolved') AS solved_attempts,
+        count(size) FILTER (outcome = 'resolved') AS measured_solved_attempts,
+        count(size) AS measured_attempts,
+        sum(size) FILTER (outcome = 'resolved') / nullif(measured_solved_attempts, 0) AS mean_net_solved,
+        median(size) FILTER (outcome = 'resolved') AS median_net_solved,
+        sum(size) / nullif(measured_attempts, 0) AS mean_net_measured,
+        median(size) AS median_net_measured,
+        list_avg(list_sort(list(cost_usd) FILTER (cost_usd IS NOT NULL))) AS mean_cost_usd
+    FROM sized
+    GROUP BY language, submission
+)
+SELECT
+    counted.* REPLACE (greatest(solved_attempts, published.resolved) AS solved_attempts),
+    label, harness, ranked, board_tasks,
+    CASE
+        WHEN published.attempts > 0 THEN published.resolved / published.attempts
+        WHEN sum(verdicts) OVER (PARTITION BY submission) > 0
+            THEN solved_attempts / (counted.attempts + board_tasks - tasks_tried)
+    END AS solve_rate
+FROM counted
+JOIN submissions USING (submission)
+JOIN board_sizes USING (language)
+LEFT JOIN _published_rates AS published USING (submission, language);
+
+-- How the ratio moves without each part. `parts` has language, submission, part, own and base.
+CREATE MACRO _without_each(parts, sums) AS TABLE
+SELECT
+    language, submission, min(rest) AS low, max(rest) AS high,
+    arg_min(part, (-round(abs(rest - ratio), 9), part)) AS pivotal
+FROM (
+    SELECT language, submission, part, ratio, _ratio(own_sum - own, round(base_sum - base, 7)) AS rest
+    FROM query_table(parts) JOIN query_table(sums) USING (language, submission)
+)
+WHERE rest IS NOT NULL AND ratio IS NOT NULL
+GROUP BY language, submission;
+
+CREATE MACRO ranking_with(baseline := 'peers', min_peers := 3, min_tasks := 0, strict := false, guarded := false) AS TABLE
+WITH
+cells AS MATERIALIZED (FROM _cells(baseline, min_peers, strict, guarded)),
+entrants AS MATERIALIZED (FROM _entrants(strict, guarded)),
+numbered_tasks AS MATERIALIZED (
+    SELECT language, task_id, repo, row_number() OVER (PARTITION BY language ORDER BY task_id) - 1 AS task_number
+    FROM tasks SEMI JOIN (FROM cells WHERE shared) USING (language, task_id)
+),
+by_task AS (SELECT language, submission, task_id AS part, own, base FROM cells WHERE shared),
+by_repo AS (
+    SELECT language, submission, repo AS part, _sum(own) AS own, _sum(base) AS base
+    FROM cells JOIN numbered_tasks USING (language, task_id)
+    WHERE shared AND repo <> ''
+    GROUP BY language, submission, repo
+),
+sums AS MATERIALIZED (
+    SELECT
+        language, submission,
+        count(*) AS shared_tasks,
+        _sum(own) AS own_sum,
+        _sum(base) AS base_sum,
+        _ratio(own_sum, base_sum) AS ratio,
+        _ratio(max(base), base_sum) AS largest_task_share,
+        median(_ratio(own, base)) AS median_task_ratio,
+        _ratio(_sum(own_complexity), _sum(base_complexity)) AS complexity_ratio
+    FROM cells WHERE shared
+    GROUP BY language, submission
+),
+against_human AS (
+    SELECT language, submission, _ratio(_sum(own), _sum(human_net)) AS human_ratio
+    FROM cells WHERE human_net IS NOT NULL
+    GROUP BY language, submission
+),
+-- The harness that more ranked submissions use than any other. An unstated one counts as one harness.
+harness_counts AS (
+    SELECT language, harness, count(*) AS users FROM entrants WHERE ranked GROUP BY language, harness
+    QUALIFY users = max(users) OVER (PARTITION BY language)
+),
+usual AS (
+    SELECT language, count(*) = 1 AS has_usual, if(has_usual, min(harness), NULL) AS usual_harness
+    FROM harness_counts GROUP BY language
+),
+placed AS MATERIALIZED (
+    SELECT
+        *,
+        (ranked AND ratio IS NOT NULL AND shared_tasks >= min_tasks) AS has_rank,
+        row_number() OVER (
+            PARTITION BY language ORDER BY _as_printed(ratio) NULLS LAST, mean_net_solved NULLS LAST, submission
+        ) AS place,
+        row_number() OVER (PARTITION BY language ORDER BY submission) - 1 AS submission_number
+    FROM entrants LEFT JOIN sums USING (language, submission)
+),
+resampled AS (
+    SELECT language, unnest(_board_statistics(board, greatest(min_peers, 1)), recursive := true)
+    FROM (
+        SELECT language, list({
+            'submission': submission_number,
+            'task': task_number,
+            'is_peer': cells.ranked AND baseline = 'peers',
+            'has_rank': has_rank,
+            'shared': shared,
+            'peers': if(baseline = 'peers', peers, 0),
+            'own': own,
+            'baseline': base,
+            'own_complexity': own_complexity,
+            'baseline_complexity': base_complexity,
+            'sizes': sizes
+        }) AS board
+        FROM cells JOIN placed USING (language, submission) JOIN numbered_tasks USING (language, task_id)
+        GROUP BY language
+    )
+),
+-- Spearman's correlation is Pearson's on ranks, with ties sharing the mean of theirs.
+correlated AS (
+    SELECT language, nullif(round(corr(by_ratio, by_rate), 9), 'nan'::DOUBLE) AS solve_rate_correlation
+    FROM (
+        SELECT
+            language,
+            rank() OVER (PARTITION BY language ORDER BY ratio)
+                + (count(*) OVER (PARTITION BY language, ratio) - 1) / 2 AS by_ratio,
+            rank() OVER (PARTITION BY language ORDER BY solve_rate)
+                + (count(*) OVER (PARTITION BY language, solve_rate) - 1) / 2 AS by_rate
+        FROM placed WHERE has_rank
+    )
+    GROUP BY language HAVING count(*) >= 3
+),
+with_ranks AS (
+    SELECT *, CASE WHEN has_rank THEN count(*) FILTER (has_rank) OVER (PARTITION BY language ORDER BY place) END AS rank
+    FROM placed
+)
+SELECT
+    rank, submission, label, language, ratio, ratio_low, ratio_high,
+    least(resampled.rank_low, rank) AS rank_low,
+    greatest(resampled.rank_high, rank) AS rank_high,
+    coalesce(shared_tasks, 0) AS shared_tasks,
+    solve_rate, mean_net_solved, median_net_solved, mean_net_measured, median_net_measured,
+    list_filter([
+        if(coalesce(shared_tasks, 0) < least(15, board_tasks / 2), 'few_tasks', NULL),
+        if(measured_solved_attempts * 10 < solved_attempts * 9, 'low_coverage', NULL),
+        if(NOT has_usual OR has_usual AND harness IS DISTINCT FROM usual_harness, 'other_harness', NULL),
+        if(round(largest_task_share, 9) > 0.25, 'one_task', NULL)
+    ], lambda caveat: caveat IS NOT NULL) AS caveats,
+    ranked, harness, attempts, solved_attempts, measured_solved_attempts, measured_attempts,
+    median_task_ratio, complexity_ratio, complexity_low, complexity_high, human_ratio, mean_cost_usd,
+    largest_task_share,
+    without_task.low AS without_task_low, without_task.high AS without_task_high, without_task.pivotal AS pivotal_task,
+    without_repo.low AS without_repo_low, without_repo.high AS without_repo_high, without_repo.pivotal AS pivotal_repo,
+    without_peer_low, without_peer_high, pivotal_peer,
+    board_tasks, usual_harness, solve_rate_correlation
+FROM with_ranks
+LEFT JOIN resampled USING (language, submission_number)
+LEFT JOIN (
+    SELECT language, submission_number AS pivotal_peer_number, submission AS pivotal_peer FROM placed
+) USING (language, pivotal_peer_number)
+LEFT JOIN against_human USING (language, submission)
+LEFT JOIN _without_each('by_task', 'sums') AS without_task USING (language, submission)
+LEFT JOIN _without_each('by_repo', 'sums') AS without_repo USING (language, submission)
+LEFT JOIN usual USING (language)
+LEFT JOIN correlated USING (language)
+ORDER BY language, place;
+
+CREATE VIEW ranking AS FROM ranking_with();
+
+CREATE VIEW boards AS
+SELECT
+    language, board_tasks AS tasks, count(*) AS submissions, count(rank) AS ranked_submissions,
+    usual_harness, solve_rate_correlation
+FROM ranking GROUP BY ALL ORDER BY language;
