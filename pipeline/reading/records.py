@@ -21,6 +21,7 @@ class Record:
     values: dict[str, Any]
     origin: str  # such as "preds.jsonl, line 3"
     decimal_mark: str = "."
+    is_csv: bool = False
 
     def text(self, field: str) -> str:
         text = self.optional_text(field)
@@ -44,10 +45,10 @@ class Record:
         """A value that is not text is kept as JSON: it becomes one invalid patch, and does not stop the run."""
         value = self.values.get(field)
         if isinstance(value, bytes):
-            return value or None
+            return value
         if not isinstance(value, str):
             return None if is_blank(value) else json.dumps(value, default=str).encode()
-        if len(value) < 5 and not value.isspace() and is_blank(value):
+        if self.is_csv and len(value) < 9 and is_blank(value):  # CSV has no null, and unknown is never zero
             return None
         try:
             return value.encode(errors="surrogateescape")
@@ -97,6 +98,7 @@ def read_records(
     columns = Columns(file.name, fields, required, renamed or {})
     with open_bytes(file) as stream:
         head, place, decimal_mark = peek(stream, 4096), f"{file.name}, line ", "."
+        is_csv = False
         if not head.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n") and len(head) < 4096:
             return
         if head.startswith(b"PAR1"):
@@ -107,6 +109,6 @@ def read_records(
             rows = json_rows(as_text(stream), columns, keyed)
         else:
             table = CsvFile(as_text(stream, newline=""), columns)
-            rows, decimal_mark = table.rows(), table.decimal_mark
+            rows, decimal_mark, is_csv = table.rows(), table.decimal_mark, True
         for number, values in rows:
-            yield Record(values, f"{place}{number}", decimal_mark)
+            yield Record(values, f"{place}{number}", decimal_mark, is_csv)

@@ -1,0 +1,113 @@
+"""DeepSWE's published trials: `trials.json` lists them, and `release.json` says where their patches are."""
+
+import difflib
+import fnmatch
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import quote
+
+from parsimony.errors import InputError
+from pipeline.benchmark import Attempt, Outcome
+from pipeline.config import SubmissionConfig
+from pipeline.reading import InputFile, Record, is_blank, read_json, read_records
+from pipeline.sources.context import Context
+from pipeline.sources.fetcher import local_path
+from pipeline.sources.patches import unavailable_because
+from pipeline.sources.places import join
+from pipeline.sources.remote import UnavailableError, is_http
+
+_REQUIRED = ["config", "task_name", "trial_name", "outcome"]
+_FIELDS = [*_REQUIRED, "started_at", "has_model_patch", "model", "reasoning_effort", "harness", "cost_usd"]
+_OUTCOMES: dict[str | None, Outcome] = {"pass": "resolved", "fail": "failed"}
+
+
+def short_name(config: str) -> str:
+    return re.sub(r"^(deepswe-v[\d.]+_)?(mini_swe_agent_)?", "", config)
+
+
+class Release:
+    def __init__(self, context: Context) -> None:
+        self._context, folder = context, context.config.deepswe.artifacts or ""
+        self._pattern = _patch_pattern(context.fetcher.require(join(folder, "release.json"), "artifacts"), folder)
+        self._file = context.fetcher.require(join(folder, "trials.json"), "artifacts")
+        self._trials: dict[str, list[Record]] = defaultdict(list)
+        for trial in read_records(self._file, _FIELDS, required=_REQUIRED):
+            self._trials[short_name(trial.text("config"))].append(trial)
+
+    def read_entry(self, entry: SubmissionConfig) -> Iterator[Attempt]:
+        wanted = short_name(entry.deepswe or "")
+        configs = sorted(config for config in self._trials if fnmatch.fnmatchcase(config, wanted))
+        if not configs:
+            close = difflib.get_close_matches(wanted, self._trials, 1)
+            fix = f"did you mean {close[0]!r}?" if close else "correct `deepswe` in the config"
+            raise InputError(f"{self._file.name} has no trials of {wanted!r}; {fix}")
+        for config in configs:
+            first = self._trials[config][0]
+            model, effort = first.optional_text("model"), first.optional_text("reasoning_effort")
+            label = f"{model} ({effort})" if model and effort else model
+            origin = f"{config} of {self._file.name}"
+            self._context.add_submission(entry, entry.name or config, origin, label, first.optional_text("harness"))
+        return (attempt for config in configs for attempt in self._attempts(entry.name or config, config))
+
+    def _attempts(self, name: str, config: str) -> Iterator[Attempt]:
+        context = self._context
+        context.note_unknown_among(name, "trials", [trial.text("task_name") for trial in self._trials[config]])
+        trials = list(_numbered([trial for trial in self._trials[config] if trial.text("task_name") in context.tasks]))
+        addresses = (self._address(trial) for _, trial in trials if _has_patch(trial))
+        patches = context.fetcher.find_all(addresses, holds_patches=True, absent_if_forbidden=True)
+        for number, trial in trials:
+            outcome = _OUTCOMES.get(trial.optional_text("outcome"), "unknown")
+            attempt = Attempt(name, trial.text("task_name"), None, outcome, number, trial.origin)
+            attempt.cost_usd = trial.number("cost_usd")
+            found = next(patches) if _has_patch(trial) else None
+            if isinstance(found, UnavailableError):
+                attempt.unavailable = unavailable_because(found)
+            elif found:
+                attempt.patch = Path(found.location).read_bytes()
+            yield attempt
+
+    def _address(self, trial: Record) -> str:
+        name = trial.text("trial_name")
+        if "/" in name or "\0" in name or name in (".", ".."):
+            raise trial.error("trial_name", "is not a plain name")
+        return self._pattern.replace("{trial_name}", quote(name) if is_http(self._pattern) else name)
+
+
+def _patch_pattern(release: InputFile, folder: str) -> str:
+    match read_json(release):
+        case {"artifact_base_url": str(base), "artifact_patterns": {"model_patch": str(path)}} if (
+            "{trial_name}" in path
+        ):
+            # Only a release on this machine may point at files on this machine.
+            if re.match(r"(https?|s3)://(?!.*::)", base) or local_path(folder) is not None:
+                return f"{base.rstrip('/')}/{path.lstrip('/')}"
+    raise InputError(
+        f"{release.name} needs a web or S3 address in `artifact_base_url`, and a path with {{trial_name}} in "
+        "`artifact_patterns.model_patch`; check `artifacts` under [deepswe]"
+    )
+
+
+def _has_patch(trial: Record) -> bool:
+    return trial.outcome("has_model_patch") != "failed"
+
+
+def _numbered(trials: list[Record]) -> Iterator[tuple[int, Record]]:
+    by_task: dict[str, dict[str, Record]] = defaultdict(dict)
+    for trial in trials:
+        if by_task[trial.text("task_name")].setdefault(trial.text("trial_name"), trial) is not trial:
+            raise trial.error("trial_name", "is listed twice; remove one")
+    for of_task in by_task.values():
+        yield from enumerate(sorted(of_task.values(), key=lambda trial: (_start(trial), trial.text("trial_name"))), 1)
+
+
+def _start(trial: Record) -> datetime:
+    if is_blank(trial.values.get("started_at")):
+        return datetime.min.replace(tzinfo=UTC)
+    try:
+        start = datetime.fromisoformat(trial.text("started_at"))
+    except ValueError as error:
+        raise trial.error("started_at", "is not a time in ISO 8601") from error
+    return start if start.tzinfo else start.replace(tzinfo=UTC)

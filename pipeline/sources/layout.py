@@ -1,0 +1,138 @@
+"""Works out where one submission keeps its patches and its outcomes."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from parsimony.errors import InputError
+from pipeline.locations import without_secrets
+from pipeline.reading import InputFile, read_json
+from pipeline.sources.context import some
+from pipeline.sources.fetcher import Fetcher
+from pipeline.sources.outcomes import id_lists
+from pipeline.sources.places import is_data_file, is_hidden, join, stem
+from pipeline.sources.predictions import holds_predictions
+from pipeline.sources.remote import UnavailableError
+
+DETAILS = "per_instance_details.json"
+_SUMMARIES = (DETAILS, "results/results.json", "results.json")
+_PREDICTIONS = ("all_preds.jsonl", "preds.json")
+_TASK_FILE = re.compile(r"(?:.*/)?([^/]+)/(patch\.diff|report\.json)")
+_OUTCOME_TABLES = ("outcomes", "results")
+
+
+@dataclass
+class Logs:
+    """A folder with `<task>/patch.diff` and `<task>/report.json`. Where it was listed, `files` has all of them."""
+
+    location: str
+    files: dict[tuple[str, str], list[str]] | None = None
+
+    def locate(self, task_id: str, name: str) -> str | None:
+        if self.files is None:
+            return None if {"", ".", ".."} & {*task_id.split("/")} else join(self.location, f"{task_id}/{name}")
+        found = self.files.get((task_id, name), [])
+        if len(found) > 1:
+            raise InputError(
+                without_secrets(f"the task {task_id!r} has two files: {found[0]} and {found[1]}; ")
+                + "point `source` at the folder of one run"
+            )
+        return found[0] if found else None
+
+
+@dataclass
+class PatchPlace:
+    """Somewhere that a submission's patches may be: in a predictions file, or else in `logs`."""
+
+    logs: Logs | None
+    predictions: str | None = None
+
+    def __str__(self) -> str:
+        return without_secrets(self.predictions or (self.logs.location if self.logs else ""))
+
+
+@dataclass
+class SubmissionFolder:
+    location: str
+    fetcher: Fetcher
+    names: list[str] | None = field(init=False)  # None on a web server, where only the usual names can be tried
+
+    def __post_init__(self) -> None:
+        names = self.fetcher.list_files(self.location)
+        self.names = None if names is None else [name for name in names if not is_hidden(name)]
+
+    def file(self, name: str) -> InputFile | None:
+        if self.names is not None:
+            listed = next((other for other in self.names if other.lower() in (name, f"{name}.gz")), None)
+            return self.fetcher.find(join(self.location, listed)) if listed else None
+        try:
+            return self.fetcher.find(join(self.location, name))
+        except UnavailableError as error:
+            if error.forbidden and self._hides_absent_files():
+                return None
+            raise
+
+    def logs(self) -> Logs:
+        if self.names is None:
+            return Logs(join(self.location, "logs"))
+        files = defaultdict(list)
+        for name in self.names:
+            if match := _TASK_FILE.fullmatch(name):
+                files[match[1], match[2]].append(join(self.location, name))
+        return Logs(self.location, dict(files))
+
+    def patch_places(self) -> list[PatchPlace]:
+        logs = self.logs()
+        if logs.files is None:
+            return [*(PatchPlace(logs, join(self.location, name)) for name in _PREDICTIONS), PatchPlace(logs)]
+        has_patch_files = any(name == "patch.diff" for _, name in logs.files)
+        if predictions := self._predictions():
+            return [PatchPlace(logs, join(self.location, predictions))]
+        return [PatchPlace(logs)] if has_patch_files else []
+
+    def summaries(self) -> list[list[InputFile]]:
+        """The files of outcomes, in groups, the most trusted first."""
+        groups = [[file] for name in _SUMMARIES if (file := self.file(name)) and name != "results.json"]
+        names = ["report.json", "results.json"] if self.names is None else self._possible_reports()
+        reports = [file for name in names if (file := self.file(name.lower())) and _is_summary(file, name)]
+        return [*groups, reports] if reports else groups
+
+    def _hides_absent_files(self) -> bool:
+        """A bucket that forbids listing answers 403 for an absent file. Then some other usual file can be read."""
+        usual = (join(self.location, name) for name in (*_SUMMARIES, "metadata.yaml", "report.json"))
+        return any(isinstance(found, InputFile) for found in self.fetcher.find_all(usual))
+
+    def _data_files(self, folder: str = "") -> list[str]:
+        return [name for name in self.names or [] if name.rpartition("/")[0] == folder and is_data_file(name)]
+
+    def _possible_reports(self) -> list[str]:
+        names = self._data_files() + self._data_files("sb-cli-reports")
+        return [
+            name
+            for name in names
+            if name.lower().removesuffix(".gz") not in (DETAILS, *_PREDICTIONS)
+            and (name.lower().endswith((".json", ".json.gz")) or stem(name).lower() in _OUTCOME_TABLES)
+        ]
+
+    def _predictions(self) -> str | None:
+        names = [name for name in self._data_files() if name != DETAILS]
+        for usual in _PREDICTIONS:
+            if found := [name for name in names if name.lower().removesuffix(".gz") == usual]:
+                return found[0]
+        found = [name for name in names if stem(name).lower() in ("all_preds", "preds")] or [
+            name
+            for name in names
+            if (file := self.fetcher.find(join(self.location, name), holds_patches=True)) and holds_predictions(file)
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{without_secrets(self.location)} has several predictions files ({some(found)}); "
+                "name one with `predictions` in the config"
+            )
+        return found[0] if found else None
+
+
+def _is_summary(file: InputFile, name: str) -> bool:
+    if id_lists(read_json(file)) is not None:
+        return True
+    return stem(name).lower() in _OUTCOME_TABLES and not holds_predictions(file)

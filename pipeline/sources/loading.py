@@ -1,0 +1,51 @@
+"""Puts a config's tasks and submissions together."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.benchmark import Attempt, Benchmark
+from pipeline.config import Config
+from pipeline.sources import deepswe, submissions, table
+from pipeline.sources.context import Context
+from pipeline.sources.fetcher import Fetcher
+from pipeline.sources.tasks import load_tasks
+
+
+def load_benchmark(
+    config: Config, *, cache: Path, offline: bool = False, refresh: bool = False, dry_run: bool = False
+) -> Benchmark:
+    """Read the tasks and the outcomes. Patches are read, and downloaded, as `attempts` is consumed."""
+    fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
+    context = Context(config, fetcher)
+    load_tasks(context)
+    streams = list(_streams(context))
+
+    def attempts() -> Iterator[Attempt]:
+        try:
+            for stream in streams:
+                yield from stream
+        finally:
+            fetcher.close()
+        for location in sorted(fetcher.inputs):  # downloads end in any order
+            fetcher.inputs[location] = fetcher.inputs.pop(location)
+
+    return Benchmark(
+        name=config.name,
+        tasks=list(context.tasks.values()),
+        attempts=attempts,
+        submissions=context.submissions,
+        scope=config.scope.as_scope(),
+        config=config.for_manifest(),
+        inputs=fetcher.inputs,
+        notes=context.notes,
+    )
+
+
+def _streams(context: Context) -> Iterator[Iterator[Attempt]]:
+    release = None
+    for entry in context.config.submissions:
+        if entry.deepswe:
+            release = release or deepswe.Release(context)
+            yield release.read_entry(entry)
+        else:
+            yield (table if entry.table else submissions).read_entry(entry, context)

@@ -1,0 +1,63 @@
+"""Collects one submission's patches from the first place that has any."""
+
+from pathlib import Path
+
+from pipeline.benchmark import Attempt
+from pipeline.locations import without_secrets
+from pipeline.sources.context import Context
+from pipeline.sources.fetcher import NOT_DOWNLOADED
+from pipeline.sources.layout import Logs, PatchPlace
+from pipeline.sources.outcomes import Key
+from pipeline.sources.predictions import read_predictions
+from pipeline.sources.remote import UnavailableError
+
+
+def find_patches(
+    places: list[PatchPlace], submission: str, context: Context
+) -> tuple[dict[Key, Attempt], PatchPlace | None]:
+    """A place that is empty or closed to us is passed over. One that fails is not: the patches may be there."""
+    refusal = None
+    for place in places:
+        try:
+            attempts = _read_place(place, submission, context)
+        except UnavailableError as error:
+            if not error.forbidden:
+                raise
+            refusal = error
+            continue
+        if attempts is not None:
+            return attempts, place
+    if refusal:
+        raise refusal
+    return {}, None
+
+
+def unavailable_because(error: UnavailableError) -> str:
+    return NOT_DOWNLOADED if error.reason == NOT_DOWNLOADED else str(error)
+
+
+def _read_place(place: PatchPlace, submission: str, context: Context) -> dict[Key, Attempt] | None:
+    if place.predictions:
+        file = context.fetcher.find(place.predictions, holds_patches=True)
+        return read_predictions(file, submission, context) if file else None
+    return _read_logs(place.logs, submission, context) if place.logs else None
+
+
+def _read_logs(logs: Logs, submission: str, context: Context) -> dict[Key, Attempt] | None:
+    locations = {task_id: location for task_id in context.tasks if (location := logs.locate(task_id, "patch.diff"))}
+    attempts, refusals = {}, []
+    for task_id, found in zip(locations, context.fetcher.find_all(locations.values(), holds_patches=True), strict=True):
+        if isinstance(found, UnavailableError):
+            refusals += [found] if found.forbidden else []
+            origin = without_secrets(locations[task_id])
+            attempt = Attempt(submission, task_id, None, origin=origin, unavailable=unavailable_because(found))
+            attempts[task_id, 1] = attempt
+        elif found:
+            attempts[task_id, 1] = Attempt(submission, task_id, Path(found.location).read_bytes(), origin=found.name)
+    if refusals and len(refusals) == len(attempts):
+        raise refusals[0]
+    if logs.files is None:
+        return attempts or None
+    patched = [task_id for task_id, name in logs.files if name == "patch.diff"]
+    context.note_unknown_among(without_secrets(logs.location), "patches", patched)
+    return attempts

@@ -1,0 +1,95 @@
+"""Names within folders, and globs, alike on disk, in an object store and on a web server."""
+
+import glob
+import os
+import re
+from urllib.parse import quote, unquote
+
+from parsimony.errors import InputError
+from pipeline.locations import without_secrets
+from pipeline.sources.fetcher import Fetcher, local_path
+from pipeline.sources.remote import is_http
+
+_DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def join(folder: str, name: str) -> str:
+    if is_http(folder):
+        address, mark, query = folder.partition("?")
+        return f"{address.rstrip('/')}/{quote(name)}{mark}{query}"
+    return f"{folder.rstrip('/')}/{name}"
+
+
+def parent(location: str) -> str:
+    address, mark, query = location.partition("?") if is_http(location) else (location, "", "")
+    return address.rstrip("/").rpartition("/")[0] + mark + query
+
+
+def base_name(location: str) -> str:
+    address = unquote(without_secrets(location)) if is_http(location) else location
+    return address.rstrip("/").rpartition("/")[2]
+
+
+def stem(location: str) -> str:
+    return _DATA_SUFFIX.sub("", base_name(location))
+
+
+def is_data_file(location: str) -> bool:
+    return _DATA_SUFFIX.search(base_name(location)) is not None
+
+
+def is_hidden(name: str) -> bool:
+    """Litter of operating systems, editors and table writers."""
+    return any(part.startswith((".", "~$", "__MACOSX", "_temporary", "_delta_log")) for part in name.split("/"))
+
+
+def expand(pattern: str, key: str, fetcher: Fetcher) -> list[str]:
+    """The files and folders that the config's `key` matches, sorted. It is an error when there are none."""
+    if is_http(pattern):
+        if "*" in pattern.partition("?")[0]:
+            raise InputError(f"{without_secrets(pattern)}: a web server cannot be listed; give each `{key}` in full")
+        return [pattern]
+    path = local_path(pattern)
+    matches = _expand_remote(pattern.rstrip("/"), fetcher) if path is None else _expand_local(path)
+    if not matches:
+        problem = "matches nothing" if _WILDCARD.search(pattern) else "does not exist"
+        raise InputError(f"{without_secrets(pattern)} {problem}; correct `{key}` in the config")
+    return matches
+
+
+def data_files(pattern: str, key: str, fetcher: Fetcher) -> list[str]:
+    """As `expand`, with each folder replaced by the data files under it."""
+    files: list[str] = []
+    for match in expand(pattern, key, fetcher):
+        names = fetcher.list_files(match)
+        if names is not None and names != [""]:
+            files += [join(match, name) for name in names if is_data_file(name) and not is_hidden(name)]
+        elif is_data_file(match) or not pattern.endswith("*"):
+            files.append(match)
+    if not files:
+        raise InputError(f"{without_secrets(pattern)} has no Parquet, JSON or CSV file; correct `{key}` in the config")
+    return list(dict.fromkeys(files))
+
+
+def _expand_local(pattern: str) -> list[str]:
+    if os.path.exists(pattern):
+        return [pattern]
+    root = os.path.dirname(pattern)
+    while root and not os.path.isdir(root):  # the folders that exist are taken literally: they may hold brackets
+        root = os.path.dirname(root)
+    names = glob.glob(os.path.relpath(pattern, root or "."), root_dir=root or None, recursive=True)
+    return sorted(os.path.join(root, name) for name in names if not is_hidden(name))
+
+
+def _expand_remote(pattern: str, fetcher: Fetcher) -> list[str]:
+    from fsspec.utils import glob_translate
+
+    wildcard = _WILDCARD.search(pattern)
+    if wildcard is None:
+        return [pattern] if fetcher.list_files(pattern) else []
+    root = pattern[: wildcard.start()].rpartition("/")[0]
+    wanted = re.compile(glob_translate(pattern.removeprefix(root + "/")))
+    files = [name.split("/") for name in fetcher.list_files(root) or []]
+    names = {"/".join(parts[: depth + 1]) for parts in files for depth in range(len(parts))}
+    return sorted(join(root, name) for name in names if wanted.match(name) and not is_hidden(name))

@@ -1,0 +1,62 @@
+"""Reads one submission's patches from a predictions file."""
+
+from parsimony.errors import InputError
+from pipeline.benchmark import Attempt
+from pipeline.reading import InputFile, MissingColumnError, read_json, read_records
+from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
+from pipeline.sources.outcomes import COST_NAMES, Key, id_lists
+
+_FIELDS = {
+    "instance_id": ["task_id", *TASK_ID_NAMES],
+    "model_patch": ["patch", "diff"],
+    "attempt": [],
+    "resolved": [],
+    "cost_usd": COST_NAMES,
+}
+_REQUIRED = ["instance_id", "model_patch"]
+_KEYED = ("instance_id", "model_patch")
+
+
+def read_predictions(file: InputFile, submission: str, context: Context) -> dict[Key, Attempt]:
+    """The attempts at the selected tasks."""
+    attempts, origins = {}, dict[Key, str]()
+    for record in read_records(file, _FIELDS, required=_REQUIRED, keyed=_KEYED):
+        task_id, number = key = (record.text("instance_id"), attempt_number(record))
+        if key in origins:
+            raise InputError(
+                f"{record.origin}: the task {task_id!r} is predicted twice, first at {origins[key]}; "
+                "remove one, or number them in an `attempt` column"
+            )
+        origins[key] = record.origin
+        if task_id in context.tasks:
+            patch, outcome, cost = record.patch("model_patch"), record.outcome("resolved"), record.number("cost_usd")
+            attempts[key] = Attempt(submission, task_id, patch, outcome, number, record.origin, cost_usd=cost)
+    if not origins:
+        context.notes.append(f"{file.name} holds no predictions")
+    context.note_unknown_among(file.name, "predictions", [task_id for task_id, _ in origins])
+    return attempts
+
+
+def holds_predictions(file: InputFile) -> bool:
+    """Whether a file of unknown purpose has patches by task. A tasks file has too, but also their commits."""
+    document = read_json(file)
+    if id_lists(document) is not None:
+        return False
+    if isinstance(document, dict) and any(str(value).startswith(("diff ", "--- ")) for value in document.values()):
+        return "base_commit" not in document
+    if isinstance(document, dict) and not all(isinstance(value, dict) for value in document.values()):
+        keyed = None
+    else:
+        keyed = _KEYED
+    fields = {**_FIELDS, "model_patch": [], "patch": ["diff"], "base_commit": []}
+    try:
+        for record in read_records(file, fields, keyed=keyed):
+            has = record.values
+            if "instance_id" in has and ("model_patch" in has or ("patch" in has and "base_commit" not in has)):
+                return True
+    except MissingColumnError:
+        return False
+    except InputError:
+        if document is None:  # it may be a damaged predictions file, which must not pass unnoticed
+            raise
+    return False

@@ -1,0 +1,86 @@
+"""Attempts in a table: any number of submissions and attempts, streamed in bounded memory."""
+
+from collections.abc import Iterator
+
+from parsimony.errors import InputError
+from pipeline.benchmark import Attempt
+from pipeline.config import SubmissionConfig
+from pipeline.reading import InputFile, MissingColumnError, Record, read_records
+from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
+from pipeline.sources.fetcher import NOT_DOWNLOADED
+from pipeline.sources.outcomes import COST_NAMES, RESOLVED_NAMES
+from pipeline.sources.places import data_files
+from pipeline.sources.remote import UnavailableError
+
+_FIELDS = {
+    "submission": ["model_name_or_path"],
+    "task_id": TASK_ID_NAMES,
+    "patch": ["model_patch", "diff"],
+    "resolved": RESOLVED_NAMES,
+    "attempt": [],
+    "cost_usd": COST_NAMES,
+    "harness": [],
+}
+
+
+def read_entry(entry: SubmissionConfig, context: Context) -> Iterator[Attempt]:
+    return _Table(entry, context).attempts(data_files(entry.table or "", "table", context.fetcher))
+
+
+class _Table:
+    def __init__(self, entry: SubmissionConfig, context: Context) -> None:
+        self._entry, self._context = entry, context
+        self._names: dict[str | None, str] = {}  # the submission for each value of that column
+
+    def attempts(self, locations: list[str]) -> Iterator[Attempt]:
+        for location in locations:
+            try:
+                yield from self._read(self._context.fetcher.require(location, "table", holds_patches=True))
+            except MissingColumnError as error:
+                raise InputError(f"{error}, or map it with `columns` in the config") from error
+            except UnavailableError as error:
+                if error.reason != NOT_DOWNLOADED:
+                    raise
+                self._context.notes.append(f"{error}, so its attempts are not counted".removeprefix("cannot download "))
+
+    def _read(self, file: InputFile) -> Iterator[Attempt]:
+        entry, context = self._entry, self._context
+        required = ["task_id", "patch", "resolved", *([] if entry.name else ["submission"])]
+        renamed = {str(field): column for field, column in entry.columns.items()}
+        rows = unknown = blank = 0
+        examples = set[str]()
+        for record in read_records(file, _FIELDS, required=required, renamed=renamed):
+            rows += 1
+            task_id = record.optional_text("task_id") or self._lacks(record, "task_id")
+            if task_id in context.tasks:
+                written = record.optional_text("submission")
+                name = self._names.get(written) or self._add_submission(written, record)
+                patch, outcome, cost = record.patch("patch"), record.outcome("resolved"), record.number("cost_usd")
+                blank += patch is None and record.is_csv
+                yield Attempt(name, task_id, patch, outcome, attempt_number(record), record.origin, None, cost)
+            elif task_id not in context.known_ids:
+                unknown += 1
+                if len(examples) < 4:
+                    examples.add(task_id)
+        context.note_unknown_tasks(file.name, "attempts", unknown, examples)
+        if blank:
+            context.notes.append(f"{file.name}: {blank} empty patch cells were read as missing, not as empty patches")
+        if not rows:
+            context.notes.append(f"{file.name} holds no attempts")
+
+    def _add_submission(self, written: str | None, record: Record) -> str:
+        entry = self._entry
+        if self._names and (entry.name or entry.label):
+            raise InputError(
+                f"{record.origin}: the table holds several submissions ({next(iter(self._names))!r}, {written!r}), "
+                f"but `{'name' if entry.name else 'label'}` in the config is for one; remove it"
+            )
+        name = self._names[written] = entry.name or written or self._lacks(record, "submission")
+        self._context.add_submission(entry, name, record.origin, harness=record.optional_text("harness"))
+        return name
+
+    def _lacks(self, record: Record, field: str) -> str:
+        if field in record.values:
+            return record.text(field)
+        column = self._entry.columns.get(field, field)  # type: ignore[call-overload]
+        raise MissingColumnError(f"{record.origin} has no `{column}`; add it")

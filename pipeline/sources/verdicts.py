@@ -1,0 +1,76 @@
+"""Gives a submission's attempts their outcomes, from its summary files and the reports beside its patches."""
+
+from parsimony.errors import InputError
+from pipeline.benchmark import Attempt
+from pipeline.reading import InputFile
+from pipeline.sources.context import Context, some
+from pipeline.sources.layout import Logs
+from pipeline.sources.outcomes import Outcomes, read_report
+from pipeline.sources.patches import unavailable_because
+from pipeline.sources.remote import UnavailableError
+
+
+def read_summaries(groups: list[list[InputFile]], context: Context) -> Outcomes | None:
+    """The first group of files decides what is resolved. The others only turn its unknowns into failures."""
+    decided = None
+    for files in groups:
+        outcomes = Outcomes()
+        for file in files:
+            outcomes.read(file)
+        if decided is None:
+            decided = outcomes
+            context.note_unknown_among(files[0].name, "outcomes", [task_id for task_id, _ in outcomes.verdicts])
+            continue
+        disputed = [
+            key[0]
+            for key, outcome in outcomes.verdicts.items()
+            if key[0] in context.tasks and (outcome == "resolved") != (decided.verdicts.get(key) == "resolved")
+        ]
+        _note_dispute(files[0].name, disputed, groups[0][0].name, context)
+        decided.verdicts = {key: v for key, v in outcomes.verdicts.items() if v == "failed"} | decided.verdicts
+    return decided
+
+
+def apply_summary(attempts: list[Attempt], summary: Outcomes) -> None:
+    for attempt in attempts:
+        if attempt.attempt > 1 and not summary.has_attempts:
+            raise InputError(
+                f"{attempt.origin}: this is attempt {attempt.attempt}, but the outcomes are given by task alone; "
+                "add an `attempt` column to them, or use one `table` for both"
+            )
+        key = (attempt.task_id, attempt.attempt)
+        attempt.outcome = summary.verdicts.get(key, "failed" if attempt.outcome == "failed" else "unknown")
+        attempt.cost_usd = summary.costs.get(key, attempt.cost_usd)
+
+
+def apply_reports(attempts: list[Attempt], logs: Logs, has_summary: bool, context: Context) -> None:
+    """Without a summary, reports decide. With one, they only turn its unknowns into failures."""
+    open_cases = [
+        (attempt, location)
+        for attempt in attempts
+        if attempt.outcome == "unknown" and attempt.attempt == 1 and not attempt.unavailable
+        if (location := logs.locate(attempt.task_id, "report.json"))
+    ]
+    reports = context.fetcher.find_all((location for _, location in open_cases), holds_patches=True)
+    disputed = []
+    for (attempt, _), report in zip(open_cases, reports, strict=True):
+        if isinstance(report, InputFile):
+            try:
+                outcome = read_report(report, attempt.task_id)
+            except InputError as error:
+                context.notes.append(f"{error}. The outcome stays unknown")
+                continue
+            if outcome == "resolved" and has_summary:
+                disputed.append(attempt.task_id)
+            else:
+                attempt.outcome = outcome
+        elif report and not (report.forbidden and logs.files is None):
+            attempt.patch, attempt.unavailable = None, unavailable_because(report)
+    if disputed:
+        _note_dispute(f"{attempts[0].submission}: report.json", disputed, "the summary", context)
+
+
+def _note_dispute(origin: str, task_ids: list[str], winner: str, context: Context) -> None:
+    if task_ids:
+        count = len(task_ids)
+        context.notes.append(f"{origin} differs on {count} tasks ({some(task_ids)}) from {winner}, which decides")
