@@ -44,11 +44,25 @@ def open_filesystem(location: str, **options: Any) -> tuple[fsspec.AbstractFileS
         return LocalFileSystem(), os.path.abspath(os.path.expanduser(location))
     if location.startswith(("s3://", "s3a://")):
         options.setdefault("use_listings_cache", False)  # a cached listing misses other writers' files
+        if not options.keys() & {"anon", "key", "profile"}:
+            options["anon"] = not _has_aws_credentials()
     try:
         filesystem, path = fsspec.core.url_to_fs(location, **options)
     except (ValueError, ImportError) as error:
         raise InputError(without_secrets(f"cannot open {location}: {error}")) from error
     return filesystem, path
+
+
+def _has_aws_credentials() -> bool:
+    import botocore.session
+    from botocore.exceptions import BotoCoreError
+
+    # botocore would ask a cloud metadata address, which no config names. For an instance role, set this to false.
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+    try:
+        return botocore.session.get_session().get_credentials() is not None
+    except BotoCoreError as error:
+        raise InputError(f"cannot read the AWS configuration: {error}") from error
 
 
 class Folder:
@@ -97,6 +111,8 @@ class Folder:
             yield
         except Exception as error:  # each backend has its own exception types
             cause = str(error) or type(error).__name__
+            if isinstance(error, PermissionError) and getattr(self.filesystem, "anon", False):
+                cause += " (no AWS credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY)"
             raise StorageError(without_secrets(f"cannot {verb} {self}/{name}: {cause}")) from error
 
 

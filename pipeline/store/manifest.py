@@ -94,7 +94,9 @@ def parse_manifest(data: bytes, where: str) -> Manifest:
         raise BrokenRunError(f"{where} is damaged or truncated: {error}") from error
     version = document.get("format_version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{where} has format version {version}; this release reads up to {FORMAT_VERSION}. Upgrade it.")
+        raise InputError(
+            f"{where} has format version {version}; this release reads up to {FORMAT_VERSION}. Upgrade it."
+        )
     try:
         return Manifest.model_validate(document)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Shards as bytes. A shard's name ends in its hash, so writing one twice is safe and a damaged one gives itself away."""
+"""Shards as bytes. A name ends in the hash of its shard, so writing twice is safe and damage shows."""
 
 import hashlib
 import re

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
+from parsimony.errors import InputError
 from pipeline.benchmark import HUMAN
 from pipeline.locations import PARTIAL_SUFFIX, Folder, StorageError
 from pipeline.store.digests import GROUPS, DigestTally, headline
@@ -15,10 +17,12 @@ from pipeline.store.manifest import (
     CHECKSUMS,
     FORMAT_VERSION,
     MANIFEST,
+    BrokenRunError,
     Description,
     Manifest,
     ShardEntry,
     SubmissionEntry,
+    parse_manifest,
 )
 from pipeline.store.schema import RETRIED_STATUSES
 from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact, stem_of, write_shard
@@ -28,9 +32,29 @@ _DIGESTED_COLUMNS = sorted({column for columns in GROUPS.values() for column in 
 
 def write_run(folder: Folder, description: Description, shards: Iterable[pa.Table]) -> Manifest:
     """Store rows that are already known, one table for each shard, as a whole run."""
+    check_replaceable(folder, description.kind)
     with Lease(folder) as lease:
         names = [write_shard(folder, f"part-{number:05}", rows) for number, rows in enumerate(shards)]
         return seal(lease, description, names)
+
+
+def check_replaceable(folder: Folder, kind: str) -> None:
+    """Refuse to overwrite what a rerun could not have made: another kind of run, or someone else's file."""
+    if folder.url.startswith(("http://", "https://")):
+        raise InputError(f"cannot write a run to {folder}. Give --out a folder or an object store's URL.")
+    if folder.is_local and os.path.isfile(folder.root):
+        raise InputError(f"{folder} is a file. Give --out a folder.")
+    data = folder.read(MANIFEST)
+    if data is None:
+        return
+    try:
+        found = parse_manifest(data, f"{folder}/{MANIFEST}").kind
+    except BrokenRunError:
+        if not any(map(stem_of, folder.names(SHARD_FOLDER))):
+            raise InputError(f"{folder}/{MANIFEST} does not belong to a run. Choose another --out.") from None
+        return
+    if found != kind:
+        raise InputError(f"{folder} holds a run of another kind ({found}). Choose another --out, or delete it.")
 
 
 def seal(lease: Lease, description: Description, shard_names: Sequence[str]) -> Manifest:

@@ -1,0 +1,159 @@
+"""Runs git, and reads a user's repository through its objects without ever writing to it."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from parsimony.errors import BaseUnavailableError, InputError, MissingPrerequisiteError, ParsimonyError
+
+# Set inside hooks, these would point git at a repository other than the one that we name.
+_REPOSITORY_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        "DIR",
+        "WORK_TREE",
+        "COMMON_DIR",
+        "INDEX_FILE",
+        "OBJECT_DIRECTORY",
+        "ALTERNATE_OBJECT_DIRECTORIES",
+        "NAMESPACE",
+        "DIFF_OPTS",
+    )
+)
+
+# The same patch whatever the user's configuration, and no program of the repository's choosing is run.
+DIFF_OPTIONS = (
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-relative",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+    "--unified=3",
+    "--inter-hunk-context=0",
+    "--diff-algorithm=myers",
+    "--submodule=short",
+    "--find-renames",
+)
+
+
+class GitError(ParsimonyError):
+    """git failed. The message is what it printed."""
+
+
+def git_environment(settings: Mapping[str, str] | None = None) -> dict[str, str]:
+    """`settings` travel in the environment, where they are never options and other users cannot list them."""
+    environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    environment.update(GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", LC_ALL="C")
+    environment.setdefault("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+    count = int(environment.get("GIT_CONFIG_COUNT") or 0)
+    for key, value in (settings or {}).items():
+        environment.update({f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value})
+        count += 1
+    environment["GIT_CONFIG_COUNT"] = str(count)
+    return environment
+
+
+def run_git(
+    folder: Path,
+    arguments: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    settings: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> bytes:
+    command = ["git", "-C", str(folder), *arguments]
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, env=git_environment(settings), timeout=timeout)
+    except FileNotFoundError as error:
+        raise MissingPrerequisiteError("git is not installed. Install it, with `apt-get install git` say.") from error
+    except subprocess.TimeoutExpired as error:
+        raise GitError(f"git {arguments[0]} did not finish in {timeout:.0f} s") from error
+    if done.returncode:
+        raise GitError(" ".join(done.stderr.decode(errors="replace").split()) or f"git {arguments[0]} failed")
+    return done.stdout
+
+
+class Repository:
+    """A local repository, bare or not."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).absolute()
+        self._reader: subprocess.Popen[bytes] | None = None
+        try:
+            if to_top := self.git("rev-parse", "--show-cdup").strip():
+                self.folder = (self.folder / os.fsdecode(to_top)).resolve()
+        except GitError as error:
+            raise InputError(f"{folder} is not a git repository that can be read ({error})") from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self.close()
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return run_git(self.folder, arguments, stdin=stdin, settings={"diff.suppressBlankEmpty": "false"})
+
+    def find_commit(self, revision: str) -> str | None:
+        try:
+            return self.git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+        except GitError:
+            return None
+
+    def commit(self, revision: str) -> str:
+        found = self.find_commit(revision)
+        if found is None:
+            raise InputError(f"{self.folder} has no commit {revision!r}. Fetch it, or name another.")
+        return found
+
+    def default_branch(self) -> str:
+        for name in ("refs/remotes/origin/HEAD", "main", "master", "origin/main", "origin/master"):
+            if self.find_commit(name):
+                return self.git("rev-parse", "--abbrev-ref", name).decode().strip()
+        raise InputError(f"cannot tell the default branch of {self.folder}. Name it with --base.")
+
+    def merge_base(self, base: str, head: str = "HEAD") -> str:
+        try:
+            return self.git("merge-base", self.commit(base), self.commit(head)).decode().strip()
+        except GitError as error:
+            raise InputError(
+                f"{base} and {head} share no commit here. In a shallow clone, run `git fetch --unshallow` first."
+            ) from error
+
+    def diff(self, old_commit: str, new_commit: str) -> bytes:
+        return self.git("diff", *DIFF_OPTIONS, "--end-of-options", old_commit, new_commit, "--")
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        """A file as committed, or None where there is no such file."""
+        blob = self._blob_id(commit, path)
+        return None if blob is None else self.read_blob(blob, path)
+
+    def read_blob(self, blob: str, path: str) -> bytes:
+        if self._reader is None:
+            command = ["git", "-C", str(self.folder), "cat-file", "--batch"]
+            self._reader = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=git_environment()
+            )
+        assert self._reader.stdin and self._reader.stdout
+        self._reader.stdin.write(f"{blob}\n".encode())
+        self._reader.stdin.flush()
+        header = self._reader.stdout.readline().split()
+        if len(header) != 3:
+            self.close()  # in a partial clone, git exits at a blob that it lacks
+            raise BaseUnavailableError(f"{path}: the repository lacks its content (blob {blob})")
+        return self._reader.stdout.read(int(header[2]) + 1)[:-1]
+
+    def close(self) -> None:
+        if self._reader is not None:
+            self._reader.communicate()
+            self._reader = None
+
+    def _blob_id(self, commit: str, path: str) -> str | None:
+        if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+            return None
+        entry = self.git("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", path).split(maxsplit=3)
+        return entry[2].decode() if entry and entry[1] == b"blob" else None

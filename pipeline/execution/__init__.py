@@ -1,0 +1,1 @@
+"""Turns attempts into shards: the plan, base files, workers and Ray."""

@@ -1,0 +1,139 @@
+"""Starts a Ray that contacts nothing beyond loopback, or joins a cluster."""
+
+import logging
+import os
+import signal
+import site
+import socket
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from parsimony.errors import InputError
+
+# Ray reads some of these when it is imported, so this module imports it late.
+_NO_SECOND_ENVIRONMENT = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+_NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it would aim at a public DNS server, on Linux too
+_NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
+_OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
+_LONGEST_SOCKET_FOLDER = 20  # Ray adds about 85 characters, and a socket's path holds 103
+
+
+@contextmanager
+def local_ray(workers: int) -> Iterator[None]:
+    """Workers start with a private HOME. Hand them the real one, for git and cloud credentials."""
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_SOCKET_FOLDER else "/tmp"
+    with ExitStack() as stack:
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True))
+        # Ray probes cloud metadata addresses unless it finds this file. There is no switch.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        stack.enter_context(_environment(_NO_SECOND_ENVIRONMENT | _NO_ADDRESS_LOOKUP | _NO_USAGE_REPORTS))
+        with _environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
+            stack.enter_context(
+                _connected(
+                    address="local",
+                    num_cpus=workers,
+                    num_gpus=0,
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES_PER_WORKER * (workers + 1),
+                    _node_ip_address="127.0.0.1",
+                    _temp_dir=home,
+                )
+            )
+        yield
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    variables = dict(_NO_SECOND_ENVIRONMENT)
+    if address != "auto":
+        host = _check_reachable(address)
+        if host == "localhost" or host.startswith("127."):
+            variables |= _NO_ADDRESS_LOOKUP
+    if "RAY_AUTH_MODE" not in os.environ and _has_token():
+        variables["RAY_AUTH_MODE"] = "token"  # without it, a driver retries for ever
+    with ExitStack() as stack:
+        stack.enter_context(_environment(variables))
+        try:
+            stack.enter_context(_connected(address=address))
+        except Exception as error:  # Ray has no common type for these
+            raise InputError(
+                f"cannot join the Ray cluster at {address}: {error}\n"
+                "Check --address, RAY_AUTH_TOKEN, and that Ray and Python have the cluster's versions."
+            ) from error
+        yield
+
+
+def address_of_enclosing_job() -> str | None:
+    """Under `ray job submit`, the cluster that runs this command."""
+    return os.environ.get("RAY_ADDRESS", "auto") if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else None
+
+
+def _has_token() -> bool:
+    named = "RAY_AUTH_TOKEN" in os.environ or "RAY_AUTH_TOKEN_PATH" in os.environ
+    return named or Path("~/.ray/auth_token").expanduser().exists()
+
+
+def _check_reachable(address: str) -> str:
+    """Ray itself takes minutes to give up. Returns the host."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.scheme not in ("", "ray") or not parts.hostname or not parts.port:
+            raise ValueError("expected HOST:PORT, ray://HOST:PORT or auto")
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Ray cluster at {address}: {error}. Check --address.") from error
+    return parts.hostname
+
+
+@contextmanager
+def _connected(**options: Any) -> Iterator[None]:
+    import ray
+
+    if ray.is_initialized():  # the calling program's own
+        yield
+        return
+    try:
+        # Ray puts the working folder on each worker's import path, and measured code must never be imported.
+        with tempfile.TemporaryDirectory() as empty, chdir(empty), _interrupts_deferred(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        yield
+    finally:
+        with _interrupts_deferred():
+            ray.shutdown()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Interrupted halfway through starting or stopping, Ray leaves processes behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupts: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if interrupts:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    previous = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in previous.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,41 @@
+"""What measures: results are reused, and nodes work together, only where this is the same."""
+
+import hashlib
+import platform
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import parsimony
+from parsimony.languages import LANGUAGES, parser_versions
+
+PYTHON_MINOR = f"{sys.version_info.major}.{sys.version_info.minor}"
+_NOT_MEASURING = ("review", "__pycache__")
+
+
+@cache
+def analyzer_version() -> str:
+    """A hash of the measuring code. Unlike a version number, nobody can forget to change it."""
+    root = Path(parsimony.__file__).parent
+    digest = hashlib.sha256()
+    for path in sorted(root.rglob("*")):
+        name = path.relative_to(root)
+        if path.suffix in (".py", ".js", ".cjs", ".mjs") and not set(name.parts) & set(_NOT_MEASURING):
+            digest.update(f"{name.as_posix()}\0".encode() + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:16]
+
+
+def parsers_of(languages: Iterable[str]) -> dict[str, str]:
+    supported = sorted(set(languages) & set(LANGUAGES))
+    return {name: number for language in supported for name, number in parser_versions(language).items()}
+
+
+def versions(languages: Iterable[str]) -> dict[str, str]:
+    return {
+        "package": version("parsimony-pipeline"),
+        "analyzer": analyzer_version(),
+        "python": platform.python_version(),
+        **parsers_of(languages),
+    }
