@@ -11,6 +11,12 @@ from parsimony.scope import Scope
 # A track's name, and the module of this package and the attribute that hold its `Language`.
 _REGISTRY = {
     "python": "python:PYTHON",
+    "javascript": "typescript:JAVASCRIPT",
+    "typescript": "typescript:TYPESCRIPT",
+    "go": "go:GO",
+    "php": "php:PHP",
+    "rust": "rust:RUST",
+    "java": "java:JAVA",
 }
 LANGUAGES = tuple(_REGISTRY)
 
