@@ -1,12 +1,11 @@
 """The config file: its keys, and the loading of one. docs/config.md describes each key."""
 
-import difflib
 import os
 import posixpath
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,10 +17,10 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
-from pydantic_core import ErrorDetails
 
 from parsimony.errors import InputError
 from parsimony.scope import Scope
+from pipeline.config_errors import describe
 from pipeline.locations import is_url, without_secrets
 from pipeline.reading import read_text
 
@@ -157,7 +156,12 @@ class Config(_Section):
 def load_config(location: str) -> Config:
     """Read the config at a path or URL, or the shipped one of that name."""
     location = _shipped_or_own(os.fspath(location))
-    name, text = without_secrets(location), read_text(location)
+    return parse_config(read_text(location), location)
+
+
+def parse_config(text: str, location: str) -> Config:
+    """The config that `text` is when it lies at `location`."""
+    name = without_secrets(location)
     try:
         values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -203,58 +207,4 @@ def _validated(values: dict[str, Any], name: str, text: str, folder: str | None)
     try:
         return Config.model_validate(values, context=folder)
     except ValidationError as error:
-        # A misspelt key also shows as a missing one: the misspelling is the cause.
-        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
-        line = _line_of(first["loc"], text)
-        raise InputError(f"{name}{f', line {line}' if line else ''}: {_explain(first)}") from None
-
-
-def _explain(error: ErrorDetails) -> str:
-    keys = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
-    key = ".".join(keys)
-    match error["type"]:
-        case "extra_forbidden":
-            return f"unknown key `{key}`; {_suggestion(keys)}"
-        case "missing":
-            return f"`{key}` is missing; add " + ("[tasks] with a `source`" if key == "tasks" else "it")
-        case "value_error":
-            return f"{f'this [[{key}]]' if key else 'the config'} {error['ctx']['error']}"
-        case "list_type" if key == "submissions":
-            return "write [[submissions]], with two brackets, above each submission"
-        case "model_type":
-            return f"`{key}` should be a section: write {'[[submissions]]' if key == 'submissions' else f'[{key}]'}"
-        case "string_pattern_mismatch":
-            return f"`{key}` should be " + ('a version such as "3.14"' if key == "python" else "7 to 64 hex digits")
-    return f"`{key}` {error['msg'].removeprefix('Input ').removeprefix('String ')}"
-
-
-def _suggestion(keys: list[str]) -> str:
-    sections: dict[str, type[BaseModel]] = {"": Config}
-    for name, field in Config.model_fields.items():
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if kind in _Section.__subclasses__():
-                sections[name] = kind
-    known = list(sections[".".join(keys[:-1])].model_fields)
-    if keys[-1] in Config.model_fields and keys[-1] not in sections:
-        return "move it to the top of the file, above the first section"
-    if close := difflib.get_close_matches(keys[-1].lower(), known, 1, 0.7):
-        return f"did you mean `{close[0]}`?"
-    homes = [f"[{name}]" for name, section in sections.items() if name and keys[-1] in section.model_fields]
-    if homes:
-        return f"it belongs under {' or '.join(homes).replace('[submissions]', '[[submissions]]')}"
-    return f"the keys here are {', '.join(known)}"
-
-
-def _line_of(place: tuple[int | str, ...], text: str) -> int | None:
-    """The line of a key, or of the nearest section around it. tomllib keeps no positions."""
-    start, line = 0, None
-    for part, following in zip(place, (*place[1:], None), strict=False):
-        if isinstance(part, str):
-            pattern = re.compile(rf"^[ \t]*\[*[ \t]*[\"']?{re.escape(part)}[\"']?[ \t]*[\].=]", re.MULTILINE)
-            matches = list(pattern.finditer(text, start))
-            if part == "submissions" and isinstance(following, int):
-                matches = matches[following:]
-            if matches:
-                start = matches[0].start()
-                line = text.count("\n", 0, start) + 1
-    return line
+        raise InputError(describe(error, Config, name, text)) from None

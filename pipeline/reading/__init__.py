@@ -6,7 +6,7 @@ for record in read_records(location, {"task_id": ["instance_id"], "resolved": []
 
 from pipeline.reading.cells import is_blank, parse_integer, parse_number, parse_outcome
 from pipeline.reading.columns import MissingColumnError, column_key
-from pipeline.reading.files import InputFile, read_text
+from pipeline.reading.files import InputFile, decode_text, read_text
 from pipeline.reading.json_file import read_json
 from pipeline.reading.records import Record, read_records
 
@@ -15,6 +15,7 @@ __all__ = [
     "MissingColumnError",
     "Record",
     "column_key",
+    "decode_text",
     "is_blank",
     "parse_integer",
     "parse_number",

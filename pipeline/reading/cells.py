@@ -64,7 +64,7 @@ def parse_number(value: object, decimal_mark: str = ".") -> float | None:
         return None
     if isinstance(value, str):
         value = _parse_written_number(value, decimal_mark)
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal) or not abs(value) < 1e300:
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal) or not -1e300 < value < 1e300:
         raise ValueError("is not a number")
     return float(value)
 

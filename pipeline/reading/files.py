@@ -66,9 +66,13 @@ def as_text(stream: BinaryIO, newline: str | None = None) -> TextIO:
     return io.TextIOWrapper(stream, encoding, errors, newline)
 
 
+def decode_text(content: bytes) -> str:
+    return as_text(io.BytesIO(content)).read()
+
+
 def read_text(file: str | InputFile) -> str:
     with open_bytes(InputFile.of(file)) as stream:
-        return as_text(stream).read()
+        return decode_text(stream.read())
 
 
 def _open_local_copy(file: InputFile, stack: ExitStack) -> BinaryIO:

@@ -17,7 +17,8 @@ from pipeline.sources.context import Context
 from pipeline.sources.fetcher import local_path
 from pipeline.sources.patches import unavailable_because
 from pipeline.sources.places import join
-from pipeline.sources.remote import UnavailableError, is_http
+from pipeline.sources.remote import is_http
+from pipeline.sources.retries import UnavailableError
 
 _REQUIRED = ["config", "task_name", "trial_name", "outcome"]
 _FIELDS = [*_REQUIRED, "started_at", "has_model_patch", "model", "reasoning_effort", "harness", "cost_usd"]
@@ -58,16 +59,20 @@ class Release:
         trials = list(_numbered([trial for trial in self._trials[config] if trial.text("task_name") in context.tasks]))
         addresses = (self._address(trial) for _, trial in trials if _has_patch(trial))
         patches = context.fetcher.find_all(addresses, holds_patches=True, absent_if_forbidden=True)
+        found_any = False
         for number, trial in trials:
             outcome = _OUTCOMES.get(trial.optional_text("outcome"), "unknown")
             attempt = Attempt(name, trial.text("task_name"), None, outcome, number, trial.origin)
             attempt.cost_usd = trial.number("cost_usd")
             found = next(patches) if _has_patch(trial) else None
+            found_any |= found is not None
             if isinstance(found, UnavailableError):
                 attempt.unavailable = unavailable_because(found)
             elif found:
                 attempt.patch = Path(found.location).read_bytes()
             yield attempt
+        if not found_any and any(_has_patch(trial) for _, trial in trials):
+            context.notes.append(f"{name}: the host has none of its patches, or refuses them all")
 
     def _address(self, trial: Record) -> str:
         name = trial.text("trial_name")

@@ -1,16 +1,18 @@
 """DeepSWE's tasks: a folder for each, with `task.toml` and `solution/solution.patch`."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from parsimony.errors import InputError
+from parsimony.errors import BaseUnavailableError, InputError
 from pipeline.benchmark import Task
-from pipeline.reading import InputFile, Record, read_text
+from pipeline.locations import without_secrets
+from pipeline.reading import Record, decode_text
 from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.places import is_hidden, join
-from pipeline.sources.remote import UnavailableError
+from pipeline.sources.retries import UnavailableError
 from pipeline.sources.task_fields import task_from
 
 _TASK_FILE = re.compile(r"(tasks/)?[^/]+/task\.toml")
@@ -18,38 +20,58 @@ _KEYS = {"repo": "repository_url", "base_commit": "base_commit_hash"}
 
 
 def task_files(folder: str, fetcher: Fetcher) -> list[str]:
-    names = [] if "*" in folder else fetcher.list_files(folder) or []
-    return [name for name in names if _TASK_FILE.fullmatch(name) and not is_hidden(name)]
+    return _task_files([] if "*" in folder else fetcher.list_files(folder) or [])
 
 
 def from_folder(folder: str, names: list[str], fetcher: Fetcher) -> Iterator[tuple[str, Task]]:
-    files = fetcher.find_all(join(folder, name) for name in names)
-    solutions = fetcher.find_all(join(folder, _solution_of(name)) for name in names)
-    for name, file, solution in zip(names, files, solutions, strict=True):
-        if isinstance(file, UnavailableError):
-            raise file
-        if isinstance(solution, UnavailableError):
-            raise solution
-        if file:
-            yield file.name, _task(name, file, Path(solution.location).read_bytes() if solution else None)
+    wanted, contents = [*names, *map(_solution_of, names)], dict[str, bytes | None]()
+    for name, found in zip(wanted, fetcher.find_all(join(folder, name) for name in wanted), strict=True):
+        if isinstance(found, UnavailableError):
+            raise found
+        contents[name] = Path(found.location).read_bytes() if found else None
+    return _tasks(without_secrets(folder), names, contents)
 
 
 def from_commit(url: str, commit: str, fetcher: Fetcher) -> Iterator[tuple[str, Task]]:
-    raise NotImplementedError
+    from pipeline.execution.clones import CloneCache  # pygit2 is slow to import
+
+    clones, place = CloneCache(url, fetcher.cache, fetcher.offline), f"{without_secrets(url)}@{commit}"
+    repo = "_tasks/" + hashlib.sha256(without_secrets(url).encode()).hexdigest()[:16]
+    try:
+        names = _task_files(clones.list_files(repo, commit))
+        wanted = [*names, *map(_solution_of, names)]
+        read = clones.read(repo, {commit: wanted})[commit]
+        contents = {name: read(name) for name in wanted}
+    except BaseUnavailableError as error:
+        raise UnavailableError(f"the tasks at {place}", str(error)) from error
+    for name, content in contents.items():
+        if content is not None:
+            fetcher.inputs[f"{place}/{name}"] = hashlib.sha256(content).hexdigest()
+    return _tasks(place, names, contents)
+
+
+def _task_files(names: list[str]) -> list[str]:
+    found = [name for name in names if _TASK_FILE.fullmatch(name) and not is_hidden(name)]
+    return [name for name in found if name.startswith("tasks/")] or found
 
 
 def _solution_of(task_file: str) -> str:
     return task_file.removesuffix("task.toml") + "solution/solution.patch"
 
 
-def _task(name: str, file: InputFile, solution: bytes | None) -> Task:
+def _tasks(place: str, names: list[str], contents: dict[str, bytes | None]) -> Iterator[tuple[str, Task]]:
+    for name in names:
+        origin = f"{place}/{name}"
+        values = {"task_id": name.split("/")[-2], **_metadata(origin, contents[name] or b"")}
+        values |= {field: values[key] for field, key in _KEYS.items()}
+        yield origin, task_from(Record(values | {"patch": contents[_solution_of(name)]}, origin))
+
+
+def _metadata(origin: str, content: bytes) -> dict[str, object]:
     try:
-        metadata = tomllib.loads(read_text(file)).get("metadata")
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file.name} is not valid TOML: {error}") from error
-    for key in _KEYS.values():
-        if not isinstance(metadata, dict) or key not in metadata:
-            raise InputError(f"{file.name}: `{key}` is missing under [metadata]; add it")
-    assert isinstance(metadata, dict)
-    values = {"task_id": name.split("/")[-2], **metadata, "patch": solution}
-    return task_from(Record(values | {field: metadata[key] for field, key in _KEYS.items()}, file.name))
+        metadata = tomllib.loads(decode_text(content)).get("metadata")
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{origin} is not valid TOML: {error}") from error
+    if not isinstance(metadata, dict) or not metadata.keys() >= set(_KEYS.values()):
+        raise InputError(f"{origin} needs `repository_url` and `base_commit_hash` under [metadata]; add them")
+    return metadata

@@ -13,7 +13,8 @@ from pipeline.config import DownloadsConfig
 from pipeline.locations import is_url, open_filesystem, without_secrets
 from pipeline.reading import InputFile
 from pipeline.sources.download_cache import ABSENT, FORBIDDEN, DownloadCache, sha256_of
-from pipeline.sources.remote import Remote, UnavailableError, is_http
+from pipeline.sources.remote import Remote, is_http
+from pipeline.sources.retries import UnavailableError
 
 NOT_DOWNLOADED = "not downloaded yet"
 
@@ -44,7 +45,8 @@ class Fetcher:
         self._concurrency = settings.concurrency
         self._downloads = DownloadCache(cache)
         self._versions: dict[str, str] = {}
-        self._fresh: set[str] = set()
+        self._fresh: set[str] = set()  # what was asked for in this run, and need not be again
+        self._faults: dict[str, UnavailableError] = {}
 
     def find(self, location: str, *, holds_patches: bool = False, ask_again: bool = False) -> InputFile | None:
         """The file, or None where there is none.
@@ -93,24 +95,27 @@ class Fetcher:
             while pending:
                 yield pending.popleft().result()
         except KeyboardInterrupt:
-            self.remote.stopped.set()
+            self.remote.retrier.stop()
             raise
         finally:
             for future in pending:
                 future.cancel()
 
-    def list_files(self, location: str) -> list[str] | None:
-        """The files under a folder, relative to it; [""] for a file. None on a web server, which has no listings."""
+    def list_files(self, location: str, depth: int | None = None) -> list[str] | None:
+        """The files under a folder, relative to it; [""] for a file. None on a web server, which has no listings.
+
+        In an object store, `depth` keeps the listing short, and it then has folders too.
+        """
         if is_http(location):
             return None
         if (path := local_path(location)) is not None:
             return [""] if os.path.isfile(path) else sorted(_walk(path))
-        listing = self._remote_listing(location)
+        listing = self._remote_listing(location, depth)
         self._versions.update({f"{location.rstrip('/')}/{name}".rstrip("/"): mark for name, mark in listing.items()})
         return sorted(listing)
 
     def close(self) -> None:
-        self.remote.stopped.set()
+        self.remote.retrier.stop()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     @cached_property
@@ -120,19 +125,26 @@ class Fetcher:
     def _cached_or_downloaded(self, url: str, holds_patches: bool, ask_again: bool) -> str:
         key = f"{url} {self._versions.get(url, '')}"
         known = None if self.refresh and key not in self._fresh else self._downloads.look_up(key)
-        if known == FORBIDDEN and self.offline:
+        is_held_back = self.dry_run and holds_patches
+        if known == FORBIDDEN and (self.offline or is_held_back):
             raise UnavailableError(url, "HTTP 403", forbidden=True)
         if known and known != FORBIDDEN and not (known == ABSENT and ask_again and not self.offline):
             return known
-        if self.dry_run and holds_patches:
+        if is_held_back:
             raise UnavailableError(url, NOT_DOWNLOADED)
+        if key in self._faults:
+            raise self._faults[key]
         self._refuse_if_offline(url)
+        return self._download(url, key)
+
+    def _download(self, url: str, key: str) -> str:
         with self._downloads.scratch_file() as scratch:
             try:
                 self.remote.download(url, scratch)
             except FileNotFoundError:
                 sha256 = self._downloads.keep_answer(key, ABSENT)
             except UnavailableError as error:
+                self._faults[key] = error
                 if error.forbidden and not self._downloads.look_up(key):  # so that an offline run decides alike
                     self._downloads.keep_answer(key, FORBIDDEN)
                 raise
@@ -141,12 +153,12 @@ class Fetcher:
         self._fresh.add(key)
         return sha256
 
-    def _remote_listing(self, url: str) -> dict[str, str]:
-        key = f"listing of {url}"
+    def _remote_listing(self, url: str, depth: int | None) -> dict[str, str]:
+        key = f"listing of {url} to depth {depth}"
         if (self.offline or key in self._fresh) and (known := self._downloads.look_up(key)):
             return dict(json.loads(self._downloads.path(known).read_bytes()))
         self._refuse_if_offline(url)
-        listing = self.remote.listing(url)
+        listing = self.remote.listing(url, depth)
         with self._downloads.scratch_file() as scratch:
             scratch.write_text(json.dumps(listing))
             self._downloads.keep(key, scratch)

@@ -12,10 +12,11 @@ from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.outcomes import id_lists
 from pipeline.sources.places import is_data_file, is_hidden, join, stem
 from pipeline.sources.predictions import holds_predictions
-from pipeline.sources.remote import UnavailableError
+from pipeline.sources.retries import UnavailableError
 
 DETAILS = "per_instance_details.json"
-_SUMMARIES = (DETAILS, "results/results.json", "results.json")
+_SUMMARIES = (DETAILS, "results/results.json")
+INDEX_FILES = (*_SUMMARIES, "metadata.yaml")
 _PREDICTIONS = ("all_preds.jsonl", "preds.json")
 _TASK_FILE = re.compile(r"(?:.*/)?([^/]+)/(patch\.diff|report\.json)")
 _OUTCOME_TABLES = ("outcomes", "results")
@@ -85,21 +86,29 @@ class SubmissionFolder:
         logs = self.logs()
         if logs.files is None:
             return [*(PatchPlace(logs, join(self.location, name)) for name in _PREDICTIONS), PatchPlace(logs)]
-        has_patch_files = any(name == "patch.diff" for _, name in logs.files)
         if predictions := self._predictions():
             return [PatchPlace(logs, join(self.location, predictions))]
-        return [PatchPlace(logs)] if has_patch_files else []
+        return [PatchPlace(logs)] if any(name == "patch.diff" for _, name in logs.files) else []
 
     def summaries(self) -> list[list[InputFile]]:
         """The files of outcomes, in groups, the most trusted first."""
-        groups = [[file] for name in _SUMMARIES if (file := self.file(name)) and name != "results.json"]
+        groups = [[file] for name in _SUMMARIES if (file := self.file(name))]
+        if self.names is None and groups:
+            return groups
         names = ["report.json", "results.json"] if self.names is None else self._possible_reports()
         reports = [file for name in names if (file := self.file(name.lower())) and _is_summary(file, name)]
         return [*groups, reports] if reports else groups
 
+    def is_one_submission(self) -> bool:
+        """As against a folder of submissions."""
+        own = (*INDEX_FILES, *_PREDICTIONS, "metadata.yml", "logs/", "sb-cli-reports/")
+        return any(name.startswith(own) or name.partition("/")[2] == "patch.diff" for name in self.names or []) or bool(
+            self.summaries()
+        )
+
     def _hides_absent_files(self) -> bool:
         """A bucket that forbids listing answers 403 for an absent file. Then some other usual file can be read."""
-        usual = (join(self.location, name) for name in (*_SUMMARIES, "metadata.yaml", "report.json"))
+        usual = (join(self.location, name) for name in (*INDEX_FILES, "report.json"))
         return any(isinstance(found, InputFile) for found in self.fetcher.find_all(usual))
 
     def _data_files(self, folder: str = "") -> list[str]:

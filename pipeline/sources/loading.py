@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipeline.benchmark import Attempt, Benchmark
 from pipeline.config import Config
-from pipeline.sources import deepswe, submissions, table
+from pipeline.sources import deepswe, submissions, swebench, table
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.tasks import load_tasks
@@ -18,6 +18,7 @@ def load_benchmark(
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
     context = Context(config, fetcher)
     load_tasks(context)
+    swebench.prefetch_indexes(context)
     streams = list(_streams(context))
 
     def attempts() -> Iterator[Attempt]:

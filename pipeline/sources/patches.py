@@ -9,7 +9,7 @@ from pipeline.sources.fetcher import NOT_DOWNLOADED
 from pipeline.sources.layout import Logs, PatchPlace
 from pipeline.sources.outcomes import Key
 from pipeline.sources.predictions import read_predictions
-from pipeline.sources.remote import UnavailableError
+from pipeline.sources.retries import UnavailableError
 
 
 def find_patches(

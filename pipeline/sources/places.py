@@ -5,6 +5,8 @@ import os
 import re
 from urllib.parse import quote, unquote
 
+from fsspec.utils import glob_translate
+
 from parsimony.errors import InputError
 from pipeline.locations import without_secrets
 from pipeline.sources.fetcher import Fetcher, local_path
@@ -83,13 +85,12 @@ def _expand_local(pattern: str) -> list[str]:
 
 
 def _expand_remote(pattern: str, fetcher: Fetcher) -> list[str]:
-    from fsspec.utils import glob_translate
-
     wildcard = _WILDCARD.search(pattern)
     if wildcard is None:
         return [pattern] if fetcher.list_files(pattern) else []
     root = pattern[: wildcard.start()].rpartition("/")[0]
     wanted = re.compile(glob_translate(pattern.removeprefix(root + "/")))
-    files = [name.split("/") for name in fetcher.list_files(root) or []]
-    names = {"/".join(parts[: depth + 1]) for parts in files for depth in range(len(parts))}
+    depth = None if "**" in pattern else pattern.removeprefix(root).count("/")
+    files = [name.split("/") for name in fetcher.list_files(root, depth) or [] if name]
+    names = {"/".join(parts[: last + 1]) for parts in files for last in range(len(parts))}
     return sorted(join(root, name) for name in names if wanted.match(name) and not is_hidden(name))

@@ -13,11 +13,12 @@ from pipeline.sources import swebench
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import NOT_DOWNLOADED, local_path
 from pipeline.sources.layout import DETAILS, PatchPlace, SubmissionFolder
-from pipeline.sources.outcomes import Outcomes
+from pipeline.sources.outcomes import Key, Outcomes
 from pipeline.sources.patches import find_patches, unavailable_because
 from pipeline.sources.places import base_name, data_files, expand, is_data_file, join, parent, stem
 from pipeline.sources.predictions import holds_predictions
-from pipeline.sources.remote import UnavailableError, is_http
+from pipeline.sources.remote import is_http
+from pipeline.sources.retries import UnavailableError
 from pipeline.sources.verdicts import apply_reports, apply_summary, read_summaries
 
 _GENERIC_NAMES = ("all_preds", "preds", "predictions")
@@ -92,7 +93,7 @@ def _discover(location: str, is_folder: bool, entry: SubmissionConfig, context: 
         summaries = _named_outcomes(entry, context)
         if is_folder:
             folder = SubmissionFolder(location, context.fetcher)
-            metadata = swebench.read_metadata(folder)
+            metadata = swebench.read_metadata(folder, context.notes)
             label, summaries = metadata.label, summaries or folder.summaries()
             found.summary = read_summaries(summaries, context)
             found.places = _places(folder, metadata, entry, context)
@@ -137,11 +138,12 @@ def _no_patches(origin: str) -> InputError:
     return InputError(
         f"{origin} has no patches: expected a predictions file (with `instance_id` and `model_patch`) or "
         'logs/<task>/patch.diff. Correct the config; for a folder of several submissions, end `source` in "/*"'
+        + ("; if the files are new, run with --refresh" if is_http(origin) else "")
     )
 
 
 def _attempts(found: _Found, context: Context) -> list[Attempt]:
-    predicted, place, unavailable = {}, None, None
+    predicted, place, unavailable = dict[Key, Attempt](), None, None
     try:
         if found.fault:
             raise found.fault

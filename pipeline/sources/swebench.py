@@ -6,12 +6,11 @@ from typing import Any
 
 import yaml
 
-from parsimony.errors import InputError
 from pipeline.reading import read_text
 from pipeline.sources.context import Context
-from pipeline.sources.layout import Logs, PatchPlace, SubmissionFolder
-from pipeline.sources.places import base_name, join, parent
-from pipeline.sources.remote import host_of
+from pipeline.sources.layout import INDEX_FILES, Logs, PatchPlace, SubmissionFolder
+from pipeline.sources.places import base_name, is_data_file, join, parent
+from pipeline.sources.remote import host_of, is_http
 from pipeline.sources.task_fields import repo_name
 
 # A submitter wrote these addresses, so they may not lead to this machine's files or to another protocol.
@@ -25,7 +24,7 @@ class Metadata:
     assets: dict[str, str] = field(default_factory=dict)
 
 
-def read_metadata(folder: SubmissionFolder) -> Metadata:
+def read_metadata(folder: SubmissionFolder, notes: list[str]) -> Metadata:
     file = folder.file("metadata.yaml") or folder.file("metadata.yml")
     if file is None:
         return Metadata()
@@ -34,12 +33,22 @@ def read_metadata(folder: SubmissionFolder) -> Metadata:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{file.name}, line {mark.line + 1}" if mark else file.name
-        raise InputError(f"{place}: not valid YAML ({getattr(error, 'problem', 'unreadable')}); correct it") from error
+        notes.append(f"{place}: not valid YAML ({getattr(error, 'problem', 'unreadable')}), so it was skipped")
+        return Metadata()
     model = _mapping(document.get("tags")).get("model")
     models = " + ".join(filter(None, map(_text, model))) if isinstance(model, list) else _text(model)
     assets = {key: text for key, value in _mapping(document.get("assets")).items() if (text := _text(value))}
     label = _text(_mapping(document.get("info")).get("name")) or _text(document.get("name")) or models
     return Metadata(label or None, assets)
+
+
+def prefetch_indexes(context: Context) -> None:
+    """Download all submissions' small files side by side: they are then read one after another."""
+    experiments = context.config.swebench.experiments or ""
+    folders = [join(experiments, entry.swebench) for entry in context.config.submissions if entry.swebench]
+    folders += [entry.source for entry in context.config.submissions if entry.source and "*" not in entry.source]
+    on_the_web = [folder for folder in folders if is_http(folder) and not is_data_file(folder)]
+    list(context.fetcher.find_all(join(folder, name) for folder in on_the_web for name in INDEX_FILES))
 
 
 def published_places(folder: str, metadata: Metadata, is_mini: bool, context: Context) -> list[PatchPlace]:

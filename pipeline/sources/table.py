@@ -10,7 +10,7 @@ from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
 from pipeline.sources.fetcher import NOT_DOWNLOADED
 from pipeline.sources.outcomes import COST_NAMES, RESOLVED_NAMES
 from pipeline.sources.places import data_files
-from pipeline.sources.remote import UnavailableError
+from pipeline.sources.retries import UnavailableError
 
 _FIELDS = {
     "submission": ["model_name_or_path"],
@@ -25,6 +25,16 @@ _FIELDS = {
 
 def read_entry(entry: SubmissionConfig, context: Context) -> Iterator[Attempt]:
     return _Table(entry, context).attempts(data_files(entry.table or "", "table", context.fetcher))
+
+
+def is_table(file: InputFile) -> bool:
+    """Whether a file has all that a table needs without a `columns` mapping."""
+    needed = ["submission", "task_id", "patch", "resolved"]
+    try:
+        first = next(read_records(file, _FIELDS, required=needed), None)
+    except InputError:
+        return False
+    return first is not None and all(field in first.values for field in needed)
 
 
 class _Table:

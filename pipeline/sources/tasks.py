@@ -37,12 +37,14 @@ def load_tasks(context: Context) -> None:
         raise InputError(f"{source} holds no tasks; correct `tasks.source` in the config")
     _check_filter("repo_languages", [repo.lower() for repo in config.repo_languages], _repos(tasks), source)
     context.known_ids = set(origins)
-    context.tasks = {task.task_id: task for task in _select(with_languages(tasks, config), config, source)}
+    context.tasks = {
+        task.task_id: task for task in _select(with_languages(tasks, config, context.notes), config, source)
+    }
 
 
 def _read_tasks(config: TasksConfig, fetcher: Fetcher) -> Iterator[tuple[str, Task]]:
     if config.commit:
-        yield from deepswe_tasks.from_commit(config.source, config.commit, fetcher)
+        yield from deepswe_tasks.from_commit(config.source, config.commit.lower(), fetcher)
     elif huggingface.is_data_set(config.source):
         yield from _from_files(huggingface.split_files(config, fetcher), fetcher)
     elif task_files := deepswe_tasks.task_files(config.source, fetcher):

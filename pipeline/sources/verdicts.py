@@ -7,7 +7,6 @@ from pipeline.sources.context import Context, some
 from pipeline.sources.layout import Logs
 from pipeline.sources.outcomes import Outcomes, read_report
 from pipeline.sources.patches import unavailable_because
-from pipeline.sources.remote import UnavailableError
 
 
 def read_summaries(groups: list[list[InputFile]], context: Context) -> Outcomes | None:
