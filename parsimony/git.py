@@ -39,6 +39,9 @@ DIFF_OPTIONS = (
     "--find-renames",
 )
 
+# Reading the index would start the repository's file-system monitor, which may be any program.
+_READING = {"diff.suppressBlankEmpty": "false", "core.fsmonitor": "false", "log.showSignature": "false"}
+
 
 class GitError(ParsimonyError):
     """git failed. The message is what it printed."""
@@ -48,6 +51,7 @@ def git_environment(settings: Mapping[str, str] | None = None) -> dict[str, str]
     """`settings` travel in the environment, where they are never options and other users cannot list them."""
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     environment.update(GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", LC_ALL="C")
+    environment["GIT_NO_REPLACE_OBJECTS"] = "1"  # an id means the same content in every clone
     environment.setdefault("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
     count = int(environment.get("GIT_CONFIG_COUNT") or 0)
     for key, value in (settings or {}).items():
@@ -96,7 +100,7 @@ class Repository:
         self.close()
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return run_git(self.folder, arguments, stdin=stdin, settings={"diff.suppressBlankEmpty": "false"})
+        return run_git(self.folder, arguments, stdin=stdin, settings=_READING)
 
     def find_commit(self, revision: str) -> str | None:
         try:
