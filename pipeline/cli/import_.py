@@ -1,0 +1,26 @@
+"""`parsimony import`."""
+
+import click
+
+from pipeline.cli.options import format_option
+from pipeline.cli.rank import show_run
+from pipeline.importing.importer import import_files
+from pipeline.locations import Folder
+from pipeline.output import note
+from pipeline.sources.places import base_name
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--out", metavar="RUN", required=True, help="Where the run goes: a folder or a URL.")
+@click.option("--name", metavar="NAME", help="What to call the run. [default: the last part of RUN]")
+@click.option("--language", metavar="L", default="python", show_default=True, help="Of table rows that state none.")
+@format_option
+def command(files: tuple[str, ...], out: str, name: str | None, language: str, output_format: str) -> None:
+    """Make a run from published records or a table of measurements."""
+    folder = Folder(out)
+    manifest = import_files(files, folder, name or base_name(str(folder)), language)
+    attempts = sum(entry.rows for entry in manifest.submissions)
+    note(f"Imported {attempts:,} attempts of {len(manifest.submissions):,} submissions; the run is in {folder}")
+    note(f"Digest: {manifest.digest}")
+    show_run(out, output_format)

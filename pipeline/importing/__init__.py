@@ -1,0 +1,1 @@
+"""Figures that someone else measured: upstream's records, and tables of measurements."""

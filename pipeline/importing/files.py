@@ -1,0 +1,72 @@
+"""Finds the files that a command line names, and tells by their content what each holds."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from parsimony.errors import InputError
+from pipeline.config import DownloadsConfig
+from pipeline.locations import without_secrets
+from pipeline.reading import InputFile, read_records
+from pipeline.sources.context import TASK_ID_NAMES
+from pipeline.sources.fetcher import Fetcher
+from pipeline.sources.places import data_files
+
+Kind = Literal["records", "table", "board"]
+
+SUBMISSION_NAMES = ["agent", "model_name_or_path"]
+_TELLING_FIELDS = {
+    "submission": SUBMISSION_NAMES,
+    "task_id": TASK_ID_NAMES,
+    "analysis_status": [],
+    "metrics": [],
+    "provenance": [],
+    "net_units": [],
+    "ratio": [],
+}
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    file: InputFile
+    sha256: str
+    kind: Kind | None  # None: nothing that we know
+
+
+@contextmanager
+def fresh_fetcher() -> Iterator[Fetcher]:
+    """Published figures get corrected, so no earlier download is used."""
+    with tempfile.TemporaryDirectory() as cache, closing(Fetcher(Path(cache), DownloadsConfig())) as fetcher:
+        yield fetcher
+
+
+def find_files(pattern: str, argument: str, fetcher: Fetcher) -> list[PublishedFile]:
+    """The file at `pattern`, or the data files in that folder or glob."""
+    try:
+        files = [fetcher.require(location, argument) for location in data_files(pattern, argument, fetcher)]
+    except InputError as error:
+        raise InputError(str(error).removesuffix(" in the config")) from error
+    return [PublishedFile(file, fetcher.inputs[file.name], _kind(file, pattern)) for file in files]
+
+
+def is_named(file: InputFile, pattern: str) -> bool:
+    """Whether the user gave this very file. A folder of records may hold summaries too, which are no fault."""
+    return file.name == without_secrets(pattern)
+
+
+def _kind(file: InputFile, pattern: str) -> Kind | None:
+    try:
+        first = next(read_records(file, _TELLING_FIELDS), None)
+    except InputError:
+        if is_named(file, pattern) or not file.name.endswith(".json"):
+            raise
+        return None
+    fields = set(first.values) if first else set()
+    if "task_id" not in fields:
+        return "board" if "ratio" in fields else None
+    if "net_units" in fields:
+        return "table"
+    return "records" if fields & {"analysis_status", "metrics", "provenance"} else None
