@@ -16,7 +16,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 import click
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 
 FORMATS = ("table", "csv", "json", "markdown")
 UNKNOWN = "-"
@@ -29,6 +29,7 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 _FIGURE = re.compile(rf"{_NUMBER.pattern}%?|{UNKNOWN}")
 _GAP = "  "
+_LONGEST_RULE = 60
 
 
 def escape_terminal(text: str, keep: str = "") -> str:
@@ -156,8 +157,12 @@ class _Column:
         self.width = max(map(cell_len, [header, *cells]))
 
     def lines(self) -> Iterator[list[str]]:
-        for cell in chain([self.header, "-" * self.width], self.cells):
-            yield [cell] if cell_len(cell) <= self.width else textwrap.wrap(cell, self.width, break_on_hyphens=False)
+        for cell in chain([self.header, "-" * min(self.width, _LONGEST_RULE)], self.cells):
+            yield [cell] if cell_len(cell) <= self.width else self._wrapped(cell)
+
+    def _wrapped(self, cell: str) -> list[str]:
+        lines = textwrap.wrap(cell, self.width, break_on_hyphens=False)
+        return [part for line in lines for part in chop_cells(line, self.width)]  # some characters are two cells wide
 
     def pad(self, text: str) -> str:
         spaces = " " * (self.width - cell_len(text))

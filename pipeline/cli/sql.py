@@ -1,5 +1,7 @@
 """`parsimony sql`."""
 
+import sys
+
 import click
 import duckdb
 
@@ -12,7 +14,10 @@ from pipeline.query.database import stream_rows
 from pipeline.query.notices import incompleteness
 
 _VIEWS = """
-SELECT table_name AS view, list(column_name ORDER BY column_index) AS columns, list(data_type ORDER BY column_index) AS types
+SELECT
+    table_name AS view,
+    list(column_name ORDER BY column_index) AS columns,
+    list(data_type ORDER BY column_index) AS types
 FROM duckdb_columns() WHERE NOT internal AND NOT starts_with(table_name, '_') GROUP BY view ORDER BY view
 """
 _MACROS = """
@@ -39,7 +44,7 @@ def command(url: str, query: str | None, output_format: str) -> None:
 
 def _text_of(query: str) -> str:
     try:
-        data = click.get_binary_stream("stdin").read() if query == "-" else query.encode()
+        data = sys.stdin.buffer.read() if query == "-" else query.encode()
         return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeError as error:
         raise InputError("the query is not UTF-8 text. Save it as UTF-8.") from error

@@ -1,4 +1,4 @@
-"""The statistics of a board that SQL would be too slow for. A cell is one submission's eligible attempts at one task."""
+"""The statistics of a board that SQL is too slow for. A cell is one submission's eligible attempts at one task."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pipeline.query.resampling import (
     DRAWS,
+    MAX_BUNDLES,
     MIN_TASKS,
     TAIL,
     Dice,
@@ -96,7 +97,7 @@ def _rank_ranges(cells: Cells) -> Iterator[tuple[int, int, int]]:
 def _drawn_ratios(cells: Cells) -> Floats:
     """Draws x submissions. A draw picks tasks, and for each pick one of that task's redraws."""
     bundle = bundle_numbers(cells.tasks)
-    bundles = int(bundle.max()) + 1
+    bundles = min(cells.tasks, MAX_BUNDLES)
     slots = (bundle[cells.task] * cells.submissions + cells.submission)[cells.shared]
     means = _redrawn_means(cells)
     pool = np.empty((len(means), 2, bundles * cells.submissions))
@@ -118,7 +119,7 @@ def _redrawn_means(cells: Cells) -> Floats:
     """Redraws x cells: each cell's mean with its attempts resampled."""
     if cells.attempts.max() == 1:
         return cells.own[None, :]
-    work = max(len(cells.sizes), cells.submissions * (int(bundle_numbers(cells.tasks).max()) + 1))
+    work = max(len(cells.sizes), cells.submissions * min(cells.tasks, MAX_BUNDLES))
     redraws = min(max(_REDRAW_BUDGET // work, _MIN_REDRAWS), _MAX_REDRAWS)
     starts = np.cumsum(cells.attempts) - cells.attempts
     first, choices = np.repeat(starts, cells.attempts), np.repeat(cells.attempts, cells.attempts)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from parsimony.measurement import FLAGS
 from pipeline.benchmark import HUMAN
 from pipeline.locations import Folder
 from pipeline.query.functions import register_functions
@@ -102,6 +103,8 @@ def load_run(url: str | os.PathLike[str]) -> Run:
     )
     connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
     register_functions(connection, keep_alive=scratch)
+    connection.execute(f"CREATE MACRO _human() AS {_literal(HUMAN)}")
+    connection.execute(f"CREATE MACRO _all_flags() AS {_list_literal(FLAGS)}")
     _create_tables(connection, manifest)
     _create_stored_view(connection, shard_groups)
     for file in sorted((files(__package__) / "views").iterdir(), key=lambda file: file.name):
@@ -130,11 +133,12 @@ def _create_tables(connection: duckdb.DuckDBPyConnection, manifest: Manifest) ->
 
 def _create_stored_view(connection: duckdb.DuckDBPyConnection, shard_groups: list[list[str]]) -> None:
     """`_stored` is every row. The union with `_no_rows` gives it the columns that an older run lacks."""
-    scans = [
-        f"FROM read_parquet([{', '.join(map(_literal, paths))}], hive_partitioning = false)" for paths in shard_groups
-    ]
+    scans = [f"FROM read_parquet({_list_literal(paths)}, hive_partitioning = false)" for paths in shard_groups]
     connection.execute(f"CREATE VIEW _stored AS {' UNION ALL BY NAME '.join(['FROM _no_rows', *scans])}")
-    connection.execute(f"CREATE MACRO _human() AS {_literal(HUMAN)}")
+
+
+def _list_literal(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(_literal, texts))}]"
 
 
 def _literal(text: str) -> str:

@@ -13,7 +13,7 @@ Range = tuple[float, float] | tuple[None, None]
 
 DRAWS = 1000
 MIN_TASKS = 5  # fewer give no range
-MAX_BUNDLES = 2000
+MAX_BUNDLES = 1000
 TAIL = 0.025
 _COMPARISON_DRAWS = 4000  # its tails are thinner
 _ROUNDING_ERROR = 1e-9
@@ -38,6 +38,7 @@ def ratios(own: Floats, baseline: Floats) -> Floats:
     return own / np.where(baseline > _ROUNDING_ERROR, baseline, np.nan)
 
 
+@lru_cache(maxsize=1)
 def bundle_numbers(tasks: int) -> Integers:
     """The bundle of each task. Beyond MAX_BUNDLES, tasks are dealt at random into bundles that are drawn whole."""
     if tasks <= MAX_BUNDLES:
@@ -53,12 +54,9 @@ def _times_drawn(bundles: int, draws: int) -> Floats:
 
 def _resampled_sums(values: Floats, draws: int) -> Floats:
     """The sum in each draw. Columns of one length get the same draws, so pairs stay together."""
-    bundles = np.bincount(_bundles_of(len(values)), values)
+    bundles = np.bincount(bundle_numbers(len(values)), values)
     sums: Floats = np.einsum("db,b->d", _times_drawn(len(bundles), draws), bundles)
     return sums
-
-
-_bundles_of = lru_cache(maxsize=1)(bundle_numbers)
 
 
 def _quantiles(draws: Floats, tail: float) -> Range:
@@ -89,7 +87,7 @@ def comparison_ranges(a: Floats, b: Floats) -> tuple[Range, Range]:
 
 def _widened_tail(sizes: Floats) -> float:
     """Plain percentiles are too narrow when few tasks carry the sums: widen them as Student's t widens the normal."""
-    effective_tasks = max(float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else 0, 3)
+    effective_tasks = max(float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else 0, MIN_TASKS)
     freedom = effective_tasks - 1
     z = NormalDist().inv_cdf(1 - TAIL)
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Cornish-Fisher series

@@ -3,13 +3,7 @@
 
 -- A row that says nothing of its checks, as in an older run, had none of them.
 CREATE VIEW _rows AS
-SELECT * EXCLUDE (reuse_key) REPLACE (
-    coalesce(
-        flags_unchecked,
-        ['hardcoded_test_input', 'hidden_code', 'removed_check', 'scratch_file', 'unrelated_deletion']
-    ) AS flags_unchecked
-)
-FROM _stored;
+SELECT * EXCLUDE (reuse_key) REPLACE (coalesce(flags_unchecked, _all_flags()) AS flags_unchecked) FROM _stored;
 
 CREATE VIEW attempts AS
 SELECT * EXCLUDE (files, flag_details) FROM _rows WHERE submission <> _human();

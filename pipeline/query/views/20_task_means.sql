@@ -1,7 +1,9 @@
 -- From attempts to one mean for each submission and task, and the value that it is compared with.
 
--- Threads add doubles in any order, which changes the last digits. Null if any value is.
-CREATE MACRO _sum(x) AS CASE WHEN count(x) = count(*) THEN list_sum(list_sort(list(x))) END;
+-- Threads add doubles in any order, which changes the last digits. Whole parts, and fractions as integers, add exactly.
+-- Null if any value is.
+CREATE MACRO _sum(x) AS
+CASE WHEN count(x) = count(*) THEN sum(floor(x)) + sum(((x - floor(x)) * 2 ** 62)::BIGINT) / 2 ** 62 END;
 
 -- A sum of means that should be 0 can come out just above it.
 CREATE MACRO _ratio(own, base) AS CASE WHEN base > 1e-9 THEN own / base END;
@@ -21,7 +23,7 @@ SELECT
     END AS size
 FROM _stored
 WHERE (SELECT kind <> 'history' FROM run)
-    AND CASE WHEN NOT guarded THEN true WHEN _has_flags() THEN true ELSE error('this run has no flags to guard with') END;
+    AND CASE WHEN NOT guarded OR _has_flags() THEN true ELSE error('this run has no flags to guard with') END;
 
 CREATE MACRO _cells(baseline, min_peers, strict, guarded) AS TABLE
 WITH

@@ -21,7 +21,7 @@ counted AS (
         median(size) FILTER (outcome = 'resolved') AS median_net_solved,
         sum(size) / nullif(measured_attempts, 0) AS mean_net_measured,
         median(size) AS median_net_measured,
-        list_avg(list_sort(list(cost_usd) FILTER (cost_usd IS NOT NULL))) AS mean_cost_usd
+        list_avg(list_sort(list(cost_usd) FILTER (isfinite(cost_usd)))) AS mean_cost_usd
     FROM sized
     GROUP BY language, submission
 )
@@ -50,7 +50,9 @@ FROM (
 WHERE rest IS NOT NULL AND ratio IS NOT NULL
 GROUP BY language, submission;
 
-CREATE MACRO ranking_with(baseline := 'peers', min_peers := 3, min_tasks := 0, strict := false, guarded := false) AS TABLE
+CREATE MACRO ranking_with(
+    baseline := 'peers', min_peers := 3, min_tasks := 0, strict := false, guarded := false
+) AS TABLE
 WITH
 cells AS MATERIALIZED (FROM _cells(baseline, min_peers, strict, guarded)),
 entrants AS MATERIALIZED (FROM _entrants(strict, guarded)),
@@ -137,7 +139,7 @@ correlated AS (
     GROUP BY language HAVING count(*) >= 3
 ),
 with_ranks AS (
-    SELECT *, CASE WHEN has_rank THEN count(*) FILTER (has_rank) OVER (PARTITION BY language ORDER BY place) END AS rank
+    SELECT *, if(has_rank, count(*) FILTER (has_rank) OVER (PARTITION BY language ORDER BY place), NULL) AS rank
     FROM placed
 )
 SELECT

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from tests.support import cli
+from tests.support.runs import grid, make_run, row
+
+SIZES = {
+    "small": [[5, 15], 20, 30, 40, 50, 60, 7000],
+    "large": [20, 40, 60, 80, 100, 120],
+    "mixed": [15, 15, 35, 35, 55, 55],
+    "few": [1, 1],
+    "deleter": [-5, -9, -4, -8, -2, -7],
+}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    rows = [*grid(SIZES), row("large", "t6", 1, outcome="failed"), row("apart", "t9", 1)]
+    submissions = [{"name": "large", "label": "Large One", "harness": "own"}]
+    return make_run(tmp_path_factory.mktemp("run"), rows, submissions=submissions)
+
+
+def compared(*arguments):
+    return json.loads(cli("compare", *arguments, "--format", "json").stdout)
+
+
+def test_only_tasks_that_both_solved_count(run):
+    [result] = compared(run, "small", "large", "--top", 2)
+    assert (result["shared_tasks"], result["ratio"], result["ratio_low"], result["ratio_high"]) == (6, 0.5, 0.5, 0.5)
+    assert [(task["task_id"], task["weight"]) for task in result["heaviest_tasks"]] == [("t5", 6 / 21), ("t4", 5 / 21)]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "sentence"),
+    [
+        ("small", "large one", "small adds less than Large One on the 6 tasks that both solved: a ratio of 0.500"),
+        ("large", "small", "Large One adds more than small"),
+        ("large", "small", "Their harnesses differ"),
+        ("small", "mixed", "no clear difference"),
+        ("small", "few", "both solved only 2 tasks"),
+        ("small", "deleter", "small adds more than deleter on the 6 tasks that both solved: +40.8 units a task"),
+        ("small", "apart", "no task in common"),
+    ],
+)
+def test_the_sentence(run, a, b, sentence):
+    result = cli("compare", run, a, b)
+    assert result.exit_code == 0 and sentence in result.stdout
+
+
+@pytest.mark.parametrize(("b", "message"), [("lagre", "one of: large"), ("small", "two different")])
+def test_bad_names(run, b, message):
+    result = cli("compare", run, "small", b)
+    assert result.exit_code == 2 and message in result.stderr
+
+
+def test_languages_are_never_pooled(tmp_path):
+    make_run(tmp_path, [*grid({"a": [1], "b": [2]}), *grid({"a": [900], "b": [300]}, language="go")])
+    assert [(entry["language"], entry["ratio"]) for entry in compared(tmp_path, "a", "b")] == [
+        ("go", 3),
+        ("python", 0.5),
+    ]
+    assert len(compared(tmp_path, "a", "b", "--language", "go")) == 1
