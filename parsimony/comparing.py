@@ -58,7 +58,7 @@ def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
 
 def _figures(comparison: Comparison) -> Figures:
     before, after = comparison.before, comparison.after
-    old, new = alignment.differing(before.labels, after.labels)
+    old, new = alignment.differing(*comparison.aligned or (before.labels, after.labels))
     net = len(new) - len(old)
     churn = structural = alignment.churn(old, new)
     if churn > abs(net):  # otherwise it is as low as it can be

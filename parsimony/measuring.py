@@ -1,6 +1,9 @@
 """Measures one patch: read it, apply it to the base, and compare each file's units."""
 
+import gc
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -47,6 +50,18 @@ def patch_bytes(patch: bytes | str) -> bytes:
         return patch.encode("utf-8", "surrogatepass")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Syntax trees hold no cycles, and looking for some would double the time that parsing takes."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class PreparedPatch:
     """A patch that has been read, so that the base files it needs can be fetched together before it is measured."""
 
@@ -65,6 +80,7 @@ class PreparedPatch:
         rules = get_language(self.language).rules
         return tuple(sorted({path for section in self._sections for path in paths_to_read(section, rules, self.scope)}))
 
+    @_collector_paused()
     def measure(self, read_base: ReadBase, *, tests: str | None = None, whole_file: bool = False) -> Measurement:
         """`whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result."""
         if self._refusal:
@@ -84,6 +100,7 @@ class PreparedPatch:
             return self._result(tree, "base_unavailable", str(error))
         return self._result(tree, "measured", None, repairs, files, **_totals(files))
 
+    @_collector_paused()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
         """Each in-scope file's added and deleted units. Empty if the patch cannot be measured."""
         if self._refusal:

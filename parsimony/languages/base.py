@@ -2,9 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parsimony.changes import FileChange
 
@@ -32,19 +32,20 @@ class Units:
     nodes: int = 0
     complexity: int = 0
     definitions: Sequence[Definition] = ()  # nested ones too, in any order
+    extras: Sequence[tuple[int, Any]] = ()  # a line and a node, for checks that only this language has
 
 
 class Comparison(NamedTuple):
     """Both sides of a change.
 
-    They may leave out a head and a tail that they share, with the definitions that are not wholly in the rest. Only the
-    difference between their `nodes`, and between their `complexity`, is used.
+    They may leave out a head and a tail that they share, but hold every unit on an edited line and, whole, every
+    definition whose `line` is edited. Only the difference between their `nodes`, and their `complexity`, is used.
     """
 
     before: Units
     after: Units
-    # Set only if shared units between the edits are left out too, which is sound only if that changes no figure.
-    without_gaps: "Callable[[], Comparison] | None" = None
+    # The labels to align in their place, if `before` and `after` also leave out what lies between the edits.
+    aligned: tuple[Sequence[str], Sequence[str]] | None = None
 
 
 @dataclass(frozen=True)

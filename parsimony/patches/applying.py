@@ -102,7 +102,11 @@ def _place(hunk: Hunk, body: _Body, text: Text, near: int, earliest: int, repair
 
 def _end_lines(lines: list[bytes], edits: list[Edit]) -> None:
     """Give an LF to each line that lacks one and is not the last."""
-    for edit in edits:
+    covered = 0
+    for number, edit in enumerate(edits):
         for index in range(max(edit.new_start - 1, 0), min(edit.new_end, len(lines) - 1)):
             if not lines[index].endswith(b"\n"):
                 lines[index] += b"\n"
+                if covered <= index < edit.new_start:
+                    edits[number] = edit._replace(old_start=edit.old_start - 1, new_start=index)
+        covered = edit.new_end
