@@ -22,7 +22,7 @@ from parsimony.errors import InputError
 from parsimony.scope import Scope
 from pipeline.config_errors import describe
 from pipeline.locations import is_url, without_secrets
-from pipeline.reading import read_text
+from pipeline.reading import composed, read_text
 
 _SCP_ADDRESS = re.compile(r"[\w.-]+@[\w.-]+:")
 
@@ -107,7 +107,7 @@ class SubmissionConfig(_Section):
     columns: dict[TableField, Text] = {}
     swebench: Text | None = None
     deepswe: Text | None = None
-    name: Text | None = None
+    name: Annotated[Text, AfterValidator(composed)] | None = None
     label: Text | None = None
     harness: Text | None = None
     ranked: bool = True

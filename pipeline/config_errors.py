@@ -43,7 +43,8 @@ def _suggestion(keys: list[str], root: type[BaseModel]) -> str:
     known = list(sections[".".join(keys[:-1])].model_fields)
     if keys[-1] in root.model_fields and keys[-1] not in sections:
         return "move it to the top of the file, above the first section"
-    if close := difflib.get_close_matches(keys[-1].lower(), known, 1, 0.7):
+    swapped = [name for name in known if sorted(name) == sorted(keys[-1].lower())]
+    if close := swapped or difflib.get_close_matches(keys[-1].lower(), known, 1, 0.7):
         return f"did you mean `{close[0]}`?"
     homes = [f"[{name}]" for name, section in sections.items() if name and keys[-1] in section.model_fields]
     if homes:

@@ -4,7 +4,7 @@ for record in read_records(location, {"task_id": ["instance_id"], "resolved": []
     print(record.origin, record.text("task_id"), record.outcome("resolved"))
 """
 
-from pipeline.reading.cells import is_blank, parse_integer, parse_number, parse_outcome
+from pipeline.reading.cells import composed, is_blank, parse_integer, parse_number, parse_outcome
 from pipeline.reading.columns import MissingColumnError, column_key
 from pipeline.reading.files import InputFile, decode_text, read_text
 from pipeline.reading.json_file import read_json
@@ -15,6 +15,7 @@ __all__ = [
     "MissingColumnError",
     "Record",
     "column_key",
+    "composed",
     "decode_text",
     "is_blank",
     "parse_integer",

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from decimal import Decimal
 
@@ -19,6 +20,11 @@ _GROUP_MARKS = str.maketrans({"\u2212": "-"} | dict.fromkeys(" \u00a0\u202f\u200
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_POINT = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?")
 _WITH_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?")
+
+
+def composed(name: str) -> str:
+    """macOS stores an accent as a character of its own. A name must be the same on every machine."""
+    return unicodedata.normalize("NFC", name)
 
 
 def is_blank(value: object) -> bool:
@@ -70,7 +76,7 @@ def parse_number(value: object, decimal_mark: str = ".") -> float | None:
 
 
 def _parse_written_number(written: str, decimal_mark: str) -> float | None:
-    text = written.strip().translate(_GROUP_MARKS).replace("$", "")
+    text = unicodedata.normalize("NFKC", written).strip().translate(_GROUP_MARKS).replace("$", "")
     if text.startswith("(") and text.endswith(")"):  # as accountants write a negative number
         text = "-" + text[1:-1]
     if _AMBIGUOUS.fullmatch(text) and not text[-4] == decimal_mark == ".":

@@ -28,7 +28,7 @@ class Columns:
         self._required = [*required, *renamed]
         self._taken = {column_key(name) for name in renamed.values()}
         self._names = {
-            field: [renamed[field]] if field in renamed else self._not_taken([field, *others])
+            field: [renamed[field]] if field in renamed else self._not_taken(list(dict.fromkeys([field, *others])))
             for field, others in aliases.items()
         }
         self._keys = {column_key(name) for names in self._names.values() for name in names}

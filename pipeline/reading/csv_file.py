@@ -17,11 +17,12 @@ class CsvFile:
         head = list(itertools.islice(text, _LINES_ABOVE_HEADER))
         self._file = columns.file
         self._above, self._delimiter = _find_header(head, columns)
-        self._header = _split(head[self._above], self._delimiter) if head else []
+        header = head[self._above] if head else ""
+        self._header = _split(header, self._delimiter)
         self._positions = columns.match(self._header, f"{self._file}, line {self._above + 1}")
         columns.check_required()
-        self._is_crlf = bool(head) and head[self._above].endswith("\r\n")
-        self._is_padded = bool(head) and f"{self._delimiter} " in head[self._above]
+        self._line_end = header[len(header.rstrip("\r\n")) :]
+        self._is_padded = f"{self._delimiter} " in header
         self._lines = itertools.chain(head[self._above + 1 :], text)
         self.decimal_mark = "," if self._delimiter == ";" else "."
 
@@ -36,16 +37,24 @@ class CsvFile:
                 if cells == header or not any(map(str.strip, cells)):
                     continue
                 if len(cells) != width:
-                    if len(cells) == 1 and cells[0].startswith("#"):
+                    if len(cells) == 1 and cells[0].startswith(("#", "```")):
                         continue
                     cells = self._fit(cells, start)
                 row = {field: cells[position] for field, position in positions}
-                yield start, _without_added_returns(row) if self._is_crlf and line - start > 1 else row
+                yield start, self._with_line_feeds(row) if line - start > 1 and "\r" in self._line_end else row
         except csv.Error as error:
             raise InputError(
                 f"{self._file}, line {line}: a quoted cell is not closed properly ({error}); "
                 "double each quote inside a cell, and check that the file is whole"
             ) from error
+
+    def _with_line_feeds(self, row: dict[str, str]) -> dict[str, str]:
+        """Undo a conversion of the whole file's line ends. A patch of a CRLF file is kept: its headers end in LF."""
+        end = self._line_end
+        return {
+            field: cell.replace(end, "\n") if "\r" in cell and "\n" not in cell.replace(end, "") else cell
+            for field, cell in row.items()
+        }
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
         """Some programs leave out a row's empty last cells, and some add more."""
@@ -75,11 +84,3 @@ def _split(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return []
-
-
-def _without_added_returns(row: dict[str, str]) -> dict[str, str]:
-    """Undo a conversion of the whole file to CRLF. A patch of a CRLF file keeps its own: its headers end in LF."""
-    return {
-        field: cell.replace("\r\n", "\n") if "\r" in cell and cell.count("\r\n") == cell.count("\n") else cell
-        for field, cell in row.items()
-    }

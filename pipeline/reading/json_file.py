@@ -11,8 +11,9 @@ from pipeline.reading.columns import Columns
 from pipeline.reading.files import InputFile, as_text, open_bytes, peek
 
 _CHUNK = 1 << 20
-_GAP = re.compile(r"[\s,:\ufeff\x1a\x1e]*")  # byte-order marks turn up mid-file where files were concatenated
-_START = re.compile(r'[\s\ufeff\x1e]*(\{|\[\s*([\[\]{"]|$))')
+# Between values there may be comments, a Markdown fence, and the byte-order marks of concatenated files.
+_GAP = re.compile(r"(?:[\s,:\ufeff\x1a\x1e]+|(?://|#|```).*\n)*+")
+_START = re.compile(_GAP.pattern + r'(\{|\[\s*([\[\]{"]|$))')
 _decode = json.JSONDecoder().raw_decode
 
 Row = tuple[int, dict[str, Any]]
@@ -50,7 +51,7 @@ def json_rows(text: TextIO, columns: Columns, keyed: tuple[str, str] | None) -> 
         else:
             raise InputError(f"{columns.file}, line {line}: expected an object with named fields, not {value!r:.40}")
         if keyed and key is not None:
-            if row.setdefault(keyed[0], key) != key:
+            if row.setdefault(keyed[0], key) != key and not key.isdecimal():  # pandas files rows under their numbers
                 raise InputError(
                     f"{columns.file}, line {line}: the entry {key!r} says that it is {row[keyed[0]]!r}; correct one"
                 )
@@ -134,8 +135,11 @@ class _Scanner:
             end = _GAP.match(self._buffer, self._position).end()  # type: ignore[union-attr]
             self.line += self._buffer.count("\n", self._position, end)
             self._position = end
-            if end < len(self._buffer) or not self._read_more():
-                return self._buffer[self._position : self._position + 1]
+            character = self._buffer[end : end + 1]
+            if character not in "/#`" or self._buffer.find("\n", end) >= 0:
+                return character
+            if not self._read_more():  # nothing is left, or only a last comment
+                return ""
 
     def step(self) -> None:
         self.next_character()

@@ -7,7 +7,7 @@ from typing import Any
 
 from parsimony.errors import InputError
 from pipeline.benchmark import Outcome
-from pipeline.reading.cells import is_blank, parse_integer, parse_number, parse_outcome
+from pipeline.reading.cells import composed, is_blank, parse_integer, parse_number, parse_outcome
 from pipeline.reading.columns import Columns, Fields
 from pipeline.reading.csv_file import CsvFile
 from pipeline.reading.files import InputFile, as_text, open_bytes, peek
@@ -32,9 +32,11 @@ class Record:
     def optional_text(self, field: str) -> str | None:
         value = self.values.get(field)
         if isinstance(value, str):
-            if not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
+            if value.isascii():
+                return value.strip() or None
+            if any("\ud800" <= character <= "\udfff" for character in value):
                 raise self.error(field, "is not valid Unicode")
-            return value.strip() or None
+            return composed(value).replace("\ufeff", "").replace("\u200b", "").strip() or None
         if isinstance(value, bytes):
             return value.decode(errors="replace").strip() or None
         if isinstance(value, dict | list):

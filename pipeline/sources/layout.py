@@ -107,9 +107,10 @@ class SubmissionFolder:
         )
 
     def _hides_absent_files(self) -> bool:
-        """A bucket that forbids listing answers 403 for an absent file. Then some other usual file can be read."""
+        """A bucket that forbids listing answers 403 for an absent file: it gives some files, and never a 404."""
         usual = (join(self.location, name) for name in (*INDEX_FILES, "report.json"))
-        return any(isinstance(found, InputFile) for found in self.fetcher.find_all(usual))
+        answers = list(self.fetcher.find_all(usual))
+        return None not in answers and any(isinstance(answer, InputFile) for answer in answers)
 
     def _data_files(self, folder: str = "") -> list[str]:
         return [name for name in self.names or [] if name.rpartition("/")[0] == folder and is_data_file(name)]

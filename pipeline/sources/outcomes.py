@@ -44,7 +44,10 @@ class Outcomes:
             self._origins.setdefault(key, origin)
 
     def _rows(self, file: InputFile) -> Iterator[tuple[Key, Outcome, str]]:
-        for record in read_records(file, _FIELDS, required=["task_id", "resolved"], keyed=("task_id", "resolved")):
+        records = list(read_records(file, _FIELDS, required=["task_id", "resolved"], keyed=("task_id", "resolved")))
+        if not records:
+            raise InputError(f"{file.name} holds no outcomes; write it again, or remove it")
+        for record in records:
             key = (record.text("task_id"), attempt_number(record))
             self.has_attempts |= "attempt" in record.values
             if (cost := record.number("cost_usd")) is not None:

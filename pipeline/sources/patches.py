@@ -45,18 +45,18 @@ def _read_place(place: PatchPlace, submission: str, context: Context) -> dict[Ke
 
 def _read_logs(logs: Logs, submission: str, context: Context) -> dict[Key, Attempt] | None:
     locations = {task_id: location for task_id in context.tasks if (location := logs.locate(task_id, "patch.diff"))}
-    attempts, refusals = {}, []
+    attempts, faults = {}, []
     for task_id, found in zip(locations, context.fetcher.find_all(locations.values(), holds_patches=True), strict=True):
         if isinstance(found, UnavailableError):
-            refusals += [found] if found.forbidden else []
+            faults.append(found)
             origin = without_secrets(locations[task_id])
             attempt = Attempt(submission, task_id, None, origin=origin, unavailable=unavailable_because(found))
             attempts[task_id, 1] = attempt
         elif found:
             attempts[task_id, 1] = Attempt(submission, task_id, Path(found.location).read_bytes(), origin=found.name)
-    if refusals and len(refusals) == len(attempts):
-        raise refusals[0]
     if logs.files is None:
+        if faults and len(faults) == len(attempts):  # with no patch seen here, a 404 may only mean the wrong place
+            raise min(faults, key=lambda fault: fault.forbidden)
         return attempts or None
     patched = [task_id for task_id, name in logs.files if name == "patch.diff"]
     context.note_unknown_among(without_secrets(logs.location), "patches", patched)

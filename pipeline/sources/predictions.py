@@ -32,7 +32,7 @@ def read_predictions(file: InputFile, submission: str, context: Context) -> dict
             patch, outcome, cost = record.patch("model_patch"), record.outcome("resolved"), record.number("cost_usd")
             attempts[key] = Attempt(submission, task_id, patch, outcome, number, record.origin, cost_usd=cost)
     if not origins:
-        context.notes.append(f"{file.name} holds no predictions")
+        raise InputError(f"{file.name} holds no predictions; write it again, or leave the submission out")
     context.note_unknown_among(file.name, "predictions", [task_id for task_id, _ in origins])
     return attempts
 
@@ -44,13 +44,11 @@ def holds_predictions(file: InputFile) -> bool:
         return False
     if isinstance(document, dict) and any(str(value).startswith(("diff ", "--- ")) for value in document.values()):
         return "base_commit" not in document
-    if isinstance(document, dict) and not all(isinstance(value, dict) for value in document.values()):
-        keyed = None
-    else:
-        keyed = _KEYED
+    is_keyed = isinstance(document, dict) and all(isinstance(value, dict) for value in document.values())
+    keyed = _KEYED if is_keyed else None
     fields = {**_FIELDS, "model_patch": [], "patch": ["diff"], "base_commit": []}
     try:
-        for record in read_records(file, fields, keyed=keyed):
+        for record in read_records(file, fields, required=["instance_id"], keyed=keyed):
             has = record.values
             if "instance_id" in has and ("model_patch" in has or ("patch" in has and "base_commit" not in has)):
                 return True

@@ -8,7 +8,7 @@ from parsimony.errors import InputError
 from pipeline.benchmark import Attempt
 from pipeline.config import SubmissionConfig
 from pipeline.locations import without_secrets
-from pipeline.reading import InputFile
+from pipeline.reading import InputFile, composed
 from pipeline.sources import swebench
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import NOT_DOWNLOADED, local_path
@@ -87,7 +87,7 @@ def _is_predictions(location: str, context: Context) -> bool:
 
 
 def _discover(location: str, is_folder: bool, entry: SubmissionConfig, context: Context) -> _Found:
-    name = entry.name or (base_name(location) if is_folder else _name_of_file(location))
+    name = entry.name or composed(base_name(location) if is_folder else _name_of_file(location))
     found, label = _Found(name, without_secrets(location), []), None
     try:
         summaries = _named_outcomes(entry, context)

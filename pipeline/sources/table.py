@@ -45,7 +45,8 @@ class _Table:
     def attempts(self, locations: list[str]) -> Iterator[Attempt]:
         for location in locations:
             try:
-                yield from self._read(self._context.fetcher.require(location, "table", holds_patches=True))
+                file = self._context.fetcher.require(location, "table", holds_patches=True)
+                yield from self._read(file, is_only_file=len(locations) == 1)
             except MissingColumnError as error:
                 raise InputError(f"{error}, or map it with `columns` in the config") from error
             except UnavailableError as error:
@@ -53,7 +54,7 @@ class _Table:
                     raise
                 self._context.notes.append(f"{error}, so its attempts are not counted".removeprefix("cannot download "))
 
-    def _read(self, file: InputFile) -> Iterator[Attempt]:
+    def _read(self, file: InputFile, is_only_file: bool) -> Iterator[Attempt]:
         entry, context = self._entry, self._context
         required = ["task_id", "patch", "resolved", *([] if entry.name else ["submission"])]
         renamed = {str(field): column for field, column in entry.columns.items()}
@@ -75,6 +76,8 @@ class _Table:
         context.note_unknown_tasks(file.name, "attempts", unknown, examples)
         if blank:
             context.notes.append(f"{file.name}: {blank} empty patch cells were read as missing, not as empty patches")
+        if not rows and is_only_file:
+            raise InputError(f"{file.name} holds no attempts; write it again, or leave it out of the config")
         if not rows:
             context.notes.append(f"{file.name} holds no attempts")
 

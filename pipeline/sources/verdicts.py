@@ -50,7 +50,8 @@ def apply_reports(attempts: list[Attempt], logs: Logs, has_summary: bool, contex
         if attempt.outcome == "unknown" and attempt.attempt == 1 and not attempt.unavailable
         if (location := logs.locate(attempt.task_id, "report.json"))
     ]
-    reports = context.fetcher.find_all((location for _, location in open_cases), holds_patches=True)
+    reports = list(context.fetcher.find_all((location for _, location in open_cases), holds_patches=True))
+    hides_absent_files = logs.files is None and None not in reports  # such a bucket answers 403 in place of 404
     disputed = []
     for (attempt, _), report in zip(open_cases, reports, strict=True):
         if isinstance(report, InputFile):
@@ -63,7 +64,7 @@ def apply_reports(attempts: list[Attempt], logs: Logs, has_summary: bool, contex
                 disputed.append(attempt.task_id)
             else:
                 attempt.outcome = outcome
-        elif report and not (report.forbidden and logs.files is None):
+        elif report and not (report.forbidden and hides_absent_files):
             attempt.patch, attempt.unavailable = None, unavailable_because(report)
     if disputed:
         _note_dispute(f"{attempts[0].submission}: report.json", disputed, "the summary", context)

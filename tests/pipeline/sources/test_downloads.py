@@ -1,0 +1,158 @@
+import hashlib
+import threading
+
+import pytest
+
+from parsimony.errors import InputError, ParsimonyError
+from tests.support.inputs import TASK_IDS, diff, json_lines, load, outcomes_of, patches_of, task, write
+from tests.support.web import serving
+
+PATCH = "a/logs/t1/patch.diff"
+PATCHES = {"t1": diff("t1"), "t2": diff("t2"), "t3": diff("t3"), "t4": None}
+
+
+@pytest.fixture
+def web(tmp_path):
+    files = {f"a/logs/{task_id}/patch.diff": patch for task_id, patch in PATCHES.items() if patch}
+    write(tmp_path / "web", files | {"a/per_instance_details.json": {t: {"resolved": True} for t in TASK_IDS}})
+    with serving(tmp_path / "web") as server:
+        yield server
+
+
+def fetch(tmp_path, source, downloads="retries = 2", **options):
+    return load(tmp_path, f'[downloads]\nbackoff = 0\n{downloads}\n[[submissions]]\nsource = "{source}"', **options)
+
+
+def unavailable(attempts):
+    return {attempt.task_id: attempt.unavailable for attempt in attempts if attempt.unavailable}
+
+
+@pytest.mark.parametrize("fault", [500, 503, 429, "cut", "stall"])
+def test_a_passing_fault_is_retried_and_a_404_is_a_missing_patch(tmp_path, web, fault):
+    web.faults[PATCH] = [fault]
+    benchmark, attempts = fetch(tmp_path, f"{web.url}/a", "timeout = 0.5" if fault == "stall" else "")
+    assert (patches_of(attempts), unavailable(attempts)) == (PATCHES, {})
+    assert benchmark.inputs[f"{web.url}/{PATCH}"] == hashlib.sha256(diff("t1").encode()).hexdigest()
+
+
+def test_retry_after_is_obeyed(tmp_path, web):
+    web.faults[PATCH] = [(429, {"Retry-After": "1"})]
+    fetch(tmp_path, f"{web.url}/a")
+    first, second = (time for path, time, _ in web.requests if path == PATCH)
+    assert second - first >= 1
+
+
+def test_a_long_retry_after_ends_the_requests_instead_of_waiting(tmp_path, web):
+    web.faults[PATCH] = [(429, {"Retry-After": "3600"})]
+    _, attempts = fetch(tmp_path, f"{web.url}/a", "concurrency = 1")
+    assert "asks to wait 3600 s" in unavailable(attempts)["t2"]
+    assert web.paths()[-1] == PATCH
+
+
+@pytest.mark.parametrize("fault", [500, 403, "cut"])
+def test_a_lasting_fault_is_never_a_missing_patch_and_a_rerun_fetches_only_that(tmp_path, web, fault):
+    web.faults[PATCH] = [fault] * 3
+    assert list(unavailable(fetch(tmp_path, f"{web.url}/a")[1])) == ["t1"]
+    assert not list((tmp_path / "cache").rglob("*.partial"))
+    web.faults.clear()
+    web.requests.clear()
+    assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+    assert web.paths() == [PATCH]
+
+
+def test_a_fault_does_not_make_an_empty_place_look_like_the_right_one(tmp_path, web):
+    write(web.root, {"b/metadata.yaml": f"assets: {{logs: '{web.url}/a/logs'}}"})
+    web.faults["b/logs/t1/patch.diff"] = [500] * 3
+    assert list(unavailable(fetch(tmp_path, f"{web.url}/b")[1])) == TASK_IDS
+    assert patches_of(fetch(tmp_path, f"{web.url}/b")[1]) == PATCHES
+
+
+@pytest.mark.parametrize("faults", [[502] * 3, [403]])
+def test_outcomes_that_fail_to_download_make_the_submission_unavailable(tmp_path, web, faults):
+    write(web.root, {"a/metadata.yaml": ""})
+    web.faults["a/per_instance_details.json"] = list(faults)
+    benchmark, attempts = fetch(tmp_path, f"{web.url}/a")
+    assert list(unavailable(attempts)) == TASK_IDS
+    assert f"HTTP {faults[0]}" in benchmark.notes[0]
+    assert set(outcomes_of(fetch(tmp_path, f"{web.url}/a")[1]).values()) == {"resolved"}
+
+
+def test_a_host_that_is_down_is_not_retried_for_every_file(tmp_path, web):
+    web.faults.update({f"a/logs/{number}/patch.diff": [500] * 3 for number in range(60)})
+    tasks = {"tasks.jsonl": json_lines(task(name) for name in [*map(str, range(60)), "t1"])}
+    _, attempts = fetch(tmp_path, f"{web.url}/a", "retries = 2\nconcurrency = 1", files=tasks)
+    assert [web.paths().count(f"a/logs/{number}/patch.diff") for number in (0, 59)] == [3, 1]
+    assert patches_of(attempts)["t1"] == diff("t1")
+
+
+def test_patches_download_side_by_side(tmp_path, web):
+    all_four = threading.Barrier(4, timeout=20)
+    web.gate = lambda path: path.endswith("patch.diff") and all_four.wait()
+    assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+
+
+def test_offline_and_refresh(tmp_path, web):
+    assert "--offline" in unavailable(fetch(tmp_path, f"{web.url}/a", offline=True)[1])["t1"]
+    assert web.requests == []
+    fetch(tmp_path, f"{web.url}/a")
+    write(web.root, {PATCH: "new", "a/logs/t4/patch.diff": "late"})
+    _, attempts = fetch(tmp_path, f"{web.url}/a", offline=True)
+    assert (patches_of(attempts), unavailable(attempts)) == (PATCHES, {})
+    assert patches_of(fetch(tmp_path, f"{web.url}/a", refresh=True)[1]) == PATCHES | {"t1": "new", "t4": "late"}
+
+
+def test_a_damaged_cache_is_fetched_again(tmp_path, web):
+    fetch(tmp_path, f"{web.url}/a")
+    for path in (tmp_path / "cache/downloads/content").glob("*/*"):
+        path.write_text("damaged")
+    assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+
+
+def test_a_dry_run_downloads_no_patches(tmp_path, web):
+    _, attempts = fetch(tmp_path, f"{web.url}/a", dry_run=True)
+    assert unavailable(attempts) == dict.fromkeys(TASK_IDS, "not downloaded yet")
+    assert not [path for path in web.paths() if "logs" in path or "preds" in path]
+    fetch(tmp_path, f"{web.url}/a")
+    assert patches_of(fetch(tmp_path, f"{web.url}/a", dry_run=True)[1]) == PATCHES
+
+
+def test_secrets_are_sent_but_never_kept(tmp_path, web):
+    web.faults[PATCH] = [500] * 3
+    benchmark, attempts = fetch(tmp_path, web.url.replace("//", "//me:s3cret@") + "/a?token=s3cret%2F")
+    assert all(headers["Authorization"].startswith("Basic") for _, _, headers in web.requests)
+    assert patches_of(attempts)["t2"] == diff("t2")
+    assert "s3cret" not in repr((benchmark, attempts))
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+
+
+def test_a_wrong_address_is_bad_input_but_a_fault_is_not(tmp_path, web):
+    with pytest.raises(InputError, match="/b has no patches"):
+        fetch(tmp_path, f"{web.url}/b")
+    config = f'[tasks]\nsource = "{web.url}/tasks.json?key=s3cret"\n[downloads]\nretries = 0'
+    with pytest.raises(InputError, match=r"tasks\.json does not exist"):
+        load(tmp_path, config)
+    web.faults["tasks.json"] = [500]
+    with pytest.raises(ParsimonyError, match=r"tasks\.json: HTTP 500") as raised:
+        load(tmp_path, config)
+    assert raised.value.exit_code == 1
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+def test_metadata_cannot_point_at_local_files(tmp_path, web, scheme):
+    write(web.root, {"b/metadata.yaml": f"assets: {{logs: '{scheme}{web.root}/a/logs'}}"})
+    with pytest.raises(InputError, match="has no patches"):
+        fetch(tmp_path, f"{web.url}/b")
+
+
+def test_tasks_from_a_hugging_face_data_set(tmp_path, web, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", web.url)
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    parts = {"data/test-00000-of-00002.jsonl": "t1", "data/test-00001-of-00002.jsonl": "t2", "data/dev.jsonl": "t3"}
+    listing = {"sha": "c0ffee", "siblings": [{"rfilename": name} for name in ["README.md", *parts]]}
+    write(web.root, {f"datasets/o/d/resolve/c0ffee/{name}": json_lines([task(t)]) for name, t in parts.items()})
+    write(web.root, {"api/datasets/o/d/revision/main": listing})
+    config = '[tasks]\nsource = "hf://datasets/o/d"\n'
+    assert [task.task_id for task in load(tmp_path, config)[0].tasks] == ["t1", "t2"]
+    assert {headers["Authorization"] for _, _, headers in web.requests} == {"Bearer made-up"}
+    with pytest.raises(InputError, match="no split 'train'"):
+        load(tmp_path, config + 'split = "train"')

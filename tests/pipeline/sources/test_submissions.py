@@ -1,0 +1,145 @@
+import csv
+import gzip
+
+import pytest
+
+from parsimony.errors import InputError
+from pipeline.benchmark import Submission
+from pipeline.config import load_config
+from pipeline.sources import load_benchmark
+from tests.support import real_data
+from tests.support.inputs import diff, json_lines, load, outcomes_of, patches_of, predictions
+
+FOLDERS = '[[submissions]]\nsource = "subs/*"\n'
+PREDICTIONS = {"all_preds.jsonl": predictions("t1", "t2")}
+
+
+def folder(tmp_path, files, config=FOLDERS):
+    return load(tmp_path, config, {f"subs/a/{name}": content for name, content in files.items()})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        PREDICTIONS,
+        {"all_preds.jsonl.gz": gzip.compress(predictions("t1", "t2").encode())},
+        {"preds.json": {"t1": {"model_patch": diff("t1")}, "t2": {"patch": diff("t2")}, "t3": {"model_patch": None}}},
+        {"mine.json": {"t1": diff("t1"), "t2": diff("t2")}, "settings.json": {"seed": 1}, "costs.csv": "a,b\n1\n"},
+        {"mine.jsonl": predictions("t1", "t2"), "._mine.jsonl": b"\0\5", "logs/t1/patch.diff": "ignored"},
+        {f"logs/{task}/patch.diff": diff(task) for task in ["t1", "t2"]},
+        {f"logs/run_evaluation/run/model/{task}/patch.diff": diff(task) for task in ["t1", "t2"]},
+    ],
+)
+def test_every_layout_gives_an_attempt_at_every_task(tmp_path, files):
+    benchmark, attempts = folder(tmp_path, files)
+    assert patches_of(attempts) == {"t1": diff("t1"), "t2": diff("t2"), "t3": None, "t4": None}
+    assert benchmark.notes == ["a has no outcomes, so it cannot be ranked; name a file with `outcomes`"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"results/results.json": {"resolved": ["t1"], "unresolved": ["t2"], "no_logs": ["t3"]}},
+        {"Model.Run.json": {"resolved_ids": ["t1"], "empty_patch_ids": ["t2"], "error_ids": ["t3"]}},
+        {"sb-cli-reports/r.json": {"resolved": 1, "resolved_ids": ["t1"], "unresolved_ids": ["t2"]}},
+        {"1.json": {"resolved_ids": ["t1"]}, "2.json": {"resolved_ids": [], "unresolved_ids": ["t2"]}},
+        {"per_instance_details.json": {"t1": {"resolved": True}, "t2": {"resolved": False}, "t3": {}}},
+        {"outcomes.csv": "Instance ID;Resolved\nt1;yes\nt2;no\nt3;\n"},
+        {"logs/t1/report.json": {"resolved": True}, "logs/t2/report.json": {"t2": {"resolved": False}}},
+        {
+            "results/results.json": {"resolved": ["t1"]},
+            "logs/t1/report.json": {"resolved": False},
+            "logs/t2/report.json": {"resolved": False},
+            "logs/t3/report.json": {"resolved": True},
+            "logs/t4/report.json": "{ cut",
+        },
+    ],
+)
+def test_every_kind_of_outcomes(tmp_path, files):
+    _, attempts = folder(tmp_path, PREDICTIONS | files)
+    assert outcomes_of(attempts) == {"t1": "resolved", "t2": "failed", "t3": "unknown", "t4": "unknown"}
+
+
+def test_summaries_that_differ_are_reported(tmp_path):
+    files = {"results/results.json": {"resolved": ["t1"]}, "run.json": {"resolved_ids": ["t1", "t2"]}}
+    benchmark, attempts = folder(tmp_path, PREDICTIONS | files)
+    assert outcomes_of(attempts)["t2"] == "unknown"
+    assert "run.json differs on 1 tasks (t2)" in benchmark.notes[0]
+
+
+def test_named_files_with_every_key(tmp_path):
+    config = '[[submissions]]\nname = "x"\nlabel = "X"\nharness = "h"\nranked = false\ntags = ["new"]\n'
+    files = {"p.json": predictions("t1"), "o.json": {"t1": {"resolved": True, "cost": 0.5}}}
+    benchmark, attempts = load(tmp_path, config + 'predictions = "p.json"\noutcomes = "o.json"', files)
+    assert benchmark.submissions == [Submission("x", "X", "h", False, ("new",))]
+    assert (attempts[0].outcome, attempts[0].cost_usd) == ("resolved", 0.5)
+    assert list(benchmark.inputs) == [f"{tmp_path}/{name}" for name in ["o.json", "p.json", "tasks.jsonl"]]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "label"),
+    [("info: {name: Agent}", "Agent"), ("tags: {model: [m1, m2]}", "m1 + m2"), ("", None), ("a: [", None)],
+)
+def test_metadata_gives_the_label(tmp_path, metadata, label):
+    assert folder(tmp_path, PREDICTIONS | {"metadata.yml": metadata})[0].submissions == [Submission("a", label)]
+
+
+def test_a_glob_takes_folders_and_predictions_files_but_no_litter(tmp_path):
+    files = {"subs/a/preds.json": predictions("t1"), "subs/b.jsonl": predictions("t1")}
+    files |= {"subs/README.md": "hi", "subs/.DS_Store": "", "subs/__MACOSX/x": "", "subs/index.json": {"a": 1}}
+    benchmark, _ = load(tmp_path / "odd [1]", FOLDERS, files)
+    assert [submission.name for submission in benchmark.submissions] == ["a", "b"]
+
+
+def test_only_tasks_outside_the_benchmark_count_as_unknown(tmp_path):
+    config = '[tasks]\nsource = "tasks.jsonl"\nids = ["t1"]\n' + FOLDERS
+    benchmark, attempts = folder(tmp_path, {"preds.json": predictions("t1", "t2", "x1", "x2")}, config)
+    assert len(attempts) == 1
+    assert benchmark.notes[0].endswith("skipped 2 predictions for tasks not in the benchmark (x1, x2)")
+
+
+def test_a_patch_that_is_not_text_costs_only_its_row(tmp_path):
+    rows = [{"instance_id": "t1", "model_patch": {"error": 1}}, {"instance_id": "t2", "model_patch": "\ud83d"}]
+    _, attempts = folder(tmp_path, {"preds.json": json_lines(rows)})
+    assert [attempt.patch for attempt in attempts[:2]] == [b'{"error": 1}', b"\xed\xa0\xbd"]
+
+
+TWO_ATTEMPTS = json_lines({"instance_id": "t1", "patch": diff(n), "attempt": n} for n in (2, 1))
+
+
+def test_attempts_are_joined_to_outcomes_by_number(tmp_path):
+    files = {"preds.json": TWO_ATTEMPTS, "outcomes.csv": "task_id,attempt,resolved\nt1,1,no\nt1,2,yes\n"}
+    _, attempts = folder(tmp_path, files)
+    assert [(attempt.attempt, attempt.outcome) for attempt in attempts[:2]] == [(2, "resolved"), (1, "failed")]
+
+
+@pytest.mark.parametrize(
+    ("files", "config", "message"),
+    [
+        ({"preds.json": predictions("t1", "t2", "t1")}, FOLDERS, "line 3: .* twice, first at .*line 1; .*`attempt`"),
+        ({"preds.json": TWO_ATTEMPTS, "r.json": {"resolved_ids": ["t1"]}}, FOLDERS, "by task alone"),
+        ({"preds.json": ""}, FOLDERS, "holds no predictions"),
+        ({"x.jsonl": predictions("t1"), "y.jsonl": predictions("t1")}, FOLDERS, "several predictions files"),
+        ({"logs/1/t1/patch.diff": "", "logs/2/t1/patch.diff": ""}, FOLDERS, "'t1' has two files"),
+        ({"notes.txt": ""}, FOLDERS, "subs/a has no patches"),
+        (PREDICTIONS | {"report.json": '{"resolved_ids": ['}, FOLDERS, "report.json, line 1: not valid JSON"),
+        (PREDICTIONS | {"r.json": {"resolved_ids": ["t1"], "unresolved_ids": ["t1"]}}, FOLDERS, "failed, but resolved"),
+        (PREDICTIONS, FOLDERS + 'outcomes = "absent.json"', "absent.json does not exist; correct `outcomes`"),
+        (PREDICTIONS, FOLDERS + 'name = "(human)"', "kept for the reference patches"),
+        (PREDICTIONS, FOLDERS + FOLDERS, "two submissions are called 'a'"),
+        (PREDICTIONS, FOLDERS.replace("subs", "sobs"), "matches nothing; correct `source`"),
+        (PREDICTIONS | {"../b/preds.json": predictions("t1")}, FOLDERS + 'name = "x"', "matches 2 submissions"),
+    ],
+)
+def test_bad_submissions_are_explained(tmp_path, files, config, message):
+    with pytest.raises(InputError, match=message):
+        folder(tmp_path, files, config)
+
+
+def test_the_real_submissions_have_the_expected_outcomes(tmp_path):
+    data = real_data() / "verified"
+    attempts = load_benchmark(load_config(str(data / "benchmark.toml")), cache=tmp_path).attempts()
+    rows = csv.DictReader((data / "expected-attempts.csv").read_text().splitlines())
+    assert sorted((one.submission, one.task_id, one.outcome, one.patch is None) for one in attempts) == sorted(
+        (row["submission"], row["task_id"], row["outcome"], row["status"] == "missing_patch") for row in rows
+    )
