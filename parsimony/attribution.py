@@ -37,7 +37,7 @@ _IDENTITY = re.compile(r"(?P<name>[^<]*)<\s*(?P<address>[^<>\s]*)\s*>.*|(?P<bare
 _TOOL_AND_MODEL = re.compile(r"(?P<tool>\w[\w .-]*):\s?(?P<model>\w\S*).*")
 _MODEL_IN_NAME = re.compile(r"aider \((?P<aider>.+)\)|openhands-(?!(?:agent|bot|ai)$)(?P<openhands>.+)")
 _NOBODY = re.compile(r"(none|no|n/a|nobody|-+)\.?")
-_BOT = re.compile(r"(?:\d+\+)?(.+)\[bot\](?:@.*)?|(dependabot|renovate|github[ -]actions?)(?:[ -]bot|-preview)?")
+_BOT = re.compile(r"(?:\d+\+)?(.+)\[bot\](?:@.*)?|(dependabot|renovate|snyk|github[ -]actions?)(?:[ -]bot|-preview)?")
 _LONGEST_MARK = 500  # characters; it bounds the time that a line takes to match
 
 

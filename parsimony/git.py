@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -41,6 +41,7 @@ DIFF_OPTIONS = (
 
 # Reading the index would start the repository's file-system monitor, which may be any program.
 _READING = {"diff.suppressBlankEmpty": "false", "core.fsmonitor": "false", "log.showSignature": "false"}
+_PATHS_PER_CALL = 200  # a command line has a limited length
 
 
 class GitError(ParsimonyError):
@@ -131,9 +132,9 @@ class Repository:
     def diff(self, old_commit: str, new_commit: str) -> bytes:
         return self.git("diff", *DIFF_OPTIONS, "--end-of-options", old_commit, new_commit, "--")
 
-    def read(self, commit: str, path: str) -> bytes | None:
+    def read(self, commit: str, path: str, *, symlinks: bool = True) -> bytes | None:
         """A file as committed, or None where there is no such file."""
-        blob = self._blob_id(commit, path)
+        blob = self.blob_ids(commit, [path], symlinks=symlinks).get(path)
         return None if blob is None else self.read_blob(blob, path)
 
     def read_blob(self, blob: str, path: str) -> bytes:
@@ -156,8 +157,16 @@ class Repository:
             self._reader.communicate()
             self._reader = None
 
-    def _blob_id(self, commit: str, path: str) -> str | None:
-        if "\0" in path or {"", ".", ".."} & set(path.split("/")):
-            return None
-        entry = self.git("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", path).split(maxsplit=3)
-        return entry[2].decode() if entry and entry[1] == b"blob" else None
+    def blob_ids(self, commit: str, paths: Iterable[str], *, symlinks: bool = False) -> dict[str, str]:
+        """The ids of those paths that are files of the commit."""
+        plain = [path for path in paths if "\0" not in path and not {"", ".", ".."} & set(path.split("/"))]
+        found = {}
+        for start in range(0, len(plain), _PATHS_PER_CALL):
+            some = plain[start : start + _PATHS_PER_CALL]
+            listing = self.git("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", *some)
+            for entry in os.fsdecode(listing).split("\0")[:-1]:
+                facts, _, path = entry.partition("\t")
+                mode, kind, blob = facts.split()
+                if kind == "blob" and (symlinks or mode != "120000"):
+                    found[path] = blob
+        return found

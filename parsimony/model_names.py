@@ -3,7 +3,7 @@
 import re
 
 _VERSION = r"\d{1,2}(?:[.-]\d{1,2})?(?![\da-z])"
-_CLAUDE_FAMILY = r"(?:opus|sonnet|haiku)"
+_CLAUDE_FAMILY = r"(?:opus|sonnet|haiku|fable)"
 _NOT_A_FAMILY = r"(?!(?:code|cli|agent|desktop|bot)\b)"
 _VARIANTS = r"(?:[ -](?:codex|max|mini|nano|pro|turbo|spark|flash|lite|ultra|coder|chat|reasoner|fast|code|air)\b)*"
 _IN_TEXT = re.compile(

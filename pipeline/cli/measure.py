@@ -1,12 +1,11 @@
 import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from parsimony.branch import change_patches, measure_patch, team_scope
+from parsimony.branch import change_patches, files_of, measure_patch, team_scope
 from parsimony.commits.patches import LanguagePatch
 from parsimony.git import Repository
 from parsimony.languages import in_scope_by_path, language_of_path
@@ -107,4 +106,4 @@ def _measured(repository: Repository, commit: str, patch: LanguagePatch, scope: 
     measurement = measure_patch(repository, commit, patch, scope)
     if not explain:
         return Measured(measurement)
-    return Measured(measurement, prepare(patch.patch, patch.language, scope).explain(partial(repository.read, commit)))
+    return Measured(measurement, prepare(patch.patch, patch.language, scope).explain(files_of(repository, commit)))
