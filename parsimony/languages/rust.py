@@ -1,4 +1,70 @@
-from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import TreeSitterLanguage
+"""Rust."""
 
-RUST = TreeSitterLanguage(scope_rules((".rs",), parts=["benches", "target"], names=["tests.rs"]))
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from parsimony.languages.scope_rules import scope_rules
+from parsimony.languages.treesitter import Grammar, TreeSitterLanguage, kinds, name_field
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_COMMENTS = kinds("line_comment block_comment")
+_BODIES = kinds("declaration_list field_declaration_list enum_variant_list match_block")
+
+
+def _is_test_module(attributes: Sequence["Node"], item: "Node") -> bool:
+    return item.type == "mod_item" and any(_bare_text(attribute) == b"#[cfg(test)]" for attribute in attributes)
+
+
+def _bare_text(node: "Node") -> bytes:
+    """Without comments and spacing."""
+    pieces, stack = [], [node]
+    while stack:
+        node = stack.pop()
+        if node.type not in _COMMENTS:
+            stack += reversed(node.children)
+            pieces.append(b"" if node.child_count else node.text or b"")
+    return b"".join(pieces)
+
+
+def _name_of(definition: "Node") -> "Node | None":
+    """An `impl` goes by the name of its type."""
+    if definition.type != "impl_item":
+        return name_field(definition)
+    while inner := definition.child_by_field_name("type") or name_field(definition):
+        definition = inner
+    return definition
+
+
+RUST = TreeSitterLanguage(
+    scope_rules((".rs",), parts=["benches", "target"], names=["tests.rs"]),
+    Grammar(
+        title="Rust",
+        package="tree-sitter-rust",
+        version="0.24.0",
+        dropped=_COMMENTS | {"shebang"},
+        transparent=_BODIES
+        | kinds("""
+            arguments parameters closure_parameters type_arguments type_parameters else_clause token_tree
+            ordered_field_declaration_list
+        """),
+        modifiers=kinds("visibility_modifier function_modifiers mutable_specifier"),
+        closers=_BODIES | kinds("block ordered_field_declaration_list"),
+        atomic=kinds("string_literal raw_string_literal char_literal integer_literal float_literal boolean_literal"),
+        punctuation="(){}[],;.",
+        branches=kinds("""
+            function_item function_signature_item match_arm closure_expression if_expression for_expression
+            while_expression loop_expression try_expression
+        """),
+        lists=_BODIES | {"block"},
+        definitions=kinds("""
+            function_item function_signature_item struct_item enum_item union_item trait_item impl_item macro_definition
+        """),
+        name_of=_name_of,
+        attributes=kinds("attribute_item"),
+        is_dropped_item=_is_test_module,
+        childless_modifiers_lend_text=True,
+        token_trees=kinds("token_tree token_repetition"),
+    ),
+)

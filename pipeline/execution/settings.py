@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parsimony.languages import LANGUAGES, require
+from parsimony.languages.typescript.package import Location
+from parsimony.languages.typescript.process import PARSER
 from pipeline.execution.bases import BaseSource
 
 ATTEMPT_SECONDS = 120.0
@@ -19,6 +21,7 @@ class Parsers:
 
     def require(self, languages: Iterable[str]) -> None:
         """Make this process ready to measure the languages, or raise MissingPrerequisiteError."""
+        PARSER.look_in(Location(self.cache, self.typescript))
         for language in sorted(set(languages) & set(LANGUAGES)):
             require(language)
 

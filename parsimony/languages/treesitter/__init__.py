@@ -1,12 +1,47 @@
 """Languages that tree-sitter parses: each is one `Grammar` over one walker."""
 
-from parsimony.errors import MissingPrerequisiteError
-from parsimony.languages.base import Language, ScopeRules, Units
+from typing import TYPE_CHECKING
+
+from parsimony.languages.base import ScopeRules
+from parsimony.languages.incremental import IncrementalLanguage
+from parsimony.languages.outline import Outlined
+from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
+from parsimony.languages.treesitter.loading import load, pins
+from parsimony.languages.treesitter.walk import Walk
+from parsimony.refusals import SourceSyntaxError
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+__all__ = ["Grammar", "TreeSitterLanguage", "kinds", "name_field"]
 
 
-class TreeSitterLanguage(Language):
-    def __init__(self, rules: ScopeRules) -> None:
+class TreeSitterLanguage(IncrementalLanguage):
+    def __init__(self, rules: ScopeRules, grammar: Grammar) -> None:
         self.rules = rules
+        self.grammar = grammar
 
-    def parse(self, source: bytes, path: str) -> Units:
-        raise MissingPrerequisiteError("This language has scope rules, but no parser yet.")
+    def read(self, source: bytes, dialect: str, *, outline: bool) -> Outlined:
+        language, roles = load(self.grammar)
+        from tree_sitter import Parser
+
+        if self.grammar.needs_final_newline and not source.endswith(b"\n"):
+            source += b"\n"
+        root = Parser(language).parse(source).root_node
+        if root.has_error:
+            raise _first_error(root, source)
+        return Walk(self.grammar, roles, source, outline=outline).run(root)
+
+    def require(self) -> None:
+        load(self.grammar)
+
+    def parser_versions(self) -> dict[str, str]:
+        return pins(self.grammar)
+
+
+def _first_error(node: "Node", source: bytes) -> SourceSyntaxError:
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    last_line = source.count(b"\n", 0, -1) + 1
+    cause = f"expected {node.type}" if node.is_missing else "invalid syntax"
+    return SourceSyntaxError(min(node.start_point[0] + 1, last_line), cause)

@@ -1,10 +1,52 @@
+"""JavaScript and TypeScript, parsed by the official `typescript` package in a Node process."""
+
+from typing import Any
+
+from parsimony.languages.base import Definition, ScopeRules, Units
+from parsimony.languages.incremental import IncrementalLanguage
+from parsimony.languages.outline import ItemList, Mark, Outlined, outlined
 from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import TreeSitterLanguage
+from parsimony.languages.typescript.package import VERSION
+from parsimony.languages.typescript.process import PARSER
+from parsimony.limits import MAX_DEPTH
+from parsimony.refusals import SourceSyntaxError, TooLargeError
 
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
-JAVASCRIPT = TreeSitterLanguage(scope_rules(_JAVASCRIPT, borrowed_extensions=_TYPESCRIPT, excludes_new_root_files=True))
-TYPESCRIPT = TreeSitterLanguage(
+
+
+class Script(IncrementalLanguage):
+    """The two tracks differ only in scope: a file's extension decides how it parses."""
+
+    def __init__(self, rules: ScopeRules) -> None:
+        self.rules = rules
+
+    def dialect(self, path: str) -> str:
+        return path.rpartition(".")[2].lower()
+
+    def read(self, source: bytes, dialect: str, *, outline: bool) -> Outlined:
+        answer = PARSER.ask({"extension": dialect, "outline": outline, "maxDepth": MAX_DEPTH}, source)
+        if "tooDeep" in answer:
+            raise TooLargeError(f"it is nested more than {MAX_DEPTH:,} levels deep")
+        if "syntaxError" in answer:
+            raise SourceSyntaxError(answer["line"], answer["syntaxError"])
+        return _outlined(answer)
+
+    def require(self) -> None:
+        PARSER.require()
+
+    def parser_versions(self) -> dict[str, str]:
+        return {"typescript": VERSION}
+
+
+def _outlined(answer: dict[str, Any]) -> Outlined:
+    definitions = list(map(Definition._make, answer["definitions"]))
+    lists = [ItemList(context, list(map(Mark._make, marks)), last) for context, marks, last in answer["lists"]]
+    return outlined(Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions), lists)
+
+
+JAVASCRIPT = Script(scope_rules(_JAVASCRIPT, borrowed_extensions=_TYPESCRIPT, excludes_new_root_files=True))
+TYPESCRIPT = Script(
     scope_rules(
         _TYPESCRIPT,
         borrowed_extensions=_JAVASCRIPT,

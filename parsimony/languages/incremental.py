@@ -1,0 +1,52 @@
+"""The fast path of every language but Python: a base is parsed once, and of a change only what is near an edit."""
+
+from abc import abstractmethod
+
+from parsimony.caching import BoundedCache
+from parsimony.changes import FileChange
+from parsimony.languages.base import Comparison, Language, Units
+from parsimony.languages.outline import Outlined, blanked, plan_cuts, spliced
+from parsimony.refusals import SourceSyntaxError, TooLargeError
+
+_CACHE_BYTES = 128 * 2**20
+_BYTES_PER_UNIT = 150  # its label, its line, and its share of the outline
+_bases: BoundedCache[tuple[Language, str, bytes], Outlined] = BoundedCache(_CACHE_BYTES)
+
+
+class IncrementalLanguage(Language):
+    @abstractmethod
+    def read(self, source: bytes, dialect: str, *, outline: bool) -> Outlined:
+        """As `parse`, and with the lists of items if `outline` asks for them."""
+
+    def dialect(self, path: str) -> str:
+        """What in a file's path changes how it parses."""
+        return ""
+
+    def parse(self, source: bytes, path: str) -> Units:
+        return self.read(source, self.dialect(path), outline=False).units
+
+    def compare(self, change: FileChange) -> Comparison | None:
+        dialect = self.dialect(change.path)
+        if not change.before or dialect != self.dialect(change.old_path or change.path):
+            return None
+        base = self._base(change.before, dialect)
+        if not change.after:
+            return Comparison(base.units, Units())
+        return Comparison(base.units, self._near_edits(base, change, dialect) or self.parse(change.after, change.path))
+
+    def _base(self, source: bytes, dialect: str) -> Outlined:
+        key = (self, dialect, source)
+        if (base := _bases.get(key)) is None:
+            base = self.read(source, dialect, outline=True)
+            _bases.put(key, base, len(source) + _BYTES_PER_UNIT * (len(base.units.labels) + 10))
+        return base
+
+    def _near_edits(self, base: Outlined, change: FileChange, dialect: str) -> Units | None:
+        cuts = plan_cuts(base.lists, change.edits)
+        if not cuts:
+            return None
+        try:
+            rest = self.read(blanked(change.after_lines, cuts), dialect, outline=True)
+        except (SourceSyntaxError, TooLargeError):
+            return None  # blanking may be to blame
+        return spliced(base.units, rest, cuts)

@@ -1,0 +1,134 @@
+// Parses one file and walks it. The answer mirrors `Units` in base.py and `ItemList` in outline.py.
+"use strict";
+
+const BLOCK_END = "block end";
+const TOO_DEEP = Symbol("too deep");
+
+/** Lines end at LF only, as in a patch. */
+class Lines {
+  constructor(text) {
+    this.text = text;
+    this.starts = [0];
+    for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) this.starts.push(at + 1);
+    this.starts.push(text.length + 1);
+    this.line = 1;
+  }
+
+  /** From 1. A walk asks in nearly rising order, so the search starts at the last answer. */
+  at(position) {
+    while (position >= this.starts[this.line]) this.line++;
+    while (position < this.starts[this.line - 1]) this.line--;
+    return this.line;
+  }
+
+  begunAt(position) {
+    while (position > 0 && (this.text[position - 1] === " " || this.text[position - 1] === "\t")) position--;
+    return position === 0 || this.text[position - 1] === "\n";
+  }
+}
+
+module.exports = (ts) => {
+  const roles = require("./roles.cjs")(ts);
+  const OPTIONS = { languageVersion: ts.ScriptTarget.Latest, jsDocParsingMode: ts.JSDocParsingMode.ParseNone };
+
+  // A program gives the syntactic diagnostics of any file, so one with no files, which reads none, serves for all.
+  const program = ts.createProgram([], { allowJs: true, noLib: true, noResolve: true, types: [] }, {
+    getSourceFile: () => undefined,
+    getDefaultLibFileName: () => "lib.d.ts",
+    getCurrentDirectory: () => "/",
+    getCanonicalFileName: (name) => name,
+    useCaseSensitiveFileNames: () => true,
+    fileExists: () => false,
+    readFile: () => undefined,
+  });
+
+  class Walk {
+    constructor(file, lines, { outline, maxDepth }) {
+      Object.assign(this, { file, lines, outline, maxDepth });
+      this.found = { labels: [], lines: [], nodes: 0, complexity: 0, definitions: [], lists: [] };
+    }
+
+    start(node) {
+      return node.pos === node.end ? node.pos : ts.skipTrivia(this.file.text, node.pos, false, ts.isJsxText(node));
+    }
+
+    add(label, position) {
+      this.found.labels.push(label);
+      this.found.lines.push(this.lines.at(position));
+    }
+
+    visit(node, parent, depth) {
+      const { found } = this;
+      const kind = node.kind;
+      const unit = roles.isTransparent(node, parent) ? -1 : found.labels.length;
+      if (unit >= 0) {
+        found.nodes++;
+        this.add(roles.atomic[kind] ? `${roles.names[kind]}\t${node.text}` : roles.names[kind], this.start(node));
+      }
+      if (kind <= ts.SyntaxKind.LastToken) return;
+      if (depth >= this.maxDepth) throw TOO_DEEP;
+      if (roles.isBranch(node)) found.complexity++;
+      const tokens = this.visitChildren(node, depth + 1) + roles.impliedTokens(node);
+      if (unit >= 0 && tokens) found.labels[unit] += tokens;
+      if (roles.closers[kind]) this.add(BLOCK_END, node.end);
+    }
+
+    /** Returns the tokens that are folded into the node. */
+    visitChildren(node, depth) {
+      const field = roles.itemFields[node.kind];
+      let tokens = "";
+      const one = (child) => {
+        if (roles.isFolded(child)) tokens += " " + (ts.tokenToString(child.kind) ?? roles.names[child.kind]);
+        else this.visit(child, node, depth);
+      };
+      ts.forEachChild(node, one, (children) => {
+        if (field && children === node[field]) this.visitItems(children, node, depth, one);
+        else for (const child of children) one(child);
+      });
+      return tokens;
+    }
+
+    visitItems(items, parent, depth, visit) {
+      const { found, lines } = this;
+      const marks = [];
+      for (const item of items) {
+        const [first, position] = [found.labels.length, this.start(item)];
+        const line = lines.at(position);
+        if (this.outline && position < item.end && lines.begunAt(position)) {
+          marks.push([line, first, found.nodes, found.complexity]);
+        }
+        visit(item);
+        const name = roles.definedName(item, parent);
+        if (name) found.definitions.push([name, first, found.labels.length, line]);
+      }
+      if (marks.length > 1 && !items.some(roles.isFolded)) {
+        // The flags tell whether `await` and `yield` are keywords here.
+        const context = `${parent.kind} ${depth} ${items[0].flags & ts.NodeFlags.ContextFlags}`;
+        found.lists.push([context, marks, lines.at(items.end)]);
+      }
+    }
+  }
+
+  /** Whether a top-level `await` might be a name. That depends on any import or export, however far away. */
+  function dependsOnBeingAModule({ statements }) {
+    const possible = ts.TransformFlags.ContainsPossibleTopLevelAwait;
+    return statements.some((item) => item.transformFlags & possible || item.flags & ts.NodeFlags.AwaitContext);
+  }
+
+  return function read(request) {
+    const file = ts.createSourceFile(`/file.${request.extension}`, request.text, OPTIONS);
+    const lines = new Lines(request.text);
+    const walk = new Walk(file, lines, { ...request, outline: request.outline && !dependsOnBeingAModule(file) });
+    try {
+      // Depth comes before syntax, as it does when the parser's own stack overflows.
+      walk.visit(file, undefined, 0);
+    } catch (error) {
+      if (error === TOO_DEEP) return { tooDeep: true };
+      throw error;
+    }
+    const [first] = program.getSyntacticDiagnostics(file);
+    if (!first) return walk.found;
+    const line = lines.at(Math.max(0, Math.min(first.start, request.text.length - 1)));
+    return { syntaxError: ts.flattenDiagnosticMessageText(first.messageText, " ").replace(/\.$/, ""), line };
+  };
+};
