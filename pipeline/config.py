@@ -20,7 +20,7 @@ from pydantic import (
 
 from parsimony.errors import InputError
 from parsimony.scope import Scope
-from pipeline.config_errors import describe
+from pipeline.config_errors import describe, describe_syntax
 from pipeline.locations import is_url, without_secrets
 from pipeline.reading import composed, read_text
 
@@ -165,8 +165,7 @@ def parse_config(text: str, location: str) -> Config:
     try:
         values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = "; write paths with / or in single quotes" if "\\" in str(error) or "hex" in str(error) else ""
-        raise InputError(f"{name} is not valid TOML: {error}{hint}") from error
+        raise InputError(describe_syntax(error, name, text)) from error
     path = location.partition("?")[0] if is_url(location) else os.path.abspath(os.path.expanduser(location))
     values.setdefault("name", Path(path).stem)
     if Path(path).parent == shipped_folder() and isinstance(values.get("output"), str):

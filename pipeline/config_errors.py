@@ -2,10 +2,25 @@
 
 import difflib
 import re
+import tomllib
 from typing import get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
+
+_SYNTAX_FIXES = {
+    "\\": "write paths with /, or in single quotes",
+    "\u00a0": "replace the no-break space with a plain one",
+    "\u201c": "use straight quotes",
+    "```": "remove the Markdown fence",
+}
+
+
+def describe_syntax(error: tomllib.TOMLDecodeError, file: str, text: str) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    fixes = (fix for sign, fix in _SYNTAX_FIXES.items() if sign in line)
+    return f"{file} is not valid TOML: {error}; {next(fixes, 'write each key once, with its text in quotes')}"
 
 
 def describe(error: ValidationError, root: type[BaseModel], file: str, text: str) -> str:

@@ -122,6 +122,12 @@ def _is_by_column(whole: dict[str, Any]) -> bool:
     return all(isinstance(column, list) and len(column) == len(first) for column in whole.values())
 
 
+def _cause(error: json.JSONDecodeError) -> str:
+    if error.doc.startswith(("}", "]"), error.pos) and error.doc[: error.pos].rstrip().endswith(","):
+        return "a comma before a closing bracket"
+    return error.msg.removesuffix(" at").removesuffix(" starting")
+
+
 class _Scanner:
     """Decodes one JSON value at a time from a stream, and counts lines."""
 
@@ -154,7 +160,7 @@ class _Scanner:
                 if self._buffer.find("\n", error.pos) < 0 and self._read_more():
                     continue
                 line = self.line + self._buffer.count("\n", self._position, error.pos)
-                raise self._invalid(line, error.msg.removesuffix(" at").removesuffix(" starting")) from error
+                raise self._invalid(line, _cause(error)) from error
             except (RecursionError, ValueError) as error:
                 raise self._invalid(self.line, "nested too deeply, or a number too long") from error
             self.line += self._buffer.count("\n", self._position, end)

@@ -4,8 +4,8 @@ import json
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 from parsimony.errors import InputError
@@ -15,6 +15,7 @@ from pipeline.reading import InputFile
 from pipeline.sources.download_cache import ABSENT, FORBIDDEN, DownloadCache, sha256_of
 from pipeline.sources.remote import Remote, is_http
 from pipeline.sources.retries import UnavailableError
+from pipeline.sources.threads import DaemonThreads
 
 NOT_DOWNLOADED = "not downloaded yet"
 
@@ -43,6 +44,7 @@ class Fetcher:
         self.inputs: dict[str, str] = {}
         self.remote = Remote(settings)
         self._concurrency = settings.concurrency
+        self._threads = DaemonThreads(settings.concurrency)
         self._downloads = DownloadCache(cache)
         self._versions: dict[str, str] = {}
         self._fresh: set[str] = set()  # what was asked for in this run, and need not be again
@@ -89,14 +91,11 @@ class Fetcher:
                 if not pending and not is_url(location):
                     yield find(location)
                     continue
-                pending.append(self._threads.submit(find, location))
+                pending.append(self._threads.submit(partial(find, location)))
                 if len(pending) > 8 * self._concurrency:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
-        except KeyboardInterrupt:
-            self.remote.retrier.stop()
-            raise
         finally:
             for future in pending:
                 future.cancel()
@@ -116,11 +115,7 @@ class Fetcher:
 
     def close(self) -> None:
         self.remote.retrier.stop()
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-    @cached_property
-    def _threads(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self._concurrency, "download")
+        self._threads.close()
 
     def _cached_or_downloaded(self, url: str, holds_patches: bool, ask_again: bool) -> str:
         key = f"{url} {self._versions.get(url, '')}"

@@ -17,9 +17,13 @@ def load_benchmark(
     """Read the tasks and the outcomes. Patches are read, and downloaded, as `attempts` is consumed."""
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
     context = Context(config, fetcher)
-    load_tasks(context)
-    swebench.prefetch_indexes(context)
-    streams = list(_streams(context))
+    try:
+        load_tasks(context)
+        swebench.prefetch_indexes(context)
+        streams = list(_streams(context))
+    except BaseException:
+        fetcher.close()
+        raise
 
     def attempts() -> Iterator[Attempt]:
         try:

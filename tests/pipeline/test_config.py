@@ -66,6 +66,7 @@ def test_the_manifests_copy_has_no_secrets_and_turns_back(tmp_path):
         (TASKS + 'commit = "--upload-pack=x"', "hex digits"),
         ('name = "a"', "`tasks` is missing"),
         ('tasks = "a.json"', r"write \[tasks\]"),
+        ('output = "C:\\Users"', "write paths with /"),
         ("name = \n", "not valid TOML: .*line 1"),
     ],
 )

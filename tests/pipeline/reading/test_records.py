@@ -130,6 +130,7 @@ def test_accents_are_composed_in_names_but_not_in_patches(tmp_path):
     ("content", "message"),
     [
         (json_lines(ROWS) + '{"task_id": \n{', "line 4: not valid JSON"),
+        ('{"task_id": "t1",}', "comma"),
         (json.dumps(ROWS)[:-1], "ends before its list does"),
         ('["t1"]', "line 1: expected an object"),
         ('{"t1": {"task_id": "t2", "patch": ""}}', "'t1' says that it is 't2'"),
