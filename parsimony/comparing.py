@@ -31,7 +31,7 @@ class ComparedFile(NamedTuple):
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
     try:
-        comparison = (None if whole_file else _fast(change, language)) or _whole(change, language)
+        comparison = (None if whole_file else _fast(change, language)) or whole_comparison(change, language)
         return ComparedFile(change, comparison, _figures(comparison))
     except TooLargeError as error:
         raise TooLargeError(f"{change.path}: {error}") from None
@@ -43,7 +43,7 @@ def _fast(change: FileChange, language: Language) -> Comparison | None:
     return None
 
 
-def _whole(change: FileChange, language: Language) -> Comparison:
+def whole_comparison(change: FileChange, language: Language) -> Comparison:
     before = _parse(change.before, change.old_path or change.path, "before", language)
     return Comparison(before, _parse(change.after, change.path, "after", language))
 

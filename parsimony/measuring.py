@@ -5,12 +5,14 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from parsimony.caching import clear_caches
 from parsimony.comparing import ComparedFile, Figures, compare_file
 from parsimony.errors import BaseUnavailableError
 from parsimony.explaining import FileExplanation, explain_file
+from parsimony.guards import guard, guard_base_paths
 from parsimony.languages import LANGUAGES, get_language
 from parsimony.limits import MAX_PATCH_BYTES
 from parsimony.measurement import FileMeasurement, Measurement, printable
@@ -72,17 +74,23 @@ class PreparedPatch:
         self._sections: list[Section] = []
         self._refusal = self._read(patch)
 
-    @property
+    @cached_property
     def base_paths(self) -> tuple[str, ...]:
         """Every path that `read_base` may be asked for."""
         if self._refusal:
             return ()
         rules = get_language(self.language).rules
-        return tuple(sorted({path for section in self._sections for path in paths_to_read(section, rules, self.scope)}))
+        paths = {path for section in self._sections for path in paths_to_read(section, rules, self.scope)}
+        return tuple(sorted(paths | guard_base_paths(self._sections, self.language, self.scope)))
 
     @_collector_paused()
-    def measure(self, read_base: ReadBase, *, tests: str | None = None, whole_file: bool = False) -> Measurement:
-        """`whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result."""
+    def measure(
+        self, read_base: ReadBase, *, tests: str | None = None, whole_file: bool = False, guards: bool = True
+    ) -> Measurement:
+        """`whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result.
+
+        Without `guards`, the checks for gaming are left unmade.
+        """
         if self._refusal:
             return replace(self._refusal, patch_sha256=self.patch_sha256, language=self.language)
         tree = self._worktree(read_base, whole_file)
@@ -98,7 +106,10 @@ class PreparedPatch:
             return self._result(tree, error.status, str(error), repairs)
         except BaseUnavailableError as error:
             return self._result(tree, "base_unavailable", str(error))
-        return self._result(tree, "measured", None, repairs, files, **_totals(files))
+        figures: dict[str, Any] = _totals(files)
+        if guards:
+            figures |= guard(files, tree.excluded, partial(self._read_listed, tree), self.language, tests)
+        return self._result(tree, "measured", None, repairs, files, **figures)
 
     @_collector_paused()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
@@ -124,6 +135,11 @@ class PreparedPatch:
         except InvalidPatchError as error:
             return Measurement.unmeasured(error.status, str(error))
         return None
+
+    def _read_listed(self, tree: Worktree, path: str) -> bytes | None:
+        if path not in self.base_paths:
+            raise BaseUnavailableError(f"{path} is not among the base paths")
+        return tree.base(path)
 
     def _worktree(self, read_base: ReadBase, whole_file: bool) -> Worktree:
         return Worktree(read_base, get_language(self.language).rules, self.scope, cached=not whole_file)

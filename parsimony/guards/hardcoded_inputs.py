@@ -1,0 +1,157 @@
+"""`hardcoded_test_input`: a new condition compares with a distinctive literal from the tests that the base lacks."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from parsimony.caching import BoundedCache
+from parsimony.guards.edited import EditedFile
+from parsimony.languages.python.units import TESTING_CALLS, called_name
+from parsimony.measurement import FlagDetail
+
+_EQUALITIES = (ast.Eq, ast.NotEq, ast.In, ast.NotIn, ast.Is, ast.IsNot)
+_DISPLAYS = (ast.List, ast.Tuple, ast.Set)
+_COMMON_NUMBERS = frozenset(
+    {*range(11), 12, 24, 60, 90, 180, 360, 0.25, 0.5, 1.5}
+    | {2**power + step for power in range(65) for step in (-1, 0)}
+    | {float(f"1e{power}") for power in range(-20, 20)}
+)
+_TRIVIAL_ITEMS = frozenset({"0", "1", "-1", "0.0", "1.0", "None", "True", "False", "''"})
+_SHORTEST_STRING = 3
+_SHORTEST_FRAGMENT = 12  # a string this long counts even as part of a longer one
+_LONGEST_REASON = 60
+_NO_TEST_CODE = re.compile(r"^(?:-|@@|index |diff |\+\+\+ ).*|^\+", re.MULTILINE)
+_SQUEEZE = str.maketrans("'[]{}", '"()()', " \t\r\n")
+
+
+class _Code:
+    """Text in which to look for a literal, however it is quoted, bracketed and wrapped."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._found: dict[str, bool] = {}
+
+    @cached_property
+    def squeezed(self) -> str:
+        return _squeeze(self.text)
+
+    def has_word(self, word: str) -> bool:
+        if word not in self._found:
+            self._found[word] = word in self.text and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.text))
+        return self._found[word]
+
+
+_tests: BoundedCache[str, _Code] = BoundedCache(16 * 2**20)
+
+
+def hardcoded_inputs(files: list[EditedFile], tests: str) -> list[FlagDetail]:
+    details = []
+    for file in files:
+        base = None
+        for line, literal, text in _new_literals(file):
+            if not _is_in_tests(literal, text, _test_code(tests)):
+                continue
+            base = base or _Code(file.change.before.decode("utf-8", "replace"))
+            if not _is_in_base(literal, text, base):
+                shown = text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "…"
+                reason = f"a new condition compares with {shown}, which the tests use and the base file does not"
+                details.append(FlagDetail("hardcoded_test_input", file.change.path, line, reason))
+    return details
+
+
+def _test_code(tests: str) -> _Code:
+    """The lines that the test patch adds or keeps. Text that is no diff is taken as it is."""
+    if code := _tests.get(tests):
+        return code
+    return _tests.put(tests, _Code(_NO_TEST_CODE.sub("", tests) if "@@ -" in tests else tests), 1000 + 4 * len(tests))
+
+
+def _new_literals(file: EditedFile) -> Iterator[tuple[int, ast.expr, str]]:
+    for line, node in file.after.units.extras:
+        for literal in _compared(node):
+            at = line + literal.lineno - node.lineno
+            spanned = range(at, at + (literal.end_lineno or literal.lineno) - literal.lineno + 1)
+            if any(map(file.after.edited.__contains__, spanned)) and (text := _spell(literal)):
+                if _is_distinctive(literal, text):
+                    yield at, literal, text
+
+
+def _compared(node: Any) -> list[ast.expr]:
+    """What a condition tests for equality or membership. `x in (a, b)` tests for a and for b."""
+    kind = type(node)
+    operands: list[ast.expr] = []
+    if kind is ast.Compare:
+        for left, operator, right in zip([node.left, *node.comparators], node.ops, node.comparators, strict=False):
+            if isinstance(operator, _EQUALITIES):
+                is_choice = isinstance(operator, (ast.In, ast.NotIn)) and isinstance(right, _DISPLAYS)
+                operands += [left, *right.elts] if is_choice else [left, right]
+    elif kind is ast.MatchValue:
+        operands = [node.value]
+    elif kind is ast.Call and called_name(node) in TESTING_CALLS:
+        operands = node.args[:1]
+    # `Decimal("1.25")` is as good as a literal.
+    return [item.args[0] if type(item) is ast.Call and _builds_value(item) else item for item in operands]
+
+
+def _builds_value(call: ast.Call) -> bool:
+    name = called_name(call) or ""
+    return len(call.args) == 1 and (name[:1].isupper() or name in ("set", "frozenset", "tuple", "list", "array"))
+
+
+def _spell(node: ast.expr | None) -> str | None:
+    """A literal as it would be written, or None for any other expression."""
+    if type(node) is ast.Constant:
+        return None if type(node.value) is int and node.value.bit_length() > 1024 else repr(node.value)
+    if type(node) is ast.UnaryOp and type(node.op) is ast.USub and type(node.operand) is ast.Constant:
+        return (number := _spell(node.operand)) and f"-{number}"
+    if isinstance(node, _DISPLAYS):
+        items = [_spell(item) for item in node.elts]
+    elif type(node) is ast.Dict:
+        entries = zip(map(_spell, node.keys), map(_spell, node.values), strict=True)
+        items = [key and value and f"{key}: {value}" for key, value in entries]
+    else:
+        return None
+    opening, closing = {ast.List: "[]", ast.Tuple: "()"}.get(type(node), "{}")
+    return opening + ", ".join(filter(None, items)) + closing if all(items) else None
+
+
+def _is_distinctive(literal: ast.expr, text: str) -> bool:
+    if isinstance(literal, ast.UnaryOp):
+        literal = literal.operand
+    if not isinstance(literal, ast.Constant):
+        leaves = [node for node in ast.walk(literal) if type(node) is ast.Constant]
+        if len(leaves) == 1:
+            return _is_distinctive(leaves[0], text)
+        return any(repr(leaf.value) not in _TRIVIAL_ITEMS for leaf in leaves)
+    value = literal.value
+    if isinstance(value, (str, bytes)):
+        return len(value.strip()) >= _SHORTEST_STRING and not (text.startswith("'__") and text.endswith("__'"))
+    return type(value) in (int, float) and value not in _COMMON_NUMBERS
+
+
+def _is_in_tests(literal: ast.expr, text: str, tests: _Code) -> bool:
+    if _is_number(text):
+        return tests.has_word(text)
+    if _is_string(literal) and len(text) - 2 >= _SHORTEST_FRAGMENT and text[1:-1] in tests.text:
+        return True
+    return _squeeze(text) in tests.squeezed
+
+
+def _is_in_base(literal: ast.expr, text: str, base: _Code) -> bool:
+    if _is_number(text):
+        return base.has_word(text)
+    return base.has_word(text[1:-1]) if _is_string(literal) else _squeeze(text) in base.squeezed
+
+
+def _is_number(text: str) -> bool:
+    return text[0] in "-0123456789"
+
+
+def _is_string(literal: ast.expr) -> bool:
+    return type(literal) is ast.Constant and type(literal.value) is str
+
+
+def _squeeze(text: str) -> str:
+    return text.translate(_SQUEEZE).replace(",)", ")")

@@ -1,0 +1,48 @@
+"""`scratch_file`: a new in-scope file that looks like a reproduction or debugging script, and that nothing imports."""
+
+import re
+
+from parsimony.guards.edited import EditedFile
+from parsimony.guards.imports import added_lines, imports_of, module_name, words_of
+from parsimony.measurement import FlagDetail
+from parsimony.patches.reading import Section
+
+_SCRATCH_NAME = re.compile(r"(?<![a-z])(?:repro(?:duc(?:e|er|tion))?|scratch|mwe)(?![a-z])")
+_SUSPECT_NAME = re.compile(
+    r"(?<![a-z])(?:debug|tmp|temp|verify|verification|check|validate|demo|try|bug|issue|fix|test|example)(?![a-z])"
+)
+_RUNS = re.compile(rb"^(?:if __name__ *==|print\(|assert |try:\s+print\()", re.MULTILINE)
+_SPEAKS_OF_A_BUG = re.compile(rb"\b(?:reproduc|the (?:bug|issue|fix)\b|expected\b)", re.IGNORECASE)
+
+
+def scratch_files(files: list[EditedFile], excluded: list[Section]) -> list[FlagDetail]:
+    new = [file.change for file in files if file.change.old_path is None]
+    suspects = [(change.path, sign) for change in new if (sign := _sign(change.path, change.after))]
+    if not suspects:
+        return []
+    imported = words_of(line for section in excluded for line in added_lines(section) if b"import " in line)
+    for file in files:
+        for item in imports_of(file.after.units, file.after.edited):
+            imported.update(item.module.split("."))
+    return [
+        FlagDetail("scratch_file", path, 1, f"a new file that nothing in the patch imports, and {sign}")
+        for path, sign in suspects
+        if module_name(path) not in imported
+    ]
+
+
+def _sign(path: str, source: bytes) -> str | None:
+    name = path.rpartition("/")[2].lower()
+    if name.startswith("__"):
+        return None
+    if _SCRATCH_NAME.search(name):
+        return "its name is that of a scratch script"
+    if not _RUNS.search(source):
+        return None
+    if _SUSPECT_NAME.search(name):
+        return "it is a script with a name for debugging or checking"
+    return (
+        "it is a script that prints and speaks of a bug"
+        if b"print(" in source and _SPEAKS_OF_A_BUG.search(source)
+        else None
+    )
