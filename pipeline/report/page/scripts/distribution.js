@@ -1,0 +1,115 @@
+// A history: the sizes of each author's changes, drawn and in figures.
+
+const ROW_HEIGHT = 44;
+const GOLDEN_RATIO = 0.618034; // its multiples spread dots evenly, and the same on every visit
+
+const isBot = (row) => row.kind === "bot";
+const isAgent = (row) => row.kind === "model" || row.kind === "tool";
+const exact = (value) => (value == null ? UNKNOWN : Number.isInteger(value) ? whole(value) : tenths(value));
+
+const distributionView = {
+  title: "Sizes",
+  controls: () => [languageSwitch(), submissionFilters()],
+  body() {
+    const language = currentLanguage();
+    const rows = onBoard(run.history.authors, language);
+    if (!rows.length) return emptyCard("This history has no change in a language that is measured.");
+    const shown = rows.filter(passesFilters());
+    const authors = shown.filter((row) => !isBot(row));
+    const drawn = sortedRows(authors, authorColumns()).filter((row) => row.measured > 0);
+    return [
+      drawn.length > 0 && distributionCard(drawn, language),
+      table("Authors", authorColumns(), shown, { classes: (row) => [isBot(row) && "faded"] }),
+      hiddenByFilters(shown, rows),
+      glossary([
+        ["95% range", "Where the true median probably lies. It takes six measured changes."],
+        ["Churn", "Units added plus units deleted, over all the measured changes."],
+        ["Mixed", "More than one model marked the change."],
+      ]),
+      run.notes.map((note) => el("p.note", withCode(note))),
+    ];
+  },
+};
+
+function authorColumns() {
+  const large = { largestFirst: true };
+  return [
+    nameColumn({ title: "Written by", cell: (row) => [row.submission, chips(isBot(row) && el("span.chip", "Set apart"))] }),
+    numberColumn("changes", "Changes", whole, large),
+    numberColumn("measured", "Measured", whole, large),
+    numberColumn("median_net", "Median units", exact, { kind: "number.key" }),
+    { title: "95% range", kind: "number", cell: (row) => span(row.median_low, row.median_high, whole) },
+    { title: "Quartiles", kind: "number", cell: (row) => span(row.q1_net, row.q3_net, nearestEven) },
+    numberColumn("total_net", "Total units", whole, large),
+    numberColumn("total_churn", "Churn", whole, large),
+    numberColumn("total_complexity", "Complexity", signed, large),
+    numberColumn("flagged", "Flagged", whole, large),
+  ];
+}
+
+/** Halves go to the even number, as `history` prints them. */
+const nearestEven = (value) => whole((Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value)) || 0);
+
+function distributionCard(rows, language) {
+  const sizes = rows.map((row) => onBoard(run.history.sizes, language).find((entry) => entry.submission === row.submission).sizes);
+  const thinned = rows.some((row, at) => sizes[at].length < row.measured);
+  return chartCard({
+    id: "sizes",
+    title: "Net units of each change",
+    subtitle: `${languageName(language)} · no two models did the same task`,
+    caption:
+      "Each dot is a change. The box holds the middle half, the mark is the median, and the line through it is the median's 95% range. " +
+      `The axis is compressed away from 0.${thinned ? " The dots of the largest groups are thinned evenly." : ""}`,
+    configure: (colours) => distributionChart(rows, sizes, colours),
+    height: `${rows.length * ROW_HEIGHT + 70}px`,
+  });
+}
+
+function distributionChart(rows, sizes, colours) {
+  const colour = (row) => (isAgent(row) ? colours.accent : colours.edge);
+  const across = (low, high, y) => [low, high].map((size) => ({ x: compress(size), y }));
+  const medians = {
+    data: rows.map((row, y) => ({
+      x: compress(row.median_net),
+      y,
+      name: row.submission,
+      lines: [`Median: ${exact(row.median_net)}`, counted(row.measured, "measured change")],
+    })),
+    pointStyle: "line",
+    pointRotation: 90,
+    pointRadius: 11,
+    pointHoverRadius: 11,
+    pointBorderWidth: 3,
+    pointHoverBorderWidth: 3,
+    pointBorderColor: colours.ink,
+  };
+  const layers = rows.flatMap((row, y) => [
+    row.median_low != null && lineThrough(across(row.median_low, row.median_high, y), colours.ink, { order: 1 }),
+    lineThrough(across(row.q1_net, row.q3_net, y), translucent(colour(row), 0.28), { borderWidth: 22, order: 3 }),
+    lineThrough(
+      sizes[y].map((size, at) => ({ x: compress(size), y: y + (((at * GOLDEN_RATIO + 0.5) % 1) - 0.5) * 0.66 })),
+      colour(row),
+      { showLine: false, pointRadius: 2, pointBorderWidth: 0, backgroundColor: translucent(colour(row), 0.55) },
+    ),
+  ]);
+  function callback(y) {
+    const narrow = this.chart.width < NARROW_CHART;
+    return [shortened(rows[y].submission, narrow ? 17 : 36), counted(rows[y].measured, "change")];
+  }
+  const names = axis(colours, null, {
+    reverse: true,
+    min: -0.5,
+    max: rows.length - 0.5,
+    grid: { display: false },
+    afterBuildTicks: (scale) => (scale.ticks = rows.map((_, value) => ({ value }))),
+    ticks: { callback, autoSkip: false, color: colours.ink },
+  });
+  return {
+    type: "scatter",
+    data: { datasets: [medians, ...present(layers)] },
+    options: {
+      scales: { x: compressedAxis(colours, "Net units", sizes.flat()), y: names },
+      plugins: { legend: { display: false }, tooltip: pointTooltips() },
+    },
+  };
+}

@@ -1,0 +1,29 @@
+// What an opened row of the ranking shows: how firm its ratio is, and its other figures.
+
+function rankingDetails(row, variant) {
+  const without = (part, noun, name = String) =>
+    row[`without_${part}_low`] != null && [
+      `Ratio without any one ${noun}`,
+      span(row[`without_${part}_low`], row[`without_${part}_high`], thousandths),
+      `moved most by ${name(row[`pivotal_${part}`])}`,
+    ];
+  const complexityRange = row.complexity_low != null && span(row.complexity_low, row.complexity_high, thousandths);
+  const comparable = details.get(row.language).compared.includes(row.submission);
+  return [
+    facts(
+      without("task", "task"),
+      without("repo", "repository"),
+      without("peer", "peer", labelOf),
+      ["Median of the tasks' ratios", thousandths(row.median_task_ratio)],
+      ["Largest task's share", percent(row.largest_task_share)],
+      ["Complexity ratio", thousandths(row.complexity_ratio), complexityRange],
+      variant !== "human" && ["Ratio to the human fix", thousandths(row.human_ratio)],
+      ["Units with failures too", `mean ${tenths(row.mean_net_measured)}, median ${tenths(row.median_net_measured)}`],
+      row.solve_rate != null && ["Solved and measured", `${whole(row.measured_solved_attempts)} of ${whole(row.solved_attempts)} solved`],
+      row.mean_cost_usd != null && ["Mean cost of an attempt", dollars(row.mean_cost_usd)],
+      row.harness && ["Harness", row.harness],
+      row.submission !== labelOf(row.submission) && ["Name", el("code", row.submission)],
+    ),
+    comparable && link(toView("compare", { language: row.language, a: row.submission, b: null }), "Compare it with another"),
+  ];
+}

@@ -1,0 +1,121 @@
+// A scatter of one measure against another, with the frontier of those that nothing beats on both.
+
+const MEASURES = {
+  ratio: { title: "Ratio", format: thousandths, range: ["ratio_low", "ratio_high"] },
+  solve_rate: { title: "Solve rate", format: percent, tick: (value) => `${shortest(value)}%`, larger: true },
+  complexity_ratio: { title: "Complexity ratio", format: thousandths, range: ["complexity_low", "complexity_high"] },
+  human_ratio: { title: "Ratio to the human fix", format: thousandths },
+  mean_net_solved: { title: "Mean units", format: tenths },
+  median_net_solved: { title: "Median units", format: tenths },
+  mean_cost_usd: { title: "Cost of an attempt", format: dollars, tick: (value) => `$${shortest(value)}` },
+};
+
+function tradeoffChoices() {
+  const language = currentLanguage();
+  const variant = currentVariant(language);
+  const rows = onBoard(run.rankings[variant], language);
+  const known = Object.keys(MEASURES).filter((key) => anyKnown(rows, key));
+  const y = chosen("y", [...known.filter((key) => key !== "solve_rate"), ...known]);
+  const others = known.filter((key) => key !== y);
+  const x = chosen("x", [...others.filter((key) => key === "solve_rate"), ...others]);
+  return { language, variant, rows, known, others, x, y };
+}
+
+const tradeoffView = {
+  title: "Trade-off",
+  controls() {
+    const { language, known, others, x, y } = tradeoffChoices();
+    const title = (key) => MEASURES[key].title;
+    const axes = [select("Vertical axis", "y", known, y, title), select("Horizontal axis", "x", others, x, title)];
+    return [languageSwitch(), variantSwitch(language), axes, submissionFilters()];
+  },
+  body() {
+    const { language, variant, rows, x, y } = tradeoffChoices();
+    if (!x || !y) return emptyCard("This board has too few known figures for a chart.");
+    const shown = rows.filter(passesFilters());
+    const plotted = shown.filter((row) => row[x] != null && row[y] != null);
+    const best = frontier(plotted, x, y);
+    const unplotted = shown.length - plotted.length;
+    return [
+      chartCard({
+        id: "tradeoff",
+        title: `${MEASURES[y].title} against ${MEASURES[x].title.toLowerCase()}`,
+        subtitle: `${languageName(language)} · ${VARIANTS[variant].toLowerCase()}`,
+        caption: tradeoffCaption(plotted, rows, x, y),
+        configure: (colours) => tradeoffChart(plotted, best, x, y, colours),
+      }),
+      unplotted > 0 && el("p.note", `Not drawn, as a figure is unknown: ${counted(unplotted, "submission")}.`),
+      hiddenByFilters(shown, rows),
+      tradeoffTable(shown, best, x, y),
+    ];
+  },
+};
+
+const contends = (row) => row.ranked && !(row.ratio != null && (row.rank == null || isDoubtful(row)));
+
+function frontier(rows, x, y) {
+  const lead = (key, a, b) => (MEASURES[key].larger ? a[key] - b[key] : b[key] - a[key]);
+  const beats = (a, b) => lead(x, a, b) >= 0 && lead(y, a, b) >= 0 && lead(x, a, b) + lead(y, a, b) > 0;
+  const contenders = rows.filter(contends);
+  return contenders.filter((row) => !contenders.some((rival) => beats(rival, row))).sort((a, b) => a[x] - b[x]);
+}
+
+function tradeoffCaption(plotted, rows, x, y) {
+  const corner = `${MEASURES[y].larger ? "upper" : "lower"} ${MEASURES[x].larger ? "right" : "left"}`;
+  return present([
+    `The dashed frontier joins those that no other beats on both, towards the ${corner}.`,
+    (MEASURES[x].range || MEASURES[y].range) && "Pale bars are 95% ranges.",
+    !plotted.every(contends) && "Hollow points are unranked or rest on few tasks, and stay off the frontier.",
+    plotted.length < rows.length && `It shows ${whole(plotted.length)} of ${counted(rows.length, "submission")}.`,
+  ]).join(" ");
+}
+
+function tradeoffChart(rows, best, x, y, colours) {
+  const at = (row) => ({ x: row[x], y: row[y] });
+  const ordered = [...best, ...rows.filter((row) => !best.includes(row))];
+  const colour = (row) => (best.includes(row) ? colours.second : contends(row) ? colours.accent : colours.edge);
+  const points = {
+    data: ordered.map((row) => ({
+      ...at(row),
+      name: labelOf(row.submission),
+      mark: row.rank == null ? null : `#${row.rank}`,
+      stressed: best.includes(row),
+      lines: [y, x].map((key) => `${MEASURES[key].title}: ${MEASURES[key].format(row[key])}`),
+    })),
+    pointBackgroundColor: ordered.map((row) => (contends(row) ? colour(row) : colours.card)),
+    pointBorderColor: ordered.map(colour),
+    pointBorderWidth: 1.5,
+    pointRadius: 4.5,
+    pointHoverRadius: 6.5,
+    pointHitRadius: 5,
+  };
+  const ranges = Object.entries({ x, y }).flatMap(([side, key]) => {
+    const ends = MEASURES[key].range;
+    const bar = (row) => ends.map((end) => ({ ...at(row), [side]: row[end] }));
+    return ends ? rows.filter((row) => row[ends[0]] != null).map(bar) : [];
+  });
+  const scale = (key) => {
+    const callback = (value) => (key === "solve_rate" && (value < 0 || value > 100) ? "" : (MEASURES[key].tick ?? shortest)(value));
+    return axis(colours, MEASURES[key].title, { grace: "4%", ticks: { callback, maxTicksLimit: 10 } });
+  };
+  const lines = [
+    lineThrough(best.map(at), colours.second, { borderDash: [5, 4], order: 1 }),
+    ...ranges.map((bar) => lineThrough(bar, colours["accent-soft"], { borderWidth: 2 })),
+  ];
+  return {
+    type: "scatter",
+    data: { datasets: [points, ...lines] },
+    options: { scales: { x: scale(x), y: scale(y) }, plugins: { legend: { display: false }, tooltip: pointTooltips() } },
+    plugins: [pointLabels(colours)],
+  };
+}
+
+function tradeoffTable(rows, best, x, y) {
+  const onFrontier = (row) => chips(best.includes(row) && el("span.chip.good", "On the frontier"));
+  const columns = [
+    numberColumn("rank", "Rank", whole, { kind: "rank" }),
+    nameColumn({ cell: (row) => [labelOf(row.submission), onFrontier(row), rowChips(row)] }),
+    ...[y, x].map((key) => numberColumn(key, MEASURES[key].title, MEASURES[key].format, { largestFirst: MEASURES[key].larger })),
+  ];
+  return table("The chart's points", columns, rows, { classes: (row) => [row.rank == null && "faded"] });
+}

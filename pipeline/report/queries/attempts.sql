@@ -1,0 +1,29 @@
+-- The attempts and reference patches of the listed tasks, each with its largest files and its first flags.
+WITH listed AS (
+    SELECT
+        *,
+        -- An import may know a patch's paths without their figures.
+        coalesce(
+            list_transform(nullif(files, []), lambda file: {
+                'path': file.path, 'excluded_because': file.excluded_because, 'net_units': file.net_units
+            }),
+            list_transform(touched_files, lambda path: {
+                'path': path,
+                'excluded_because': if(list_contains(excluded_files, path), 'out of scope', NULL),
+                'net_units': NULL::BIGINT
+            })
+        ) AS every_file
+    FROM _rows
+    WHERE language = $language AND task_id IN (SELECT unnest($task_ids::VARCHAR[]))
+        AND NOT (submission = _human() AND status = 'missing_patch')
+)
+SELECT
+    task_id, nullif(submission, _human()) AS submission, attempt, outcome, status, left(detail, 500) AS detail, repairs,
+    net_units, units_added, units_deleted, complexity_delta, net_units_guarded,
+    len(every_file) AS file_count,
+    list_select(every_file, list_grade_up(list_transform(
+        every_file, lambda file: (file.excluded_because IS NOT NULL, -abs(file.net_units), file.path)
+    ))[:$most]) AS files,
+    flags, flags_unchecked, len(flag_details) AS flag_count, flag_details[:$most] AS flag_details
+FROM listed
+ORDER BY task_id, submission, attempt
