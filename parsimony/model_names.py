@@ -23,7 +23,7 @@ _DECORATIONS = re.compile(
       | \b\d+[mk]\ context\b
       | ^(?:[\w.-]+/)+
       | \b(?:[a-z]+\.)?anthropic\.
-      | -v\d+:\d+$
+      | -v\d+:\d+$ | (?<=-\d)-v1$
       | [-@]20\d\d-?\d\d-?\d\d(?:-v\d+(?::\d+)?$)?
       | -preview(?:-\d\d-\d{2,4})?\b
       | :(?:free|beta|thinking|latest)$

@@ -65,7 +65,7 @@ def command(
         if tests is not None:
             text = tests.read().decode(errors="replace")
             patches = [patch._replace(tests=text) for patch in patches]
-        Parsers(cache).require(patch.language for patch in patches)
+        Parsers(cache).require(())  # says where to look; a parser is required only once a file needs it
         results = [_measured(repository, commit, patch, scope, explain) for patch in patches]
     show(results, output_format, explain, max_net)
     rows = [result.measurement for result in results]

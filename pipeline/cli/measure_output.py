@@ -75,8 +75,9 @@ def _show_to_people(results: Sequence[Measured], output_format: str, max_net: in
         columns = ("language", "status", *_FIGURES)
         print_rows(({name: getattr(row, name) for name in columns} for row in rows), output_format)
         click.echo()
-    remarks = [*_verdict(rows, max_net), *_failures(rows), *(line for row in rows for line in _remarks(row))]
-    for line in remarks if rows else ["No file changed in a language that is measured."]:
+    remarks = [] if rows else ["No file changed in a language that is measured."]
+    remarks += [*_verdict(rows, max_net), *_failures(rows), *(line for row in rows for line in _remarks(row))]
+    for line in remarks:
         click.echo(f"- {escape_markdown(line)}" if output_format == "markdown" else escape_terminal(line))
     if remarks:
         click.echo()
