@@ -1,0 +1,128 @@
+"""One conversation with the model, about one part of the diff, up to its verdict."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from parsimony.review.budget import Budget, estimate_tokens
+from parsimony.review.providers.base import Message, Model, Reply, ToolCall, ToolResult
+from parsimony.review.settings import Settings
+from parsimony.review.tools import SUBMIT, Snapshots, ToolError, tool_schemas, use_tool
+from parsimony.review.verdict import Claim, Finding, ReviewError, Verdict, describe
+
+_SUBMIT_NOW = f"Call {SUBMIT} now, with your verdict."
+_CUT_OFF = ("max_tokens", "length")
+_MENTIONS_FINDINGS = re.compile(r'"verdict"\s*:\s*"(?!approve")|"findings"\s*:\s*(?!\s|\[\s*\]|null)|"severity"')
+
+
+@dataclass
+class Answer:
+    findings: list[Finding] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Conversation:
+    """The model is corrected once for the form of its answer, and once for locations that do not exist."""
+
+    def __init__(self, model: Model, settings: Settings, snapshots: Snapshots, budget: Budget) -> None:
+        self._model, self._settings, self._snapshots, self._budget = model, settings, snapshots, budget
+        self._answer = Answer()
+        self._corrected = self._had_unreadable_findings = False
+        self._sent_back: list[Finding] | None = None
+
+    def run(self, system: str, request: str) -> Answer:
+        messages: list[Message] = []
+        results: list[ToolResult] = []
+        for turn in range(1, self._settings.max_turns + 1):
+            size = estimate_tokens([system, tool_schemas(), messages, results, request if turn == 1 else ""])
+            last = turn == self._settings.max_turns or self._budget.tokens_left < 2 * size
+            must_submit = last or (turn > 1 and not results)
+            text = request if turn == 1 else _SUBMIT_NOW if must_submit else None
+            messages += self._model.user_turn(results, text)
+            reply = self._send(system, messages, size, must_submit)
+            messages.append(reply.message)
+            if not reply.calls:
+                self._correct(f"the model did not call {SUBMIT}; it may not support tool calls")
+            results = [self._respond(call, alone=len(reply.calls) == 1, last=last) for call in reply.calls]
+            if self._answer.findings or self._answer.checked:
+                return self._answer
+        raise ReviewError(f"the model gave no valid verdict in {self._settings.max_turns} turns (--max-turns).")
+
+    def _send(self, system: str, messages: list[Message], size: int, must_submit: bool) -> Reply:
+        self._budget.require(size)
+        room = min(self._settings.max_answer_tokens, self._budget.tokens_left - size)
+        reply = self._model.send(system, messages, max_tokens=room, must_submit=must_submit)
+        self._budget.spend(reply, size)
+        if reply.stopped_early in _CUT_OFF:
+            option = "--max-answer-tokens" if room == self._settings.max_answer_tokens else "--max-tokens"
+            raise ReviewError(f"the answer was cut off. Raise {option}, or lower --part-size if the context is full.")
+        if reply.stopped_early is not None:
+            raise ReviewError(f"the model did not finish its answer ({reply.stopped_early[:80]}).")
+        if len(messages) == 1 and reply.input_tokens and reply.input_tokens < size / 3:
+            self._answer.notes.append(
+                "The server counted far fewer tokens than were sent, so it may have cut the diff. "
+                "Raise its context size, or lower --part-size."
+            )
+        return reply
+
+    def _respond(self, call: ToolCall, *, alone: bool, last: bool) -> ToolResult:
+        try:
+            if call.name != SUBMIT:
+                return ToolResult(call, use_tool(call.name, call.arguments, self._snapshots))
+            self._accept(self._read_verdict(call.arguments, alone), may_send_back=not last)
+            return ToolResult(call, "Received.")
+        except ToolError as error:
+            return ToolResult(call, f"Error: {error}", failed=True)
+
+    def _read_verdict(self, arguments: str, alone: bool) -> Verdict:
+        try:
+            verdict = Verdict.model_validate_json(arguments)
+            if alone:
+                return verdict
+            fault = f"{SUBMIT} must be the only call of its turn"
+        except ValidationError as error:
+            fault = describe(error)
+        self._had_unreadable_findings |= bool(_MENTIONS_FINDINGS.search(arguments))
+        self._correct(f"the verdict was malformed ({fault})")
+        raise ToolError(f"{fault}. Call {SUBMIT} again.")
+
+    def _correct(self, fault: str) -> None:
+        if self._corrected:
+            raise ReviewError(f"{fault}.")
+        self._corrected = True
+
+    def _accept(self, verdict: Verdict, *, may_send_back: bool) -> None:
+        if self._had_unreadable_findings and not verdict.findings:
+            raise ReviewError("the model sent malformed findings, and then an approval.")
+        findings = [self._locate(claim) for claim in verdict.findings]
+        missing = [finding.location for finding in findings if not finding.verified]
+        if missing and may_send_back and self._sent_back is None:
+            self._sent_back = findings
+            raise ToolError(
+                f"These locations do not exist: {', '.join(missing)}. Correct each, or withdraw the finding if it is "
+                f"not real, and call {SUBMIT} again with all your findings."
+            )
+        self._answer.findings = [*findings, *self._left_out(findings)]
+        self._answer.checked = verdict.checked
+        if (withdrawn := len(self._sent_back or []) - len(self._answer.findings)) > 0:
+            self._answer.notes.append(
+                f"The reviewer withdrew {withdrawn} of its findings, whose location did not exist."
+            )
+
+    def _left_out(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Sound findings of the first answer: a model may resend only those that it corrected."""
+        repeated = {finding.location for finding in findings}
+        return [finding for finding in self._sent_back or [] if finding.verified and finding.location not in repeated]
+
+    def _locate(self, claim: Claim) -> Finding:
+        path = posixpath.normpath(claim.file)
+        revision = claim.revision if path in self._snapshots["head"].entries else "base"  # a deleted file
+        if self._snapshots[revision].has_line(path, claim.line):
+            return Finding(
+                **claim.model_dump(exclude={"file", "revision"}), file=path, revision=revision, verified=True
+            )
+        return Finding(**claim.model_dump(), verified=False)

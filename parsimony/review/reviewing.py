@@ -1,0 +1,149 @@
+"""Reviews a change, unless its result is stored or its branch has used its rounds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from parsimony.errors import InputError
+from parsimony.review.base_files import Document
+from parsimony.review.briefing import Briefing
+from parsimony.review.budget import Budget, estimate_tokens
+from parsimony.review.change import Change
+from parsimony.review.checkout import CommandResult, run_tests
+from parsimony.review.conversation import Answer, Conversation
+from parsimony.review.diff import split_into_parts
+from parsimony.review.outcome import Outcome
+from parsimony.review.providers import connect
+from parsimony.review.providers.base import Model
+from parsimony.review.rounds import ROUNDS, Review, Terms, digest, open_ledger
+from parsimony.review.settings import Settings
+from parsimony.review.standard import load_prompt
+from parsimony.review.verdict import SEVERITIES, Finding, ReviewError
+from parsimony.review.withholding import secrets, withhold
+
+_NAMED_FILES = 10
+
+
+@dataclass(frozen=True)
+class Request:
+    settings: Settings
+    criteria: Document | None = None
+    test_command: str | None = None
+    reset: bool = False
+
+
+def review_change(change: Change, request: Request, progress: Callable[[str], None]) -> Outcome:
+    settings = request.settings
+    if request.criteria and not request.criteria.text.strip():
+        raise InputError(f"{request.criteria.source} is empty. Write the criteria in it, or leave out --criteria.")
+    outcome = Outcome(change.base.name, change.head, change.measurements, settings.fail_on)
+    if why := _reason_not_to_review(change, settings):
+        if request.reset:
+            with open_ledger(change.repository, change.head, reset=True):
+                progress("This branch's rounds are reset.")
+        return replace(outcome, why_not_reviewed=why)
+    reviewer = _Reviewer(change, request, progress)
+    with open_ledger(change.repository, change.head, reset=request.reset) as ledger:
+        number = ledger.round_of(change.head)
+        if number > ROUNDS:
+            last = max(reversed(ledger.reviews), key=lambda review: ledger.round_of(review.commit))
+            return replace(outcome, review=last, round=ROUNDS, stored=True)
+        earlier = ledger.of_commit(change.head)
+        stored = next((review for review in earlier if review.terms == reviewer.terms), None)
+        review = stored or reviewer.review()
+        if stored is None:
+            ledger.add(review)
+    notes = [*review.notes, *(_other_opinion(other, review) for other in earlier if other is not review)]
+    if change.was_written_by(settings.model):
+        notes.append(
+            f"The commits name {settings.model} too. Author and reviewer share blind spots: try another model."
+        )
+    return replace(outcome, review=review, round=number, stored=stored is not None, notes=notes)
+
+
+def _reason_not_to_review(change: Change, settings: Settings) -> str | None:
+    if change.is_empty:
+        return f"HEAD changes nothing against {change.base.name}. Commit your work, or name another --base."
+    if settings.provider == "none":
+        return "no provider is chosen, so nothing was sent or run. Choose one with --provider and --model."
+    return None
+
+
+def _other_opinion(other: Review, shown: Review) -> str:
+    """Trying models or criteria until one approves should not go unseen."""
+    differing = [name.removesuffix("_sha256") for name, value in other.terms if value != getattr(shown.terms, name)]
+    result = f"reported {len(other.findings)} finding(s)" if other.findings else "approved"
+    return f"Under other terms ({', '.join(differing)}), {other.terms.model} {result} on this same commit."
+
+
+class _Reviewer:
+    def __init__(self, change: Change, request: Request, progress: Callable[[str], None]) -> None:
+        self._change, self._request, self._settings, self._progress = change, request, request.settings, progress
+        self._prompt = load_prompt(change.base)
+        self._secrets = secrets(request.settings.base_url)
+        self._budget = Budget(request.settings.max_tokens)
+        self.terms = Terms(
+            merge_base=change.merge_base,
+            prompt_sha256=digest(self._prompt.text),
+            criteria_sha256=digest(request.criteria.text) if request.criteria else None,
+            test_command_sha256=digest(request.test_command) if request.test_command else None,
+            server=request.settings.server,
+            **request.settings.model_dump(include={"provider", "model", "part_size"}),
+        )
+
+    def review(self) -> Review:
+        parts = split_into_parts(self._change.files, self._settings.part_size)
+        criteria = self._request.criteria
+        try:
+            self._budget.require(estimate_tokens(parts))
+            with closing(connect(self._settings)) as model:
+                tests = self._run_tests()
+                answers = list(self._ask(model, parts, tests))
+        except ReviewError as error:
+            message = f"no verdict: {self._clean(str(error))} This took {self._budget.usage}, and used no round."
+            raise ReviewError(message) from None
+        return Review(
+            commit=self._change.head,
+            terms=self.terms,
+            prompt_source=self._prompt.source,
+            criteria=replace(criteria, text=self._clean(criteria.text.strip())) if criteria else None,
+            tests=tests.outcome if tests else None,
+            parts=len(parts),
+            usage=self._budget.usage,
+            findings=self._merged([finding for answer in answers for finding in answer.findings]),
+            checked=list(dict.fromkeys(self._clean(item) for answer in answers for item in answer.checked)),
+            notes=list(dict.fromkeys([*(note for answer in answers for note in answer.notes), *self._unseen()])),
+        )
+
+    def _run_tests(self) -> CommandResult | None:
+        if not self._request.test_command:
+            return None
+        self._progress("Running the test command in a throwaway checkout.")
+        withheld = [*self._secrets, *self._change.private_phrases()]
+        return run_tests(self._request.test_command, self._change.snapshots["head"], self._settings.timeout, withheld)
+
+    def _ask(self, model: Model, parts: Sequence[str], tests: CommandResult | None) -> Iterator[Answer]:
+        change, criteria = self._change, self._request.criteria
+        paths = [file.path for file in change.files]
+        briefing = Briefing(self._prompt.text, criteria.text if criteria else None, change.measurements, paths, tests)
+        for number, part in enumerate(parts, 1):
+            subject = f"part {number} of {len(parts)}" if len(parts) > 1 else "the diff"
+            self._progress(f"Sending {subject} to {self._settings.model} at {self._settings.server}.")
+            conversation = Conversation(model, self._settings, change.snapshots, self._budget)
+            yield conversation.run(briefing.system(), briefing.request(part, number, len(parts)))
+
+    def _merged(self, findings: Sequence[Finding]) -> list[Finding]:
+        """The gravest first, and each once."""
+        distinct = {}
+        for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.file, each.line)):
+            texts = {name: self._clean(getattr(finding, name)) for name in ("file", "problem", "trigger")}
+            distinct[finding.model_dump_json()] = finding.model_copy(update=texts)
+        return list(distinct.values())
+
+    def _unseen(self) -> list[str]:
+        binary = [file.path for file in self._change.files if file.binary]
+        more = f" and {len(binary) - _NAMED_FILES} more" if len(binary) > _NAMED_FILES else ""
+        return [f"Binary, so not reviewed: {', '.join(binary[:_NAMED_FILES])}{more}."] if binary else []
+
+    def _clean(self, text: str) -> str:
+        return withhold(text, self._secrets)

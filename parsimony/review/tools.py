@@ -1,0 +1,147 @@
+"""All that the reviewer can do: read, list and search the files of two commits, and give its verdict."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from parsimony.errors import BaseUnavailableError
+from parsimony.git import GitError, run_git
+from parsimony.review.snapshot import LINK, Snapshot, lines_of, shown_path
+from parsimony.review.verdict import Revision, Verdict, describe
+
+SUBMIT = "submit_review"
+
+Snapshots = Mapping[Revision, Snapshot]
+
+_RESULT_SIZE = 16_000
+_MATCH_SIZE = 300
+_SEARCH_SECONDS = 30
+_GREP = ("grep", "-z", "-n", "-E", "--text", "--no-color", "--no-column", "--no-textconv", "--no-recurse-submodules")
+_MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n")
+
+
+class ToolError(Exception):
+    """The model asked for something that it cannot have. It is told, and goes on."""
+
+
+class _Tool(BaseModel):
+    revision: Revision = "head"
+
+    def run(self, snapshot: Snapshot) -> str:
+        raise NotImplementedError
+
+
+class ReadFile(_Tool):
+    """Read a committed file, with line numbers."""
+
+    path: str
+    start_line: int = Field(1, ge=1)
+    end_line: int | None = Field(None, ge=1)
+
+    def run(self, snapshot: Snapshot) -> str:
+        path = posixpath.normpath(self.path)
+        if path not in snapshot.entries:
+            raise ToolError(f"There is no such file at {self.revision}.")
+        text = snapshot.text(path)
+        if text is None:
+            raise ToolError("That is a binary file.")
+        if snapshot.entries[path].mode == LINK:
+            return f"A symbolic link, which is not followed, to: {text}"
+        lines = lines_of(text)
+        wanted = enumerate(lines[self.start_line - 1 : self.end_line], self.start_line)
+        shown = _limited((f"{number:>4} {line}" for number, line in wanted), "Read on with start_line.")
+        return shown or f"The file has {len(lines)} lines."
+
+
+class ListFiles(_Tool):
+    """List one folder. A name that ends in / is a folder."""
+
+    path: str = "."
+
+    def run(self, snapshot: Snapshot) -> str:
+        folder = posixpath.normpath(self.path)
+        prefix = "" if folder in (".", "/") else f"{folder}/"
+        inside = (path.removeprefix(prefix).partition("/") for path in snapshot.entries if path.startswith(prefix))
+        names = dict.fromkeys(prefix + name + slash for name, slash, _ in inside)
+        if not names:
+            raise ToolError(f"There is no such folder at {self.revision}.")
+        return _limited(names, "Use search to find a file.")
+
+
+class Search(_Tool):
+    """Find the lines of committed files that match a POSIX extended regular expression."""
+
+    pattern: str = Field(min_length=1)
+    path: str = Field(".", description="A file or folder to search in")
+
+    def run(self, snapshot: Snapshot) -> str:
+        path = posixpath.normpath(self.path).replace("//", "/")
+        path = "." if path == "/" else path
+        if path != "." and not any(f"{name}/".startswith(f"{path}/") for name in snapshot.entries):
+            raise ToolError(f"There is no such file or folder at {self.revision}.")
+        return _limited(_matches(self._grep(snapshot, path)), "Narrow the search.") or "No line matches."
+
+    def _grep(self, snapshot: Snapshot, path: str) -> bytes:
+        arguments = (*_GREP, "-e", self.pattern, snapshot.commit, "--", f":(literal){path}" if path != "." else ".")
+        try:
+            return run_git(snapshot.repository.folder, arguments, timeout=_SEARCH_SECONDS)
+        except (GitError, ValueError, OSError) as error:
+            if str(error) == "git grep failed":  # it exits with 1, saying nothing, when nothing matches
+                return b""
+            # git's own words could name the repository's folder, and a worktree is often named for its branch.
+            raise ToolError("The search failed. Check the pattern, or search a smaller folder.") from error
+
+
+_READING_TOOLS: dict[str, type[_Tool]] = {"read_file": ReadFile, "list_files": ListFiles, "search": Search}
+
+
+def tool_schemas() -> dict[str, dict[str, Any]]:
+    """Each tool's JSON schema, which holds its description."""
+    forms: dict[str, type[BaseModel]] = {**_READING_TOOLS, SUBMIT: Verdict}
+    schemas = {name: form.model_json_schema() for name, form in forms.items()}
+    return {name: _inlined(schema, schema.pop("$defs", {})) for name, schema in schemas.items()}
+
+
+def use_tool(name: str, arguments: str, snapshots: Snapshots) -> str:
+    if name not in _READING_TOOLS:
+        raise ToolError(f"There is no such tool. The tools are {', '.join(_READING_TOOLS)} and {SUBMIT}.")
+    try:
+        tool = _READING_TOOLS[name].model_validate_json(arguments or "{}")
+        return tool.run(snapshots[tool.revision])
+    except ValidationError as error:
+        raise ToolError(describe(error)) from error
+    except BaseUnavailableError as error:
+        raise ToolError("This clone lacks that file's content.") from error
+
+
+def _inlined(schema: Any, definitions: Mapping[str, Any]) -> Any:
+    """Without references, which some local servers drop, and without titles, which only cost tokens."""
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(value, definitions) for key, value in schema.items() if key != "title"}
+
+
+def _matches(output: bytes) -> Iterator[str]:
+    for match in _MATCH.finditer(output):
+        line = "(binary)" if b"\0" in match[3] else match[3].decode("utf-8", "replace")
+        yield f"{shown_path(match[1])}:{int(match[2])}: {_shortened(line, _MATCH_SIZE)}"
+
+
+def _limited(lines: Iterable[str], advice: str) -> str:
+    kept: list[str] = []
+    size = 0
+    for line in lines:
+        size += len(line) + 1
+        if kept and size > _RESULT_SIZE:
+            return "\n".join([*kept, f"(There is more. {advice})"])
+        kept.append(_shortened(line, _RESULT_SIZE))
+    return "\n".join(kept)
+
+
+def _shortened(line: str, size: int) -> str:
+    return line if len(line) <= size else f"{line[:size]} ({len(line) - size} more characters on this line)"

@@ -1,0 +1,88 @@
+"""`parsimony review` and `parsimony review init`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from parsimony.git import Repository
+from parsimony.review.change import Change
+from parsimony.review.reviewing import Request, review_change
+from parsimony.review.settings import FailOn, Provider, Settings, load_settings
+from parsimony.review.standard import REVIEWER_FILE, write_definition
+from pipeline.cli.review_output import REVIEW_FORMATS, show
+from pipeline.output import note
+
+_FILE = click.Path(path_type=Path, readable=False)  # what is on disk does not matter if it is read from the base
+
+_repo_option = click.option(
+    "--repo", type=click.Path(path_type=Path), metavar="DIR", help="The repository.  [default: the current folder]"
+)
+
+
+def _limit(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    """Its default is applied later, since a config comes in between."""
+    default = Settings.model_fields[name.replace("-", "_")].default
+    return click.option(f"--{name}", type=int, metavar=metavar, help=f"{help}  [default: {default}]")
+
+
+@click.group(invoke_without_command=True, subcommand_metavar="[init]")
+@_repo_option
+@click.option("--base", metavar="REV", help="What the branch will be merged into.  [default: the default branch]")
+@click.option("--provider", type=click.Choice(get_args(Provider)), help="Whose API to use. With none, nothing is sent.")
+@click.option("--model", metavar="NAME", help="The reviewing model.")
+@click.option("--base-url", metavar="URL", help="Another server, such as llama.cpp, vLLM or Ollama.")
+@click.option("--config", type=_FILE, metavar="FILE", help="Settings, in TOML. In the repository, read from the base.")
+@click.option("--criteria", type=_FILE, metavar="FILE", help="Acceptance criteria. In the repository, likewise.")
+@click.option("--test-command", metavar="COMMAND", help="Run this in a throwaway checkout, and pass on its result.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(get_args(FailOn)),
+    help="The least severity that exits with 1.  [default: should-fix]",
+)
+@click.option("--reset", is_flag=True, help="Forget this branch's rounds and stored results first.")
+@_limit("max-turns", "N", "Requests for each part of the diff.")
+@_limit("max-tokens", "N", "Tokens in and out for the whole review.")
+@_limit("max-answer-tokens", "N", "Tokens in one answer.")
+@_limit("part-size", "N", "Characters of diff in one part.")
+@_limit("timeout", "SECONDS", "For one request, and for the test command.")
+@_limit("retries", "N", "For a request that fails.")
+@click.option("--format", "output_format", type=click.Choice(REVIEW_FORMATS), default="table", show_default=True)
+@click.pass_context
+def command(
+    context: click.Context,
+    /,
+    repo: Path | None,
+    base: str | None,
+    config: Path | None,
+    criteria: Path | None,
+    test_command: str | None,
+    reset: bool,
+    output_format: str,
+    **options: Any,
+) -> None:
+    """Have a model review the current branch's diff, blind to what its author said."""
+    if context.invoked_subcommand:
+        context.obj = repo
+        return
+    with Repository(repo or ".") as repository:
+        change = Change.of_current_branch(repository, base)
+        settings = load_settings(change.base, config, options)
+        document = change.base.read_named(criteria, "--criteria") if criteria else None
+        if change.has_uncommitted_work():
+            note("Warning: there are uncommitted changes or untracked files. Only what is committed is reviewed.")
+        outcome = review_change(change, Request(settings, document, test_command, reset), note)
+    show(outcome, output_format)
+    context.exit(1 if outcome.failed else 0)
+
+
+@command.command()
+@_repo_option
+@click.option("--force", is_flag=True, help="Replace a file that differs from the built-in reviewer.")
+@click.pass_obj
+def init(outer_repo: Path | None, repo: Path | None, force: bool) -> None:
+    """Write the reviewer's definition, .claude/agents/diff-reviewer.md."""
+    with Repository(repo or outer_repo or ".") as repository:
+        written = write_definition(repository.folder, force=force)
+    note(f"{REVIEWER_FILE} {'is written' if written else 'is there already'}. It counts once it is on the base branch.")
