@@ -15,7 +15,6 @@ from pipeline.cli.showing import (
     check_guardable,
     check_language,
     guarded_option,
-    languages_of,
     opened,
     strict_option,
     titled,
@@ -87,7 +86,7 @@ def _show(run: Run, variant: Variant, language: str | None, output_format: str, 
         print_rows(summary, output_format, title=titled(run, "net units of the reference patches"))
         return
     boards, overall = run.rankings(variant)
-    wants_overall = language == ALL_LANGUAGES or (language is None and len(languages_of(run)) > 1)
+    wants_overall = language == ALL_LANGUAGES or (language is None and len({row["language"] for row in boards}) > 1)
     boards = [row for row in boards if language in (None, row["language"])]
     if one_board and not boards:
         note(f"No submission has an attempt in {one_board}.")

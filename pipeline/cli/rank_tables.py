@@ -16,7 +16,8 @@ def print_board(run: Run, rows: Sequence[Row], variant: Variant, output_format: 
     # With too few submissions for a peer ratio, the reference patches are the only measure.
     with_human = all(row["ratio"] is None for row in rows) and any(row["human_ratio"] is not None for row in rows)
     headline = [_headline(row, name, with_human) for row, name in zip(rows, names, strict=True)]
-    print_rows(headline, output_format, title=titled(run, subject, *_described(variant)))
+    columns = [column for column in headline[0] if column != "caveats" or any(map(_caveats, rows))]
+    print_rows(headline, output_format, columns=columns, title=titled(run, subject, *_described(variant)))
     say(_footnotes(rows, variant), output_format)
     if brief:
         return
@@ -68,12 +69,12 @@ def _headline(row: Row, name: str, with_human: bool) -> dict[str, Any]:
         "submission": name,
         "ratio": row["ratio"],
         "95% range": span(row["ratio_low"], row["ratio_high"]),
+        "caveats": _caveats(row),  # early, so that a narrow terminal keeps them beside the ratio
         "rank range": span(row["rank_low"], row["rank_high"], 0),
         **({"human ratio": row["human_ratio"]} if with_human else {}),
         "tasks": row["shared_tasks"],
         "solved": percent(row["solve_rate"]),
         "mean net": tenths(row["mean_net_solved"]),
-        "caveats": _caveats(row),
     }
 
 
@@ -100,7 +101,7 @@ def _sensitivity(row: Row, name: str) -> dict[str, Any]:
 
 def _footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
     if all(row["ratio"] is None for row in rows):
-        yield _why_no_ratio(variant)
+        yield _why_no_ratio(rows, variant)
         return
     yield "A smaller ratio means less code to review, not better code."
     raised = {caveat for row in rows for caveat in row["caveats"]}
@@ -109,7 +110,10 @@ def _footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
         yield f"Spearman's correlation between ratio and solve rate: {correlation:+.2f}."
 
 
-def _why_no_ratio(variant: Variant) -> str:
+def _why_no_ratio(rows: Sequence[Row], variant: Variant) -> str:
+    if not any(row["measured_solved_attempts"] for row in rows):
+        figure = "net_units_guarded" if variant.guarded else "net_units"
+        return f"No ratio: no attempt here is both resolved and has a {figure} that counts. See `parsimony status`."
     if variant.baseline == "human":
         return "No ratio: it needs solved tasks whose measured reference patches add up to more than 0 units."
     return (

@@ -70,8 +70,7 @@ def languages_of(run: Run) -> list[str]:
 
 
 def check_language(run: Run, language: str | None, also: Iterable[str] = ()) -> None:
-    known = [*languages_of(run), *also]
-    if language is not None and language not in known:
+    if language is not None and language not in (known := [*languages_of(run), *also]):
         raise InputError(f"{run.folder} has no board for {language!r}. Give --language one of: {', '.join(known)}.")
 
 
@@ -79,8 +78,8 @@ def check_guardable(run: Run, language: str | None) -> None:
     """Refuse a run that has no flags, and report the attempts that were left out or not checked."""
     if not run.rows("SELECT _has_flags() AS found")[0]["found"]:
         raise InputError(
-            f"--guarded needs flags, and the run at {run.folder} has none: it is imported, or was stored without them. "
-            "Measure its patches with `parsimony run`, or leave out --guarded."
+            f"--guarded needs flags, and the run at {run.folder} has none: it is imported, was stored without them, "
+            "or holds no language that gets every check. Measure it with `parsimony run`, or leave out --guarded."
         )
     for board in run.rows("FROM _guard_counts WHERE language = coalesce($language, language)", language=language):
         lines = [f"{board['hardcoded']:,} left out, as flagged hardcoded_test_input"]

@@ -8,7 +8,7 @@ import duckdb
 from parsimony.errors import InputError
 from pipeline.cli.options import format_option
 from pipeline.cli.showing import FOR_READING, opened
-from pipeline.output import note, print_rows
+from pipeline.output import escape_terminal, note, print_rows
 from pipeline.query import Run
 from pipeline.query.database import stream_rows
 from pipeline.query.notices import incompleteness
@@ -66,7 +66,10 @@ def _answer(run: Run, query: str, output_format: str) -> None:
         if not run.connection.extract_statements(query):
             raise InputError("the query is empty. Leave it out to list the views.")
         columns, rows = stream_rows(run.connection.execute(query))
-        print_rows(rows, output_format, columns=columns)
+        if columns == ["explain_key", "explain_value"] and output_format == "table":
+            click.echo(escape_terminal("\n".join(row["explain_value"] for row in rows), keep="\n"))
+        else:
+            print_rows(rows, output_format, columns=columns)
     except duckdb.InterruptException:
         raise
     except duckdb.Error as error:

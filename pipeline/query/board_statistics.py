@@ -1,7 +1,7 @@
 """The statistics of a board that SQL is too slow for. A cell is one submission's eligible attempts at one task."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -30,12 +30,11 @@ _TASKS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class Cells:
-    """One entry for each cell, by submission and then task. Both are numbered from 0."""
+    """One entry for each cell, by submission and then task."""
 
     submission: Integers
     task: Integers
     is_peer: Booleans  # counts in the others' baselines: never with the human baseline
-    has_rank: Booleans
     shared: Booleans
     peers: Integers  # 0 with the human baseline
     own: Floats
@@ -53,30 +52,48 @@ class Cells:
     def tasks(self) -> int:
         return int(self.task.max()) + 1
 
+    def renumbered(self, keep: Booleans) -> tuple["Cells", Integers]:
+        """These cells, with submissions and tasks numbered from 0 without gaps, and the submissions' old numbers."""
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        if not keep.all():
+            sizes = columns.pop("sizes")[np.repeat(keep, self.attempts)]
+            columns = {name: column[keep] for name, column in columns.items()} | {"sizes": sizes}
+        present = {name: np.bincount(columns[name]) > 0 for name in ("submission", "task")}
+        columns |= {name: (np.cumsum(flags) - 1)[columns[name]] for name, flags in present.items()}
+        return Cells(**columns), np.flatnonzero(present["submission"])
 
-def board_statistics(cells: Cells, min_peers: int) -> list[dict[str, Any]]:
+
+def board_statistics(cells: Cells, contenders: list[int], min_peers: int) -> list[dict[str, Any]]:
+    """One row for each submission. `contenders` are those that have a rank."""
+    if not cells.shared.any():
+        return []
+    cells, numbers = cells.renumbered(np.isin(cells.task, cells.task[cells.shared]))
     shared = np.flatnonzero(cells.shared)
     pairs = np.split(shared, np.searchsorted(cells.submission[shared], np.arange(1, cells.submissions)))
-    rows: list[dict[str, Any]] = [{"submission_number": number} for number in range(cells.submissions)]
+    rows: list[dict[str, Any]] = [{"submission_number": number} for number in numbers]
     # By length, as submissions with as many tasks share their draws.
     for row, at in sorted(zip(rows, pairs, strict=True), key=lambda item: len(item[1])):
         row["ratio_low"], row["ratio_high"] = ratio_range(cells.own[at], cells.baseline[at])
         complexity = ratio_range(cells.own_complexity[at], cells.baseline_complexity[at])
         row["complexity_low"], row["complexity_high"] = complexity
-    for number, low, high in _rank_ranges(cells):
+    for number, low, high in _rank_ranges(cells, np.isin(numbers, contenders)):
         rows[number].update(rank_low=low, rank_high=high)
     for row, at, without in zip(rows, pairs, _ratios_without_each_peer(cells, min_peers), strict=True):
         shift = np.abs(without - ratios(cells.own[at].sum(), cells.baseline[at].sum()))
         if not np.isnan(shift).all():
             row.update(without_peer_low=np.nanmin(without), without_peer_high=np.nanmax(without))
-            row["pivotal_peer_number"] = int(np.nanargmax(shift.round(9)))
+            row["pivotal_peer_number"] = numbers[np.nanargmax(shift.round(9))]
     return rows
 
 
-def _rank_ranges(cells: Cells) -> Iterator[tuple[int, int, int]]:
-    contenders = np.unique(cells.submission[cells.has_rank])
-    if not len(contenders):
+def _rank_ranges(cells: Cells, has_rank: Booleans) -> Iterator[tuple[int, int, int]]:
+    if not has_rank.any():
         return
+    # Cells that no rank depends on must not even change the dice.
+    contending = has_rank[cells.submission]
+    contested = np.isin(cells.task, cells.task[contending & cells.shared])
+    cells, numbers = cells.renumbered(contested & (contending | cells.is_peer))
+    contenders = np.flatnonzero(has_rank[numbers])
     drawn = _drawn_ratios(cells)[:, contenders].round(3)
     best, worst = np.empty_like(drawn), np.empty_like(drawn)
     for number, draw in enumerate(drawn):
@@ -88,10 +105,10 @@ def _rank_ranges(cells: Cells) -> Iterator[tuple[int, int, int]]:
     for column, submission in enumerate(contenders):
         known = ~np.isnan(drawn[:, column])
         if shared_tasks[submission] < MIN_TASKS or not known.any():
-            yield submission, 1, len(contenders)
+            yield numbers[submission], 1, len(contenders)
         else:
             low = np.quantile(best[known, column], TAIL, method="lower")
-            yield submission, int(low), int(np.quantile(worst[known, column], 1 - TAIL, method="higher"))
+            yield numbers[submission], int(low), int(np.quantile(worst[known, column], 1 - TAIL, method="higher"))
 
 
 def _drawn_ratios(cells: Cells) -> Floats:

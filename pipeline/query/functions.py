@@ -12,7 +12,7 @@ from pipeline.query.board_statistics import Cells, board_statistics
 from pipeline.query.resampling import comparison_ranges
 
 _CELLS = """STRUCT(
-    submission BIGINT, task BIGINT, is_peer BOOLEAN, has_rank BOOLEAN, shared BOOLEAN, peers BIGINT,
+    submission BIGINT, task BIGINT, is_peer BOOLEAN, shared BOOLEAN, peers BIGINT,
     own DOUBLE, baseline DOUBLE, own_complexity DOUBLE, baseline_complexity DOUBLE, sizes BIGINT[]
 )[]"""
 _STATISTICS = """STRUCT(
@@ -26,16 +26,16 @@ def register_functions(connection: duckdb.DuckDBPyConnection, keep_alive: object
     """A connection takes no attributes, so `keep_alive` is tied to a function that the connection holds."""
     statistics_type = connection.sql(f"SELECT NULL::{_STATISTICS}").to_arrow_table().schema[0].type
 
-    def statistics(boards: pa.ChunkedArray, min_peers: pa.ChunkedArray) -> pa.Array:
-        pairs = zip(boards, min_peers.to_pylist(), strict=True)
-        return pa.array([board_statistics(_cells(board.values), least) for board, least in pairs], statistics_type)
+    def statistics(boards: pa.ChunkedArray, contenders: pa.ChunkedArray, min_peers: pa.ChunkedArray) -> pa.Array:
+        cells = (_cells(board.values) for board in boards)
+        return pa.array(map(board_statistics, cells, contenders.to_pylist(), min_peers.to_pylist()), statistics_type)
 
     vars(statistics)["keep_alive"] = keep_alive
     sqltype = connection.sqltype
     connection.create_function(
         "_board_statistics",
         statistics,
-        [sqltype(_CELLS), sqltype("BIGINT")],
+        [sqltype(_CELLS), sqltype("BIGINT[]"), sqltype("BIGINT")],
         sqltype(_STATISTICS),
         type=PythonUDFType.ARROW,
     )

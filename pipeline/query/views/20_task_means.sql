@@ -8,7 +8,9 @@ CASE WHEN count(x) = count(*) THEN sum(floor(x)) + sum(((x - floor(x)) * 2 ** 62
 -- A sum of means that should be 0 can come out just above it.
 CREATE MACRO _ratio(own, base) AS CASE WHEN base > 1e-9 THEN own / base END;
 
-CREATE MACRO _has_flags() AS (SELECT count(net_units_guarded) > 0 OR bool_or(len(flags) > 0) IS TRUE FROM _stored);
+-- `wanted` is inside the query, so that a ranking that is not guarded reads nothing for it.
+CREATE MACRO _has_flags(wanted := true) AS
+EXISTS (FROM _stored WHERE wanted AND (net_units_guarded IS NOT NULL OR len(flags) > 0));
 
 -- `size` is what the variant counts, and null for an attempt that it leaves out.
 CREATE MACRO _sized(strict, guarded) AS TABLE
@@ -23,13 +25,17 @@ SELECT
     END AS size
 FROM _stored
 WHERE (SELECT kind <> 'history' FROM run)
-    AND CASE WHEN NOT guarded OR _has_flags() THEN true ELSE error('this run has no flags to guard with') END;
+    AND if(NOT guarded OR _has_flags(guarded), true, error('this run has no flags to guard with'));
+
+CREATE VIEW _numbered_submissions AS
+SELECT *, row_number() OVER (ORDER BY submission) AS submission_number FROM submissions;
 
 CREATE MACRO _cells(baseline, min_peers, strict, guarded) AS TABLE
 WITH
 means AS MATERIALIZED (
     SELECT
         language, submission, task_id,
+        min(repo) AS repo,
         list_sort(list(size)) AS sizes,
         sum(size) / count(*) AS own,
         CASE WHEN count(complexity_delta) = count(*) THEN sum(complexity_delta) / count(*) END AS own_complexity
@@ -38,24 +44,24 @@ means AS MATERIALIZED (
     GROUP BY language, submission, task_id
 ),
 totals AS (
-    SELECT language, task_id, count(*) AS solvers, _sum(own) AS total, _sum(own_complexity) AS total_complexity
-    FROM means JOIN submissions USING (submission)
-    WHERE ranked
+    SELECT
+        language, task_id,
+        row_number() OVER (ORDER BY language, task_id) AS task_number,
+        count(*) FILTER (ranked) AS solvers,
+        _sum(if(ranked, own, 0)) AS total,
+        _sum(if(ranked, own_complexity, 0)) AS total_complexity,
+        min(own) FILTER (submission = _human()) AS human_net,
+        min(own_complexity) FILTER (submission = _human()) AS human_complexity
+    FROM means LEFT JOIN submissions USING (submission)
     GROUP BY language, task_id
 ),
 compared AS (
     SELECT
-        means.*,
-        ranked,
-        coalesce(solvers, 0) - ranked::INTEGER AS peers,
-        (total - if(ranked, means.own, 0)) / nullif(peers, 0) AS peer_net,
-        (total_complexity - if(ranked, means.own_complexity, 0)) / nullif(peers, 0) AS peer_complexity,
-        reference.own AS human_net,
-        reference.own_complexity AS human_complexity
-    FROM means
-    JOIN submissions USING (submission)
-    LEFT JOIN totals USING (language, task_id)
-    LEFT JOIN (FROM means WHERE submission = _human()) AS reference USING (language, task_id)
+        means.*, ranked, submission_number, task_number, human_net, human_complexity,
+        solvers - ranked::INTEGER AS peers,
+        (total - if(ranked, own, 0)) / nullif(peers, 0) AS peer_net,
+        (total_complexity - if(ranked, own_complexity, 0)) / nullif(peers, 0) AS peer_complexity
+    FROM means JOIN _numbered_submissions USING (submission) LEFT JOIN totals USING (language, task_id)
 )
 SELECT
     *,

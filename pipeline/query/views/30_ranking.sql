@@ -27,14 +27,14 @@ counted AS (
 )
 SELECT
     counted.* REPLACE (greatest(solved_attempts, published.resolved) AS solved_attempts),
-    label, harness, ranked, board_tasks,
+    submission_number, label, harness, ranked, board_tasks,
     CASE
         WHEN published.attempts > 0 THEN published.resolved / published.attempts
         WHEN sum(verdicts) OVER (PARTITION BY submission) > 0
             THEN solved_attempts / (counted.attempts + board_tasks - tasks_tried)
     END AS solve_rate
 FROM counted
-JOIN submissions USING (submission)
+JOIN _numbered_submissions USING (submission)
 JOIN board_sizes USING (language)
 LEFT JOIN _published_rates AS published USING (submission, language);
 
@@ -56,15 +56,10 @@ CREATE MACRO ranking_with(
 WITH
 cells AS MATERIALIZED (FROM _cells(baseline, min_peers, strict, guarded)),
 entrants AS MATERIALIZED (FROM _entrants(strict, guarded)),
-numbered_tasks AS MATERIALIZED (
-    SELECT language, task_id, repo, row_number() OVER (PARTITION BY language ORDER BY task_id) - 1 AS task_number
-    FROM tasks SEMI JOIN (FROM cells WHERE shared) USING (language, task_id)
-),
 by_task AS (SELECT language, submission, task_id AS part, own, base FROM cells WHERE shared),
 by_repo AS (
     SELECT language, submission, repo AS part, _sum(own) AS own, _sum(base) AS base
-    FROM cells JOIN numbered_tasks USING (language, task_id)
-    WHERE shared AND repo <> ''
+    FROM cells WHERE shared AND repo <> ''
     GROUP BY language, submission, repo
 ),
 sums AS MATERIALIZED (
@@ -100,18 +95,16 @@ placed AS MATERIALIZED (
         (ranked AND ratio IS NOT NULL AND shared_tasks >= min_tasks) AS has_rank,
         row_number() OVER (
             PARTITION BY language ORDER BY _as_printed(ratio) NULLS LAST, mean_net_solved NULLS LAST, submission
-        ) AS place,
-        row_number() OVER (PARTITION BY language ORDER BY submission) - 1 AS submission_number
+        ) AS place
     FROM entrants LEFT JOIN sums USING (language, submission)
 ),
 resampled AS (
-    SELECT language, unnest(_board_statistics(board, greatest(min_peers, 1)), recursive := true)
+    SELECT language, unnest(_board_statistics(board, contenders, greatest(min_peers, 1)), recursive := true)
     FROM (
         SELECT language, list({
             'submission': submission_number,
             'task': task_number,
-            'is_peer': cells.ranked AND baseline = 'peers',
-            'has_rank': has_rank,
+            'is_peer': ranked AND baseline = 'peers',
             'shared': shared,
             'peers': if(baseline = 'peers', peers, 0),
             'own': own,
@@ -120,9 +113,12 @@ resampled AS (
             'baseline_complexity': base_complexity,
             'sizes': sizes
         }) AS board
-        FROM cells JOIN placed USING (language, submission) JOIN numbered_tasks USING (language, task_id)
-        GROUP BY language
+        FROM cells GROUP BY language
     )
+    JOIN (
+        SELECT language, coalesce(list(submission_number) FILTER (has_rank), []) AS contenders
+        FROM placed GROUP BY language
+    ) USING (language)
 ),
 -- Spearman's correlation is Pearson's on ranks, with ties sharing the mean of theirs.
 correlated AS (
@@ -164,8 +160,8 @@ SELECT
 FROM with_ranks
 LEFT JOIN resampled USING (language, submission_number)
 LEFT JOIN (
-    SELECT language, submission_number AS pivotal_peer_number, submission AS pivotal_peer FROM placed
-) USING (language, pivotal_peer_number)
+    SELECT submission_number AS pivotal_peer_number, submission AS pivotal_peer FROM _numbered_submissions
+) USING (pivotal_peer_number)
 LEFT JOIN against_human USING (language, submission)
 LEFT JOIN _without_each('by_task', 'sums') AS without_task USING (language, submission)
 LEFT JOIN _without_each('by_repo', 'sums') AS without_repo USING (language, submission)

@@ -2,12 +2,14 @@ import functools
 import gc
 import hashlib
 import json
+import os
 import re
 import subprocess
 import sys
 import tempfile
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +21,7 @@ from pipeline.query import load_run
 from pipeline.store.manifest import BrokenRunError, UnfinishedRunError
 from pipeline.store.schema import GUARD_FIGURES
 from tests.support import ROOT
+from tests.support.object_store import BUCKET, aws_environment, object_store, s3_client
 from tests.support.runs import grid, make_run, reference, row
 
 ROWS = grid({"a": [10, 20], "b": [20, 40], "c": [30, 60], "d": [40, 80]})
@@ -109,6 +112,17 @@ def test_a_run_over_http_is_copied_for_as_long_as_it_is_open(tmp_path, monkeypat
     del relation
     gc.collect()
     assert not list(tmp_path.glob("parsimony-query-*"))
+
+
+def test_a_run_on_s3(tmp_path):
+    run = make_run(tmp_path / "run", ROWS, shards=3)
+    with object_store(tmp_path) as port:
+        client = s3_client(port)
+        for file in filter(Path.is_file, run.rglob("*")):
+            client.put_object(Bucket=BUCKET, Key=f"run/{file.relative_to(run)}", Body=file.read_bytes())
+        command = [sys.executable, "-m", "pipeline", "rank", f"s3://{BUCKET}/run", "--format", "json"]
+        done = subprocess.run(command, env=os.environ | aws_environment(port), capture_output=True, check=True)
+    assert json.loads(done.stdout) == load_run(run).rows("FROM ranking")
 
 
 @pytest.fixture(scope="module")

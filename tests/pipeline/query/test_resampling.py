@@ -83,3 +83,13 @@ def test_a_baseline_near_zero_leaves_the_ratio_unbounded():
 def test_the_ranges_of_compare_cover_the_truth(world):
     simulation = runpy.run_path(str(ROOT / "scripts/simulate_ranges.py"))
     assert 0.90 <= simulation["coverage"](simulation["WORLDS"][world], 300, ranking=False)["compare"] <= 0.98
+
+
+def test_an_unranked_submission_changes_no_other_row(tmp_path):
+    rows = grid(dict(zip("bcdef", noisy([1, 1.1, 1.2, 1.3, 1.4], 12, 2).tolist(), strict=True)))
+    query = "FROM ranking WHERE ranked"
+    alone = load_run(make_run(tmp_path / "alone", rows)).rows(query)
+    joined = make_run(
+        tmp_path / "joined", rows + grid({"a": [[1, 9]] * 12}), submissions=[{"name": "a", "ranked": False}]
+    )
+    assert load_run(joined).rows(query) == alone
