@@ -1,9 +1,9 @@
 """One language's share of a change, as a patch."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from parsimony.commits.listing import Delta
@@ -11,13 +11,15 @@ from parsimony.commits.renames import Read, with_renames
 from parsimony.commits.sections import hunks_between, section
 from parsimony.errors import BaseUnavailableError
 from parsimony.git import Repository
+from parsimony.guards.imports import module_name, words_of
 from parsimony.languages import in_scope_by_path, language_of_path
+from parsimony.limits import MAX_PATCH_BYTES
 from parsimony.scope import Scope
 
 _TEST_FILE = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|tests?|conftest)\.py$", re.IGNORECASE)
 _ADDED_LINE = re.compile(rb"^\+(?!\+\+ ).*", re.MULTILINE)
 # A hunk that cannot apply, so that a check which needs the file reports that it could not be made.
-_UNREADABLE = b"@@ the repository lacks this file's content @@\n"
+_UNREADABLE = b"@@ the content of this file is not at hand @@\n"
 
 
 class LanguagePatch(NamedTuple):
@@ -40,6 +42,10 @@ class Share(NamedTuple):
         if self.language != "python" or not self.counted:
             return []
         return [delta for delta in self.excluded if delta.new and delta.new.is_file]
+
+    @property
+    def tests(self) -> list[Delta]:
+        return [delta for delta in self.inspected if _TEST_FILE.search(delta.path)]
 
     @property
     def blobs(self) -> set[str]:
@@ -69,16 +75,16 @@ def patch_of(share: Share, repository: Repository) -> LanguagePatch:
         patch = b"".join(section(delta, _hunks(delta, read)) for delta in with_renames(share.counted, read))
     except BaseUnavailableError as error:
         return LanguagePatch(share.language, None, unavailable=str(error))
-    importable = _importable(share.inspected, patch)
-    patch += b"".join(_in_full(delta, read) if delta in importable else section(delta) for delta in share.excluded)
+    hunks = _for_flags(share, patch, read)
+    patch += b"".join(section(delta, hunks.get(delta, b"")) for delta in share.excluded)
     return LanguagePatch(share.language, patch)
 
 
 def own_tests(share: Share, repository: Repository) -> str | None:
     """The change to its test files, as a patch. None if there is none, or if the repository lacks one of them."""
-    tests, read = [delta for delta in share.inspected if _TEST_FILE.search(delta.path)], _reader(repository)
+    read = _reader(repository)
     try:
-        return b"".join(section(delta, _hunks(delta, read)) for delta in tests).decode(errors="replace") or None
+        return b"".join(section(delta, _hunks(delta, read)) for delta in share.tests).decode(errors="replace") or None
     except BaseUnavailableError:
         return None
 
@@ -92,20 +98,26 @@ def _hunks(delta: Delta, read: Read) -> bytes:
     return hunks_between(read(old) if old else b"", read(new) if new else b"")
 
 
-def _importable(inspected: list[Delta], patch: bytes) -> set[Delta]:
-    """The files that the added lines might import, which is what `hidden_code` looks for."""
-    added = b"\n".join(_ADDED_LINE.findall(patch)).decode(errors="replace") if inspected else ""
-    words = set(re.findall(r"\w+", added))
-    return {delta for delta in inspected if _module_name(delta.path) in words}
+def _for_flags(share: Share, patch: bytes, read: Read) -> dict[Delta, bytes]:
+    """The hunks of the excluded files that added code may import, and of the tests that may import a new file."""
+    by_name: dict[str, list[Delta]] = defaultdict(list)
+    for delta in share.inspected:
+        by_name[module_name(delta.path)].append(delta)
+    hunks: dict[Delta, bytes] = {}
+    waiting = [patch]
+    while waiting and by_name:
+        for word in words_of(_ADDED_LINE.findall(waiting.pop())):
+            for delta in by_name.pop(word, ()):
+                hunks[delta] = _hunks_if_held(delta, read)
+                waiting.append(hunks[delta])
+    if any(delta.old is None for delta in share.counted):
+        hunks |= {delta: _hunks_if_held(delta, read) for delta in share.tests if delta not in hunks}
+    fits = len(patch) + sum(map(len, hunks.values())) <= MAX_PATCH_BYTES // 2  # they must never cost the figures
+    return hunks if fits else dict.fromkeys(hunks, _UNREADABLE)
 
 
-def _module_name(path: str) -> str:
-    file = PurePosixPath(path)
-    return file.parent.name if file.stem == "__init__" else file.stem
-
-
-def _in_full(delta: Delta, read: Read) -> bytes:
+def _hunks_if_held(delta: Delta, read: Read) -> bytes:
     try:
-        return section(delta, _hunks(delta, read))
+        return _hunks(delta, read)
     except BaseUnavailableError:
-        return section(delta, _UNREADABLE)
+        return _UNREADABLE

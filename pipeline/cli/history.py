@@ -10,11 +10,12 @@ from pipeline.cli.options import cache_option, format_option
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Parsers, Settings
-from pipeline.history.config import HistoryConfig, HistorySpec, load_history_config
+from pipeline.history.config import HistoryConfig, HistorySpec, Override, load_history_config
 from pipeline.history.dates import period
 from pipeline.history.overrides import read_overrides
 from pipeline.history.source import History
 from pipeline.locations import without_secrets
+from pipeline.output import note
 from pipeline.query import load_run
 
 
@@ -67,11 +68,8 @@ def command(
     config.scope.only += only
     config.scope.include += include
     config.scope.exclude += exclude
-    table = overrides or config.overrides
     chosen = {"repo": repo, "branch": branch, "since": since, "until": until, "languages": sorted(set(languages))}
-    spec = HistorySpec.model_validate(
-        dict(config) | chosen | {"overrides": list(read_overrides(table)) if table else []}
-    )
+    spec = HistorySpec.model_validate(dict(config) | chosen | {"overrides": _overrides(overrides or config.overrides)})
 
     history = History(spec, cache)
     parsers = Parsers(cache, config.parsers.typescript)
@@ -87,3 +85,10 @@ def command(
         show_history(run, output_format, trend)
     if not result.manifest.complete:
         raise SystemExit(1)
+
+
+def _overrides(location: str | None) -> list[Override]:
+    overrides = list(read_overrides(location)) if location else []
+    if location and not overrides:
+        note(f"{without_secrets(location)} has no row with a model or a tool, so it overrides nothing.")
+    return overrides

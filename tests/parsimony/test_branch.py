@@ -145,3 +145,19 @@ def test_the_scope_can_be_adjusted(tmp_path):
     files = {"src/a.py": assignments(1), "src/b.py": assignments(2), "examples/c.py": assignments(4)}
     assert of_change(tmp_path, {}, files, Scope(include=("examples/",), exclude=("b.py",))).net_units == 15
     assert measured(tmp_path, Scope(only=("lib/",))) == []
+
+
+def test_code_hidden_behind_a_chain_of_imports_is_counted_or_unknown(tmp_path):
+    hidden = {"examples/first.py": "from examples import second\n", "examples/second.py": assignments(4)}
+    found = of_change(tmp_path, {"a.py": ""}, {"a.py": "import examples.first\n", **hidden})
+    assert (found.flags, found.hidden_units) == (("hidden_code",), 14)
+    lose_blob(tmp_path, "HEAD:examples/second.py")
+    [found] = measured(tmp_path)
+    assert (found.net_units, found.hidden_units) == (2, None) and "hidden_code" in found.flags_unchecked
+
+
+def test_a_changes_own_tests_inform_the_flags(tmp_path):
+    special = "def f(x):\n    if x == 'zebra-crossing-42':\n        return 1\n    return x\n"
+    tests = "import reproduce\nassert f('zebra-crossing-42') == 1\n"
+    after = {"a.py": special, "reproduce.py": "a = 1\n", "tests/test_a.py": tests}
+    assert of_change(tmp_path, {"a.py": "def f(x):\n    return x\n"}, after).flags == ("hardcoded_test_input",)

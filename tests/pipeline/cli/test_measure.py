@@ -119,3 +119,24 @@ def test_it_loads_nothing_heavy(repo):
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=repo, capture_output=True, text=True, check=True)
     assert "measured" in done.stdout and done.stdout.endswith("[]\n")
+
+
+def test_flags_have_a_file_a_line_and_a_reason_in_every_format(repo):
+    commit(repo, {"src/f.py": "def f(x):\n    assert x > 0\n    return x\n"})
+    commit(repo, {"src/f.py": "def f(x):\n    return x\n"})
+    [flag] = rows(repo, "--base", "HEAD~1")[0]["flag_details"]
+    assert (flag["flag"], flag["path"], flag["line"]) == ("removed_check", "src/f.py", 2) and flag["reason"]
+    shown = {
+        "table": "removed_check  src/f.py     2",
+        "markdown": "| src/f.py | 2 |",
+        "csv": "src/f.py:2: removed_check",
+    }
+    for output_format, words in shown.items():
+        assert words in measure(repo, "--base", "HEAD~1", "--format", output_format).stdout
+
+
+def test_a_test_patch_makes_its_check_possible(repo, tmp_path):
+    patch = creating("src/f.py", "def f(x):\n    if x == 'zebra-crossing-42':\n        return 1")
+    (tmp_path / "tests.diff").write_text(creating("tests/f.py", "assert f('zebra-crossing-42') == 1"))
+    assert "not checked for hardcoded_test_input" in measure(repo, "-", stdin=patch).stdout
+    assert rows(repo, "-", "--tests", tmp_path / "tests.diff", stdin=patch)[0]["flags"] == ["hardcoded_test_input"]

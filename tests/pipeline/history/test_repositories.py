@@ -111,3 +111,9 @@ def test_a_manifest_gives_the_same_rows_after_the_branch_has_moved(repo, tmp_pat
     change(repo, {"a.py": assignments(9)})
     benchmark, bases = benchmark_from_manifest(read_manifest(Folder(out)))
     assert run_benchmark(benchmark, Settings(str(tmp_path / "again"), bases, workers=0)).manifest.digest == digest(out)
+
+
+def test_it_verifies_like_any_run(repo, tmp_path):
+    history(repo, tmp_path / "run")
+    change(repo, {"a.py": assignments(9)})
+    assert cli("verify", tmp_path / "run", "--recompute", "all").exit_code == 0
