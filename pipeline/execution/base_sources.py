@@ -2,10 +2,20 @@
 
 from pathlib import Path
 
+from pipeline.bundling.bases import BundledBases
+from pipeline.bundling.index import CONFIG
 from pipeline.config import Config
 from pipeline.execution.bases import BaseSource
 from pipeline.execution.clones import CloneCache, checked_template
+from pipeline.output import note
 
 
 def base_source(config: Config, repo_url: str | None, cache: Path | None, offline: bool = False) -> BaseSource:
-    return CloneCache(checked_template(repo_url or config.repos.url), cache, offline)
+    """A bundle reaches for no repository, unless `repo_url` names one for the files that it lacks."""
+    clones = CloneCache(checked_template(repo_url or config.repos.url), cache, offline)
+    if not config.repos.bundle:
+        return clones
+    bundle = BundledBases(config.repos.bundle, clones if repo_url else None)
+    if not bundle.has_original_config:
+        note(f"The bundle's {CONFIG} was edited, so this run may differ from the one that was bundled.")
+    return bundle

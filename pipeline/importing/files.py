@@ -15,7 +15,7 @@ from pipeline.sources.context import TASK_ID_NAMES
 from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.places import data_files
 
-Kind = Literal["records", "table", "board"]
+Kind = Literal["records", "table", "board", "manifest"]
 
 SUBMISSION_NAMES = ["agent", "model_name_or_path"]
 _TELLING_FIELDS = {
@@ -26,6 +26,9 @@ _TELLING_FIELDS = {
     "provenance": [],
     "net_units": [],
     "ratio": [],
+    "format_version": [],
+    "digest": [],
+    "shards": [],
 }
 
 
@@ -65,6 +68,8 @@ def _kind(file: InputFile, pattern: str) -> Kind | None:
             raise
         return None
     fields = set(first.values) if first else set()
+    if "shards" in fields and fields & {"format_version", "digest"}:
+        return "manifest"
     if "task_id" not in fields:
         return "board" if "ratio" in fields else None
     if "net_units" in fields:

@@ -1,0 +1,24 @@
+"""`parsimony bundle`."""
+
+from typing import Any
+
+import click
+
+from pipeline.bundling.index import CONFIG
+from pipeline.bundling.writer import write_bundle
+from pipeline.cli.input_options import input_options
+from pipeline.locations import Folder
+from pipeline.output import note
+from pipeline.verification.original_inputs import Whereabouts
+
+
+@click.command()
+@click.argument("url", metavar="RUN")
+@click.option("--out", metavar="DIR", required=True, help="Where the bundle goes: a new folder, or a URL.")
+@input_options
+def command(url: str, out: str, **whereabouts: Any) -> None:
+    """Write everything that is needed to repeat a run offline."""
+    folder = Folder(out)
+    index, size = write_bundle(Folder(url), folder, Whereabouts(**whereabouts))
+    note(f"Wrote {size / 1e6:,.1f} MB to {folder}. `parsimony run {folder}/{CONFIG}` repeats the run.")
+    note(f"Digest: {index.digest}")

@@ -1,0 +1,106 @@
+"""What a check finds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+IDENTICAL = "identical"
+EXPLAINED = "explained"
+ONE_SIDE = "only on one side"
+DIFFERENT_INPUT = "different input"
+MISMATCH = "mismatch"
+CLASSES = (IDENTICAL, EXPLAINED, ONE_SIDE, DIFFERENT_INPUT, MISMATCH)
+FAILING = (MISMATCH, DIFFERENT_INPUT)
+
+Row = dict[str, Any]
+Key = tuple[str, str, int, str]  # submission, task, attempt and language
+
+
+@dataclass
+class Check:
+    """One section of the report."""
+
+    name: str
+    title: str
+    against: str | None = None
+    passed: bool = True
+    sentences: list[str] = field(default_factory=list)
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)  # said before anything else in the report
+
+    def fail(self, sentence: str) -> None:
+        self.passed = False
+        self.sentences.append(sentence)
+
+
+class Difference(NamedTuple):
+    column: str
+    ours: Any
+    theirs: Any
+
+
+class Verdict(NamedTuple):
+    result: str  # one of CLASSES
+    reason: str = ""  # one of a few fixed phrases, since attempts are counted by it
+    differences: Sequence[Difference] = ()
+    detail: str | None = None
+
+
+class Tally:
+    """Counts every attempt, and keeps the first `limit` of each kind to name them."""
+
+    def __init__(self, limit: int, other_side: str = "there") -> None:
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self._limit, self._other_side = limit, other_side
+        self._named: list[Row] = []
+
+    def add(self, key: Key, verdict: Verdict, origin: str | None = None) -> None:
+        kind = (verdict.result, verdict.reason)
+        self.counts[kind] += 1
+        limit = min(self._limit, 5) if verdict.result == ONE_SIDE else self._limit
+        if verdict.result != IDENTICAL and (not self._limit or self.counts[kind] <= limit):
+            self._named.append(self._name(key, verdict, origin))
+
+    def count(self, *results: str) -> int:
+        return sum(count for (result, _), count in self.counts.items() if result in results)
+
+    def close(self, check: Check, noun: str = "attempts", *, may_be_empty: bool = False) -> None:
+        """Write the counts and the named attempts into the check, and fail it if they say so."""
+        counts = ", ".join(f"{self.count(result):,} {result}" for result in CLASSES)
+        check.sentences.append(f"{noun.capitalize()}: {counts}.")
+        check.passed &= not self.count(*FAILING)
+        if not may_be_empty and not self.count(IDENTICAL, EXPLAINED, *FAILING):
+            check.fail("There is nothing to compare: no attempt has a result on both sides.")
+        if unnamed := self.counts.total() - self.count(IDENTICAL) - len(self._named):
+            check.sentences.append(f"{unnamed:,} more {noun} are counted but not named; --limit 0 names them all.")
+        kinds = sorted(self.counts, key=lambda kind: (CLASSES.index(kind[0]), kind[1]))
+        check.tables.setdefault("counts", []).extend(
+            {"of": noun, "result": result, "reason": reason, "count": self.counts[result, reason]}
+            for result, reason in kinds
+        )
+        named = check.tables.setdefault("attempts", [])
+        named += self._named
+        named.sort(key=lambda row: (-CLASSES.index(row["result"]), row["submission"], row["task_id"], row["attempt"]))
+
+    def _name(self, key: Key, verdict: Verdict, origin: str | None) -> Row:
+        sides = [
+            f"{column}: {_shown(ours)} here, {_shown(theirs)} {self._other_side}"
+            for column, ours, theirs in verdict.differences
+        ]
+        return {
+            "result": verdict.result,
+            "submission": key[0],
+            "task_id": key[1],
+            "attempt": key[2],
+            "columns": [difference.column for difference in verdict.differences],
+            "detail": "; ".join(filter(None, [verdict.reason, *sides, verdict.detail])),
+            "origin": origin,
+        }
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        value = f"[{', '.join(map(_shown, value))}]"
+    text = "null" if value is None else str(value)
+    return text if len(text) <= 200 else f"{text[:200]}..."
