@@ -1,11 +1,12 @@
 """The fast path of every language but Python: a base is parsed once, and of a change only what is near an edit."""
 
 from abc import abstractmethod
+from collections.abc import Set
 
 from parsimony.caching import BoundedCache
 from parsimony.changes import FileChange
 from parsimony.languages.base import Comparison, Language, Units
-from parsimony.languages.outline import Outlined, blanked, plan_cuts, spliced
+from parsimony.languages.outline import Outlined, blanked, plan_cuts, spliced, worth_cutting
 from parsimony.refusals import SourceSyntaxError, TooLargeError
 
 _CACHE_BYTES = 128 * 2**20
@@ -15,15 +16,15 @@ _bases: BoundedCache[tuple[Language, str, bytes], Outlined] = BoundedCache(_CACH
 
 class IncrementalLanguage(Language):
     @abstractmethod
-    def read(self, source: bytes, dialect: str, *, outline: bool) -> Outlined:
-        """As `parse`, and with the lists of items if `outline` asks for them."""
+    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> Outlined:
+        """As `parse`, and with the marks that are on the `marked` lines. None stands for every line."""
 
     def dialect(self, path: str) -> str:
         """What in a file's path changes how it parses."""
         return ""
 
     def parse(self, source: bytes, path: str) -> Units:
-        return self.read(source, self.dialect(path), outline=False).units
+        return self.read(source, self.dialect(path), frozenset()).units
 
     def compare(self, change: FileChange) -> Comparison | None:
         dialect = self.dialect(change.path)
@@ -37,7 +38,8 @@ class IncrementalLanguage(Language):
     def _base(self, source: bytes, dialect: str) -> Outlined:
         key = (self, dialect, source)
         if (base := _bases.get(key)) is None:
-            base = self.read(source, dialect, outline=True)
+            base = self.read(source, dialect, None)
+            base = base._replace(lists=worth_cutting(base.lists))
             _bases.put(key, base, len(source) + _BYTES_PER_UNIT * (len(base.units.labels) + 10))
         return base
 
@@ -46,7 +48,9 @@ class IncrementalLanguage(Language):
         if not cuts:
             return None
         try:
-            rest = self.read(blanked(change.after_lines, cuts), dialect, outline=True)
+            rest = self.read(
+                blanked(change.after_lines, cuts), dialect, {line for cut in cuts for line in cut.neighbours}
+            )
         except (SourceSyntaxError, TooLargeError):
             return None  # blanking may be to blame
-        return spliced(base.units, rest, cuts)
+        return spliced(base, rest, cuts)

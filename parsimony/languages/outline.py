@@ -6,37 +6,43 @@ leaves it as it did in the base, so the run's units are the base's. If they do n
 """
 
 import sys
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
 from parsimony.changes import Edit
 from parsimony.languages.base import Definition, Units
+from parsimony.limits import MAX_DEPTH
 
 MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
 _start = attrgetter("start")
 
 
 class Mark(NamedTuple):
-    """An item that begins its line, and what the walk had counted when it got there."""
+    """An item that begins its line, and what the walk had counted when it got there.
+
+    A list's brackets may be marks too, if removing the first or last items never changes how the others parse.
+    """
 
     line: int
     units: int
     nodes: int
     complexity: int
+    definitions: int  # that had ended
 
 
 class ItemList(NamedTuple):
-    context: str  # the list's kind and depth, and whatever else changes how its items parse
+    context: str  # the list's kind, and whatever else changes how its items parse
     marks: Sequence[Mark]
     last_line: int
 
 
 class Outlined(NamedTuple):
-    units: Units  # with definitions in the order of their starts
-    lists: Sequence[ItemList]  # those with two marks or more, in the order of their first lines
+    units: Units  # with definitions in the order in which they end
+    lists: Sequence[ItemList]  # those with two marks or more
+    depth: int
 
 
 class Cut(NamedTuple):
@@ -48,6 +54,11 @@ class Cut(NamedTuple):
     context: str
     shift: int
 
+    @property
+    def neighbours(self) -> tuple[int, int]:
+        """The lines of the changed file on which the items before and after the cut begin."""
+        return self.preceding_line + self.shift, self.following.line + self.shift
+
 
 class _Stretch(NamedTuple):
     """Lines of the base that no edit touches, counted from 1."""
@@ -57,21 +68,26 @@ class _Stretch(NamedTuple):
     shift: int
 
 
+def worth_cutting(lists: Sequence[ItemList]) -> list[ItemList]:
+    """In the order of their first lines, so that each comes after any list that can cut it out."""
+    large = [items for items in lists if items.marks[-1].units - items.marks[1].units >= MIN_CUT_UNITS]
+    return sorted(large, key=lambda items: items.marks[0].line)
+
+
 def plan_cuts(lists: Sequence[ItemList], edits: Sequence[Edit]) -> list[Cut]:
-    """The runs to blank, in order and without overlap."""
+    """The runs to blank, in order and without overlap. `lists` come from `worth_cutting`."""
     stretches = _stretches(edits)
     cuts: list[Cut] = []
+    first_lines = [items.marks[0].line for items in lists]
+    cut_out = bytearray(len(lists))
     index = 0
-    while index < len(lists):
-        line = lists[index].marks[0].line
-        earlier = bisect_right(cuts, line, key=lambda cut: cut.first.line)
-        if earlier and line < (resume := cuts[earlier - 1].following.line):
-            index = bisect_left(lists, resume, key=lambda items: items.marks[0].line)
-            continue
+    while (index := cut_out.find(0, index)) >= 0:
         for cut in _cuts_in(lists[index], stretches):
-            insort(cuts, cut)
+            cuts.append(cut)
+            low, high = bisect_left(first_lines, cut.first.line), bisect_left(first_lines, cut.following.line)
+            cut_out[low:high] = b"\1" * (high - low)
         index += 1
-    return cuts
+    return sorted(cuts)
 
 
 def blanked(lines: Sequence[bytes], cuts: Sequence[Cut]) -> bytes:
@@ -87,38 +103,27 @@ def blanked(lines: Sequence[bytes], cuts: Sequence[Cut]) -> bytes:
     return b"".join(pieces)
 
 
-def spliced(base: Units, rest: Outlined, cuts: Sequence[Cut]) -> Units | None:
-    """The units of the whole changed file, or None if the edits changed what surrounds a cut."""
+def spliced(base: Outlined, rest: Outlined, cuts: Sequence[Cut]) -> Units | None:
+    """The units of the whole changed file. None if the edits changed what surrounds a cut, or it may be too deep."""
     places = _places(rest.lists, cuts)
-    if places is None:
+    if places is None or base.depth + rest.depth > MAX_DEPTH:
         return None
-    own = rest.units
+    old, new = base.units, rest.units
     labels: list[str] = []
     lines: list[int] = []
-    definitions = _moved_apart(own.definitions, places, cuts)
     done = 0
     for place, cut in zip(places, cuts, strict=True):
-        labels += own.labels[done:place]
-        lines += own.lines[done:place]
-        definitions += _definitions_in(base.definitions, cut, len(labels))
-        labels += base.labels[cut.first.units : cut.following.units]
-        kept_lines = base.lines[cut.first.units : cut.following.units]
-        lines += map(cut.shift.__add__, kept_lines) if cut.shift else kept_lines
-        done = place
-    labels += own.labels[done:]
-    lines += own.lines[done:]
-    nodes = own.nodes + sum(cut.following.nodes - cut.first.nodes for cut in cuts)
-    complexity = own.complexity + sum(cut.following.complexity - cut.first.complexity for cut in cuts)
-    return Units(labels, lines, nodes, complexity, sorted(definitions, key=_start))
-
-
-def outlined(units: Units, lists: Sequence[ItemList]) -> Outlined:
-    """Puts what a walk found in the order that cutting needs."""
-    definitions = sorted(units.definitions, key=_start)
-    return Outlined(
-        Units(units.labels, units.lines, units.nodes, units.complexity, definitions),
-        sorted(lists, key=lambda items: (items.marks[0].line, -items.last_line)),
-    )
+        labels += new.labels[done : place.units]
+        labels += old.labels[cut.first.units : cut.following.units]
+        lines += new.lines[done : place.units]
+        old_lines = old.lines[cut.first.units : cut.following.units]
+        lines += map(cut.shift.__add__, old_lines) if cut.shift else old_lines
+        done = place.units
+    labels += new.labels[done:]
+    lines += new.lines[done:]
+    nodes = new.nodes + sum(cut.following.nodes - cut.first.nodes for cut in cuts)
+    complexity = new.complexity + sum(cut.following.complexity - cut.first.complexity for cut in cuts)
+    return Units(labels, lines, nodes, complexity, _definitions(old.definitions, new.definitions, places, cuts))
 
 
 def _stretches(edits: Sequence[Edit]) -> list[_Stretch]:
@@ -141,31 +146,32 @@ def _cuts_in(items: ItemList, stretches: Sequence[_Stretch]) -> Iterator[Cut]:
             yield Cut(marks[preceding + 1], marks[following], marks[preceding].line, items.context, stretch.shift)
 
 
-def _places(lists: Sequence[ItemList], cuts: Sequence[Cut]) -> list[int] | None:
-    """Where among the units each cut belongs."""
+def _places(lists: Sequence[ItemList], cuts: Sequence[Cut]) -> list[Mark] | None:
+    """The mark before which each cut belongs."""
     neighbours = {
-        (items.context, one.line, other.line): other.units
-        for items in lists
-        for one, other in zip(items.marks, items.marks[1:], strict=False)
+        (items.context, (one.line, other.line)): other for items in lists for one, other in pairwise(items.marks)
     }
     try:
-        return [neighbours[cut.context, cut.preceding_line + cut.shift, cut.following.line + cut.shift] for cut in cuts]
+        return [neighbours[cut.context, cut.neighbours] for cut in cuts]
     except KeyError:
         return None
 
 
-def _moved_apart(definitions: Sequence[Definition], places: Sequence[int], cuts: Sequence[Cut]) -> list[Definition]:
+def _definitions(
+    old: Sequence[Definition], new: Sequence[Definition], places: Sequence[Mark], cuts: Sequence[Cut]
+) -> list[Definition]:
+    positions = [place.units for place in places]
     added = [0, *accumulate(cut.following.units - cut.first.units for cut in cuts)]
-    return [
-        Definition(name, start + added[bisect_right(places, start)], end + added[bisect_left(places, end)], line)
-        for name, start, end, line in definitions
-    ]
-
-
-def _definitions_in(definitions: Sequence[Definition], cut: Cut, place: int) -> list[Definition]:
-    low = bisect_left(definitions, cut.first.units, key=_start)
-    high = bisect_left(definitions, cut.following.units, key=_start)
-    by = place - cut.first.units
-    return [
-        Definition(name, start + by, end + by, line + cut.shift) for name, start, end, line in definitions[low:high]
-    ]
+    bounds = [0, *(place.definitions for place in places), len(new)]
+    definitions: list[Definition] = []
+    for number, (low, high) in enumerate(pairwise(bounds)):
+        for name, start, end, line in new[low:high]:
+            definitions.append(
+                Definition(name, start + added[bisect_right(positions, start)], end + added[number], line)
+            )
+        if number < len(cuts):
+            cut = cuts[number]
+            by = positions[number] + added[number] - cut.first.units
+            for name, start, end, line in old[cut.first.definitions : cut.following.definitions]:
+                definitions.append(Definition(name, start + by, end + by, line + cut.shift))
+    return definitions

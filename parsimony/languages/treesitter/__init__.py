@@ -1,5 +1,6 @@
 """Languages that tree-sitter parses: each is one `Grammar` over one walker."""
 
+from collections.abc import Set
 from typing import TYPE_CHECKING
 
 from parsimony.languages.base import ScopeRules
@@ -21,7 +22,7 @@ class TreeSitterLanguage(IncrementalLanguage):
         self.rules = rules
         self.grammar = grammar
 
-    def read(self, source: bytes, dialect: str, *, outline: bool) -> Outlined:
+    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> Outlined:
         language, roles = load(self.grammar)
         from tree_sitter import Parser
 
@@ -30,7 +31,7 @@ class TreeSitterLanguage(IncrementalLanguage):
         root = Parser(language).parse(source).root_node
         if root.has_error:
             raise _first_error(root, source)
-        return Walk(self.grammar, roles, source, outline=outline).run(root)
+        return Walk(self.grammar, roles, source, marked).run(root)
 
     def require(self) -> None:
         load(self.grammar)

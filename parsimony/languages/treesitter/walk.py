@@ -1,10 +1,10 @@
 """Turns a tree-sitter tree into units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING
 
 from parsimony.languages.base import BLOCK_END, Definition, Units
-from parsimony.languages.outline import ItemList, Mark, Outlined, outlined
+from parsimony.languages.outline import ItemList, Mark, Outlined
 from parsimony.languages.treesitter.grammar import Grammar
 from parsimony.languages.treesitter.loading import Role
 from parsimony.limits import MAX_DEPTH
@@ -20,8 +20,8 @@ _WIDEST_INDENT = 400  # looking further back would be slow where a whole file is
 class Walk:
     """One walk in preorder, with a stack of iterators: valid code nests deeper than Python recurses."""
 
-    def __init__(self, grammar: Grammar, roles: list[Role], source: bytes, *, outline: bool) -> None:
-        self._grammar, self._roles, self._source, self._outline = grammar, roles, source, outline
+    def __init__(self, grammar: Grammar, roles: list[Role], source: bytes, marked: Set[int] | None) -> None:
+        self._grammar, self._roles, self._source, self._marked = grammar, roles, source, marked
         self._labels: list[str] = []
         self._lines: list[int] = []
         self._definitions: list[Definition] = []
@@ -29,19 +29,21 @@ class Walk:
         self._nodes = self._complexity = 0
 
     def run(self, root: "Node") -> Outlined:
-        stack = [self._items(root, self._split(root, self._roles[root.kind_id])[1], 0)]
+        stack = [self._items(root, self._split(root, self._roles[root.kind_id])[1])]
+        depth = 1
         while stack:
             for node, role in stack[-1]:
-                if (children := self._enter(node, role, len(stack))) is not None:
+                if (children := self._enter(node, role)) is not None:
                     stack.append(children)
-                    if len(stack) > MAX_DEPTH:
+                    if len(stack) > depth and (depth := len(stack)) > MAX_DEPTH:
                         raise TooLargeError(f"it is nested more than {MAX_DEPTH:,} levels deep")
                     break
             else:
                 stack.pop()
-        return outlined(Units(self._labels, self._lines, self._nodes, self._complexity, self._definitions), self._lists)
+        units = Units(self._labels, self._lines, self._nodes, self._complexity, self._definitions)
+        return Outlined(units, self._lists, depth)
 
-    def _enter(self, node: "Node", role: Role, depth: int) -> Iterator[_Child] | None:
+    def _enter(self, node: "Node", role: Role) -> Iterator[_Child] | None:
         """Add the node's own unit, and give the children that are to be visited."""
         if role.token:
             self._add(role.kind, node)
@@ -60,7 +62,7 @@ class Walk:
             self._add(" ".join([role.kind, *tokens]) if tokens else role.kind, node)
         if role.branch or (role.operation and not self._grammar.branch_operators.isdisjoint(tokens)):
             self._complexity += 1
-        visit = self._items(node, children, depth) if role.is_list else iter(children)
+        visit = self._items(node, children) if role.is_list else iter(children)
         return self._closing(node, visit) if role.closer else visit
 
     def _add(self, label: str, node: "Node") -> None:
@@ -111,7 +113,7 @@ class Walk:
         self._labels.append(BLOCK_END)
         self._lines.append(node.end_point[0] + 1)
 
-    def _items(self, node: "Node", children: list[_Child], depth: int) -> Iterator[_Child]:
+    def _items(self, node: "Node", children: list[_Child]) -> Iterator[_Child]:
         """Visits a list's items, and notes where each begins and which are definitions."""
         grammar = self._grammar
         marks: list[Mark] = []
@@ -120,14 +122,14 @@ class Walk:
             if grammar.is_dropped_item and grammar.is_dropped_item([part for part, _ in item[:-1]], last):
                 continue
             start = len(self._labels)
-            if self._outline and (line := self._line_begun_by(first)):
-                marks.append(Mark(line, start, self._nodes, self._complexity))
+            if line := self._line_to_mark(first):
+                marks.append(Mark(line, start, self._nodes, self._complexity, len(self._definitions)))
             yield from item
             if role.kind in grammar.definitions and (name := grammar.name_of(last)):
                 line = last.start_point[0] + 1
                 self._definitions.append(Definition(self._text(name), start, len(self._labels), line))
         if len(marks) > 1:
-            self._lists.append(ItemList(f"{node.type} {depth}", marks, node.end_point[0] + 1))
+            self._lists.append(ItemList(node.type, marks, node.end_point[0] + 1))
 
     def _with_attributes(self, children: list[_Child]) -> Iterator[list[_Child]]:
         start = 0
@@ -136,8 +138,10 @@ class Walk:
                 yield children[start:end]
                 start = end
 
-    def _line_begun_by(self, node: "Node") -> int | None:
+    def _line_to_mark(self, node: "Node") -> int | None:
         row, column = node.start_point
+        if self._marked is not None and row + 1 not in self._marked:
+            return None
         if column > _WIDEST_INDENT or self._source[node.start_byte - column : node.start_byte].strip(b" \t"):
             return None
         return row + 1

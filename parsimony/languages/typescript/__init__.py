@@ -1,10 +1,11 @@
 """JavaScript and TypeScript, parsed by the official `typescript` package in a Node process."""
 
+from collections.abc import Set
 from typing import Any
 
 from parsimony.languages.base import Definition, ScopeRules, Units
 from parsimony.languages.incremental import IncrementalLanguage
-from parsimony.languages.outline import ItemList, Mark, Outlined, outlined
+from parsimony.languages.outline import ItemList, Mark, Outlined
 from parsimony.languages.scope_rules import scope_rules
 from parsimony.languages.typescript.package import VERSION
 from parsimony.languages.typescript.process import PARSER
@@ -24,8 +25,9 @@ class Script(IncrementalLanguage):
     def dialect(self, path: str) -> str:
         return path.rpartition(".")[2].lower()
 
-    def read(self, source: bytes, dialect: str, *, outline: bool) -> Outlined:
-        answer = PARSER.ask({"extension": dialect, "outline": outline, "maxDepth": MAX_DEPTH}, source)
+    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> Outlined:
+        lines = None if marked is None else list(marked)
+        answer = PARSER.ask({"extension": dialect, "marked": lines, "maxDepth": MAX_DEPTH}, source)
         if "tooDeep" in answer:
             raise TooLargeError(f"it is nested more than {MAX_DEPTH:,} levels deep")
         if "syntaxError" in answer:
@@ -42,7 +44,8 @@ class Script(IncrementalLanguage):
 def _outlined(answer: dict[str, Any]) -> Outlined:
     definitions = list(map(Definition._make, answer["definitions"]))
     lists = [ItemList(context, list(map(Mark._make, marks)), last) for context, marks, last in answer["lists"]]
-    return outlined(Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions), lists)
+    units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions)
+    return Outlined(units, lists, answer["depth"])
 
 
 JAVASCRIPT = Script(scope_rules(_JAVASCRIPT, borrowed_extensions=_TYPESCRIPT, excludes_new_root_files=True))

@@ -43,9 +43,9 @@ module.exports = (ts) => {
   });
 
   class Walk {
-    constructor(file, lines, { outline, maxDepth }) {
-      Object.assign(this, { file, lines, outline, maxDepth });
-      this.found = { labels: [], lines: [], nodes: 0, complexity: 0, definitions: [], lists: [] };
+    constructor(file, lines, marked, maxDepth) {
+      Object.assign(this, { file, lines, maxDepth, marked: marked && new Set(marked) });
+      this.found = { labels: [], lines: [], nodes: 0, complexity: 0, definitions: [], lists: [], depth: 0 };
     }
 
     start(node) {
@@ -66,7 +66,7 @@ module.exports = (ts) => {
         this.add(roles.atomic[kind] ? `${roles.names[kind]}\t${node.text}` : roles.names[kind], this.start(node));
       }
       if (kind <= ts.SyntaxKind.LastToken) return;
-      if (depth >= this.maxDepth) throw TOO_DEEP;
+      if (depth >= found.depth && (found.depth = depth + 1) > this.maxDepth) throw TOO_DEEP;
       if (roles.isBranch(node)) found.complexity++;
       const tokens = this.visitChildren(node, depth + 1) + roles.impliedTokens(node);
       if (unit >= 0 && tokens) found.labels[unit] += tokens;
@@ -82,29 +82,37 @@ module.exports = (ts) => {
         else this.visit(child, node, depth);
       };
       ts.forEachChild(node, one, (children) => {
-        if (field && children === node[field]) this.visitItems(children, node, depth, one);
+        if (field && children === node[field]) this.visitItems(children, node, one);
         else for (const child of children) one(child);
       });
       return tokens;
     }
 
-    visitItems(items, parent, depth, visit) {
+    visitItems(items, parent, visit) {
       const { found, lines } = this;
       const marks = [];
+      const mark = (line) =>
+        (!this.marked || this.marked.has(line)) &&
+        marks.push([line, found.labels.length, found.nodes, found.complexity, found.definitions.length]);
+      const markIfFirstOnLine = (position) => lines.begunAt(position) && mark(lines.at(position));
+
+      // Only a class's members tell their context, so one of them must stay.
+      const isClass = ts.isClassLike(parent);
+      if (!isClass && parent !== this.file) mark(lines.at(items.pos));
       for (const item of items) {
         const [first, position] = [found.labels.length, this.start(item)];
-        const line = lines.at(position);
-        if (this.outline && position < item.end && lines.begunAt(position)) {
-          marks.push([line, first, found.nodes, found.complexity]);
-        }
+        if (position < item.end) markIfFirstOnLine(position);
         visit(item);
         const name = roles.definedName(item, parent);
-        if (name) found.definitions.push([name, first, found.labels.length, line]);
+        if (name) found.definitions.push([name, first, found.labels.length, lines.at(position)]);
       }
+      const end = parent === this.file ? parent.end : parent.end - 1;
+      if (!ts.isCaseOrDefaultClause(parent)) markIfFirstOnLine(end);
+
       if (marks.length > 1 && !items.some(roles.isFolded)) {
         // The flags tell whether `await` and `yield` are keywords here.
-        const context = `${parent.kind} ${depth} ${items[0].flags & ts.NodeFlags.ContextFlags}`;
-        found.lists.push([context, marks, lines.at(items.end)]);
+        const { flags } = (isClass && items[0]) || parent;
+        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags}`, marks, lines.at(end)]);
       }
     }
   }
@@ -118,7 +126,7 @@ module.exports = (ts) => {
   return function read(request) {
     const file = ts.createSourceFile(`/file.${request.extension}`, request.text, OPTIONS);
     const lines = new Lines(request.text);
-    const walk = new Walk(file, lines, { ...request, outline: request.outline && !dependsOnBeingAModule(file) });
+    const walk = new Walk(file, lines, dependsOnBeingAModule(file) ? [] : request.marked, request.maxDepth);
     try {
       // Depth comes before syntax, as it does when the parser's own stack overflows.
       walk.visit(file, undefined, 0);

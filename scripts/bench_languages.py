@@ -1,0 +1,139 @@
+"""Times measuring in each language but Python, against parsing and walking both sides whole for every attempt.
+
+    python scripts/bench_languages.py CONFIG... [--repo-url TEMPLATE] [--cache DIR] [--attempts N]
+
+The attempts are made from each task's reference patch, so that no two give the same file: see `attempt_at`.
+"""
+
+import argparse
+import difflib
+import gc
+import random
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import psutil
+
+from parsimony.changes import split_lines
+from parsimony.languages import LANGUAGES, get_language
+from parsimony.languages.typescript.process import PARSER
+from parsimony.measuring import clear_caches, measure, prepare
+from parsimony.patches.reading import read_sections
+from parsimony.patches.worktree import Worktree
+from parsimony.refusals import SourceSyntaxError
+from parsimony.scope import Scope
+from pipeline.config import load_config
+from pipeline.execution.base_sources import base_source
+from pipeline.execution.settings import Parsers
+from pipeline.locations import default_cache
+from pipeline.output import note, print_rows
+from pipeline.sources import load_benchmark
+
+KEPT_SHARE = 0.8
+ROUNDS = 3
+
+
+def reference_changes(task, bases):
+    """The files that a task's reference patch changes; none if it cannot be measured."""
+    if not task.reference_patch or task.language not in set(LANGUAGES) - {"python"}:
+        return []
+    patch = prepare(task.reference_patch, task.language)
+    read_base = bases.read(task.repo, {task.base_commit: patch.base_paths})[task.base_commit]
+    if patch.measure(read_base).status != "measured":
+        return []
+    tree = Worktree(read_base, get_language(task.language).rules, Scope(), cached=False)
+    return tree.apply(tree.select(read_sections(task.reference_patch)))
+
+
+def attempt_at(change, language, number, rng):
+    """The file with a random part of the reference's edits, or all if need be, and a comment at a random line."""
+    for share in [KEPT_SHARE] * 3 + [1] * 50:
+        lines = list(change.before_lines)
+        for edit in reversed([edit for edit in change.edits if rng.random() < share] or change.edits):
+            lines[edit.old_start : edit.old_end] = change.after_lines[edit.new_start : edit.new_end]
+        if lines:
+            lines.insert(rng.randrange(len(lines)), b"// attempt %d\n" % number)
+        try:
+            language.parse(b"".join(lines) or b" ", change.path)
+        except SourceSyntaxError:
+            continue
+        return b"".join(lines)
+    return change.after
+
+
+def diff(path, before, after):
+    names = (f"a/{path}" if before else "/dev/null").encode(), (f"b/{path}" if after else "/dev/null").encode()
+    lines = difflib.diff_bytes(difflib.unified_diff, split_lines(before), split_lines(after), *names)
+    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+
+
+def attempts_at(task, changes, count):
+    """For each attempt: its patch, its base files, and both sides of each file."""
+    rng, language = random.Random(task.task_id), get_language(task.language)
+    base = {change.path: change.before for change in changes if change.before}
+    for number in range(count):
+        files = [(change.path, change.before, attempt_at(change, language, number, rng)) for change in changes]
+        yield b"".join(diff(*file) for file in files), base, files
+
+
+def cpu_seconds():
+    node = psutil.Process(PARSER.pid).cpu_times() if PARSER.pid else None
+    return time.process_time() + (node.user + node.system if node else 0)
+
+
+def parse_whole(name, tasks):
+    for attempts in tasks:
+        for _, _, files in attempts:
+            for path, *sides in files:
+                for source in filter(None, sides):
+                    get_language(name).parse(source, path)
+
+
+def measure_cold(name, tasks):
+    for attempts in tasks:
+        clear_caches()
+        for patch, base, _ in attempts:
+            assert measure(patch, base.get, name).status == "measured"
+
+
+def timed(work, name, tasks):
+    start = cpu_seconds()
+    work(name, tasks)
+    return cpu_seconds() - start
+
+
+def compare(name, tasks):
+    for patch, base, _ in (attempt for attempts in tasks for attempt in attempts):
+        assert measure(patch, base.get, name) == prepare(patch, name).measure(base.get, whole_file=True)
+    gc.disable()  # as measuring does, so both sides gain alike
+    rounds = [(timed(parse_whole, name, tasks), timed(measure_cold, name, tasks)) for _ in range(ROUNDS)]
+    gc.enable()
+    whole, ours = map(sum, zip(*rounds, strict=True))
+    count = sum(map(len, tasks))
+    rates = {"whole_per_s": round(ROUNDS * count / whole, 1), "ours_per_s": round(ROUNDS * count / ours, 1)}
+    return {"language": name, "tasks": len(tasks), "attempts": count, **rates, "speedup": round(whole / ours, 2)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("configs", nargs="+", metavar="CONFIG")
+    parser.add_argument("--repo-url", metavar="TEMPLATE")
+    parser.add_argument("--cache", type=Path, metavar="DIR")
+    parser.add_argument("--attempts", type=int, default=8, metavar="N", help="for each task (default: 8)")
+    options = parser.parse_args()
+    workloads = defaultdict(list)
+    for config in map(load_config, options.configs):
+        tasks = load_benchmark(config, cache=options.cache or default_cache()).tasks
+        Parsers(options.cache, config.parsers.typescript).require(task.language for task in tasks)
+        bases = base_source(config, options.repo_url, options.cache)
+        for task in tasks:
+            if changes := reference_changes(task, bases):
+                workloads[task.language].append(list(attempts_at(task, changes, options.attempts)))
+            else:
+                note(f"Left out {task.task_id}: it has no measured reference patch in these languages.")
+    print_rows([compare(name, tasks) for name, tasks in sorted(workloads.items())], "markdown")
+
+
+if __name__ == "__main__":
+    main()
