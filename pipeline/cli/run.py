@@ -49,6 +49,7 @@ def command(
         raise InputError("--refresh downloads and --offline forbids it. Leave one out.")
     if address and workers == 0:
         raise InputError("--workers 0 stays in this process and --address joins a cluster. Leave one out.")
+    cache = cache and cache.expanduser().absolute()  # a cluster's nodes have other working folders
     config = load_config(config_location)
     output = out or config.output
     if not output:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -44,11 +44,10 @@ class CloneCache:
     def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
         try:
             with self._locked(repo) as clone:
-                try:
+                with suppress(*_DAMAGE):
                     return clone.read(wanted)
-                except _DAMAGE:  # a half-made or damaged clone is only a cache
-                    shutil.rmtree(clone.path, ignore_errors=True)
-                    return clone.read(wanted)
+                shutil.rmtree(clone.path, ignore_errors=True)  # a half-made or damaged clone is only a cache
+                return clone.read(wanted)
         except (BaseUnavailableError, GitError, *_DAMAGE) as error:
             return {commit: _unavailable(paths, f"{repo}: {error}") for commit, paths in wanted.items()}
 
@@ -60,7 +59,7 @@ class CloneCache:
     def check_access(self, repo: str) -> None:
         if not (self.offline and self.has_cached(repo)):
             with self._locked(repo) as clone:
-                clone.open()
+                clone.create()
                 clone.remote.check_access()
 
     def has_cached(self, repo: str) -> bool:
@@ -91,7 +90,7 @@ class _Clone:
     path: Path
     remote: Remote
 
-    def open(self) -> pygit2.Repository:
+    def create(self) -> None:
         if not self.path.exists():
             building = self.path.with_suffix(".building")
             shutil.rmtree(building, ignore_errors=True)
@@ -99,19 +98,27 @@ class _Clone:
                 self.path.parent, ["init", "--quiet", "--bare", "--template=", "--", str(building)], settings=_PLAIN
             )
             building.rename(self.path)
-        return pygit2.Repository(str(self.path), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+
+    @contextmanager
+    def _opened(self) -> Iterator[pygit2.Repository]:
+        self.create()
+        repository = pygit2.Repository(str(self.path), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+        try:
+            yield repository
+        finally:
+            repository.free()  # or libgit2 keeps its packs open, even those of a clone that has been replaced
 
     def read(self, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
         commit_faults = self._ensure_commits(wanted)
-        repository = self.open()
-        blob_ids = {
-            commit: {path: _blob_id(_tree(repository, commit), path) for path in paths}
-            for commit, paths in wanted.items()
-            if commit not in commit_faults
-        }
-        needed = {blob for blobs in blob_ids.values() for blob in blobs.values() if blob}
-        blob_faults = self.remote.fetch_blobs(sorted(blob for blob in needed if blob not in repository))
-        contents = {blob: repository[blob].read_raw() for blob in needed - blob_faults.keys()}
+        with self._opened() as repository:
+            blob_ids = {
+                commit: {path: _blob_id(_tree(repository, commit), path) for path in paths}
+                for commit, paths in wanted.items()
+                if commit not in commit_faults
+            }
+            needed = {blob for blobs in blob_ids.values() for blob in blobs.values() if blob}
+            blob_faults = self.remote.fetch_blobs(sorted(blob for blob in needed if blob not in repository))
+            contents = {blob: repository[blob].read_raw() for blob in needed - blob_faults.keys()}
 
         found = {commit: _unavailable(wanted[commit], fault) for commit, fault in commit_faults.items()}
         for commit, blobs in blob_ids.items():
@@ -131,9 +138,9 @@ class _Clone:
 
     def _ensure_commits(self, commits: Collection[str]) -> dict[str, str]:
         """Fetch what is missing, and say why for each commit that still is. git writes a ref after its objects."""
-        references = self.open().references
         faults = {commit: f"{commit!r} is not a commit id" for commit in commits if not _COMMIT.fullmatch(commit)}
-        missing = [commit for commit in commits if commit not in faults and f"refs/keep/{commit}" not in references]
+        with self._opened() as repository:
+            missing = [c for c in commits if c not in faults and f"refs/keep/{c}" not in repository.references]
         return faults | self.remote.fetch_commits(missing)
 
 

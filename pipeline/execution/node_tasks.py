@@ -1,12 +1,12 @@
 """The two functions that Ray runs on a node. Errors that are no bug of ours come back as values."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from parsimony.errors import BaseUnavailableError, InputError, ParsimonyError
 from pipeline.execution.isolation import measure_isolated
 from pipeline.execution.jobs import let_timeouts_kill_this_process, measure_jobs
+from pipeline.execution.ray_session import Surroundings
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import versions
 from pipeline.execution.worker import ShardWork, complete_shard
@@ -24,9 +24,9 @@ class NodeCheck:
     probe: str  # a file to write to the output, which the driver then looks for
 
 
-def run_shard(work: ShardWork, isolate: bool, home: str | None) -> str | ParsimonyError:
-    if home is not None:
-        os.environ["HOME"] = home
+def run_shard(work: ShardWork, isolate: bool, surroundings: Surroundings | None) -> str | ParsimonyError:
+    if surroundings:
+        surroundings.restore()
     let_timeouts_kill_this_process()
     try:
         return complete_shard(work, measure_isolated if isolate else measure_jobs)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import signal
 import site
 import socket
@@ -10,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,31 +23,54 @@ _NO_SECOND_ENVIRONMENT = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it would aim at a public DNS server, on Linux too
 _NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 _OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
+_LOCAL_TOKEN = secrets.token_hex(32)  # one for each process, because Ray remembers the first that it reads
 _LONGEST_SOCKET_FOLDER = 20  # Ray adds about 85 characters, and a socket's path holds 103
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What a local worker starts without, and needs back for credentials and relative paths."""
+
+    home: str
+    working_folder: str
+
+    def restore(self) -> None:
+        os.environ["HOME"] = self.home
+        os.chdir(self.working_folder)
+
+
 @contextmanager
-def local_ray(workers: int) -> Iterator[None]:
-    """Workers start with a private HOME. Hand them the real one, for git and cloud credentials."""
+def loopback_environment() -> Iterator[str]:
+    """Ray's processes contact nothing beyond loopback if they are started in here. Gives their private HOME."""
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_SOCKET_FOLDER else "/tmp"
-    with ExitStack() as stack:
-        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True))
+    with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as home:
         # Ray probes cloud metadata addresses unless it finds this file. There is no switch.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        stack.enter_context(_environment(_NO_SECOND_ENVIRONMENT | _NO_ADDRESS_LOOKUP | _NO_USAGE_REPORTS))
-        with _environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
-            stack.enter_context(
-                _connected(
-                    address="local",
-                    num_cpus=workers,
-                    num_gpus=0,
-                    include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES_PER_WORKER * (workers + 1),
-                    _node_ip_address="127.0.0.1",
-                    _temp_dir=home,
-                )
-            )
-        yield
+        private = {"HOME": home, "RAY_TMPDIR": home, "PYTHONUSERBASE": site.getuserbase()}
+        with _environment(_NO_SECOND_ENVIRONMENT | _NO_ADDRESS_LOOKUP | _NO_USAGE_REPORTS | private):
+            yield home
+
+
+@contextmanager
+def local_ray(workers: int) -> Iterator[Surroundings]:
+    surroundings = Surroundings(os.path.expanduser("~"), os.getcwd())
+    # A token of its own keeps the machine's other users out of this Ray.
+    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _LOCAL_TOKEN}
+    with (
+        loopback_environment() as private_home,
+        _environment(token),
+        _connected(
+            address="local",
+            num_cpus=workers,
+            num_gpus=0,
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES_PER_WORKER * (workers + 1),
+            _node_ip_address="127.0.0.1",
+            _temp_dir=private_home,
+        ),
+        _environment({"HOME": surroundings.home}),
+    ):
+        yield surroundings
 
 
 @contextmanager
@@ -98,15 +123,15 @@ def _connected(**options: Any) -> Iterator[None]:
     if ray.is_initialized():  # the calling program's own
         yield
         return
-    try:
-        # Ray puts the working folder on each worker's import path, and measured code must never be imported.
-        with tempfile.TemporaryDirectory() as empty, chdir(empty), _interrupts_deferred(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)
-            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
-        yield
-    finally:
-        with _interrupts_deferred():
-            ray.shutdown()
+    # Ray puts the working folder on each worker's import path, and measured code must never be imported.
+    with tempfile.TemporaryDirectory(prefix="ray") as empty:
+        try:
+            with chdir(empty), _interrupts_deferred(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+                ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+            yield
+        finally:
+            with _interrupts_deferred():
+                ray.shutdown()
 
 
 @contextmanager

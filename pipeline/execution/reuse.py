@@ -6,14 +6,13 @@ from functools import lru_cache
 
 import pyarrow as pa
 
-from pipeline.execution.jobs import Result
 from pipeline.execution.plan import Plan
 from pipeline.execution.versions import PYTHON_MINOR
 from pipeline.locations import Folder
 from pipeline.store.schema import RESULT_FIELDS, RETRIED_STATUSES
 from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact, stem_of
 
-_RESULT_COLUMNS = [name for name, _ in RESULT_FIELDS]
+_RESULT_SCHEMA = pa.schema(RESULT_FIELDS)
 
 
 class EarlierWork:
@@ -39,18 +38,17 @@ class EarlierWork:
     def count(self, reuse_keys: Iterable[str]) -> int:
         return sum(self._locate(key) is not None for key in reuse_keys) if self._sources else 0
 
-    def results(self, reuse_keys: Sequence[str]) -> dict[int, Result]:
-        """The results that are known, by position in `reuse_keys`."""
+    def results(self, reuse_keys: Sequence[str]) -> list[tuple[list[int], pa.Table]]:
+        """Positions in `reuse_keys` whose results are known, and those results."""
         by_source: dict[int, dict[int, int]] = defaultdict(dict)
         for row, key in enumerate(reuse_keys if self._sources else ()):
             if found := self._locate(key):
                 by_source[found[0]][row] = found[1]
-        known: dict[int, Result] = {}
-        for source, positions in by_source.items():
-            if (results := self._results_in(source)) is not None:
-                columns = [column.to_pylist() for column in results.take(list(positions.values())).columns]
-                known.update(zip(positions, zip(*columns, strict=True), strict=True))
-        return known
+        return [
+            (list(positions), results.take(list(positions.values())))
+            for source, positions in by_source.items()
+            if (results := self._results_in(source)) is not None
+        ]
 
     def _locate(self, reuse_key: str) -> tuple[int, int] | None:
         query = "SELECT shard, position FROM earlier WHERE reuse_key = ?"
@@ -59,7 +57,7 @@ class EarlierWork:
 
     def _read_results(self, source: int) -> pa.Table | None:
         data = read_intact(self._folder, self._sources[source])
-        return None if data is None else decode_shard(data, _RESULT_COLUMNS)
+        return None if data is None else decode_shard(data, _RESULT_SCHEMA.names).cast(_RESULT_SCHEMA)
 
     def _reusable_keys(self, name: str) -> list[str | None]:
         """Each row's reuse key, or None for a row that has to be measured again."""

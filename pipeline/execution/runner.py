@@ -14,9 +14,9 @@ from pipeline.execution.plan import Plan, PlannedShard
 from pipeline.execution.progress import progress_bar
 from pipeline.execution.reuse import EarlierWork
 from pipeline.execution.settings import Settings
-from pipeline.execution.staging import Staging
+from pipeline.execution.staging import StagedRow, Staging
 from pipeline.execution.versions import versions
-from pipeline.execution.worker import ShardWork, complete_shard
+from pipeline.execution.worker import ShardWork, complete_shard, results_table
 from pipeline.locations import Folder, StorageError, default_cache
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
@@ -107,16 +107,17 @@ class _Work:
         rows = plan.rows(shard)
         inputs = [plan.input_values(row) for row in rows]
         known = self.earlier.results([values[-1] for values in inputs])
-        jobs = {}
-        for position, row in enumerate(rows):
-            if row.unavailable is not None:
-                known[position] = unmeasured("patch_unavailable", row.unavailable)
-            elif position not in known:
-                task = plan.staging.tasks[row.task]
-                jobs[position] = Job(plan.staging.patch(row), task.base_commit, row.language, task.test_patch)
+        if faults := {position: row.unavailable for position, row in enumerate(rows) if row.unavailable is not None}:
+            known.append((list(faults), results_table(unmeasured("patch_unavailable", why) for why in faults.values())))
+        settled = {position for positions, _ in known for position in positions}
+        jobs = {position: self._job(row) for position, row in enumerate(rows) if position not in settled}
         bases = settings.bases.for_shard(shard.repo, {job.base_commit for job in jobs.values() if job.base_commit})
         context = JobContext(shard.repo, bases, plan.scope, settings.parsers, settings.attempt_seconds)
         return ShardWork(self._folder.url, shard.stem, inputs, known, jobs, context)
+
+    def _job(self, row: StagedRow) -> Job:
+        task = self._plan.staging.tasks[row.task]
+        return Job(self._plan.staging.patch(row), task.base_commit, row.language, task.test_patch)
 
 
 @contextmanager

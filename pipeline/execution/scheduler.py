@@ -12,7 +12,7 @@ from pipeline.execution.jobs import unmeasured
 from pipeline.execution.node_tasks import NodeCheck, run_shard
 from pipeline.execution.nodes import Backlog, Node, Roster, on_node
 from pipeline.execution.plan import Plan, PlannedShard
-from pipeline.execution.ray_session import joined_ray, local_ray
+from pipeline.execution.ray_session import Surroundings, joined_ray, local_ray
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import versions
 from pipeline.execution.worker import ShardWork, complete_shard
@@ -30,9 +30,8 @@ def run_on_ray(
 ) -> Iterator[tuple[PlannedShard, str]]:
     """Yields each shard with its stored name, as it is finished."""
     if settings.address is None:
-        home = os.path.expanduser("~")
-        with local_ray(min(settings.workers or _usable_cores(), len(shards))):
-            yield from _Scheduler(shards, build, Roster(None), home=home).run()
+        with local_ray(min(settings.workers or _usable_cores(), len(shards))) as surroundings:
+            yield from _Scheduler(shards, build, Roster(None), surroundings).run()
         return
     languages = frozenset(plan.languages_with_patches)
     repos = list(dict.fromkeys(shard.repo for shard in plan.shards))
@@ -52,11 +51,12 @@ class _Scheduler:
         shards: Sequence[PlannedShard],
         build: BuildWork,
         roster: Roster,
-        home: str | None = None,
+        surroundings: Surroundings | None = None,
         most_at_once: int | None = None,
     ) -> None:
         self._backlog = Backlog(shards)
-        self._build, self._roster, self._home, self._most_at_once = build, roster, home, most_at_once
+        self._build, self._roster = build, roster
+        self._surroundings, self._most_at_once = surroundings, most_at_once
         self._running: dict[Any, tuple[PlannedShard, Node]] = {}
         self._deaths: Counter[PlannedShard] = Counter()
 
@@ -93,7 +93,7 @@ class _Scheduler:
                 return
             shard = self._backlog.take(node, nodes)
             # After a death, the attempts run in a child process, which tells which of them is to blame.
-            answer = on_node(node, run_shard).remote(self._build(shard), shard in self._deaths, self._home)
+            answer = on_node(node, run_shard).remote(self._build(shard), shard in self._deaths, self._surroundings)
             self._running[answer] = (shard, node)
 
     def _collect(self, shard: PlannedShard, answer: Any) -> str | None:

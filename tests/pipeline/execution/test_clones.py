@@ -1,0 +1,181 @@
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from parsimony.errors import BaseUnavailableError
+from pipeline.execution import remote
+from pipeline.execution.clones import CloneCache
+from tests.support import commit, git
+from tests.support.object_store import free_port
+from tests.support.processes import wait_until
+
+REPO = "acme/shop"
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "repos" / REPO
+
+
+@pytest.fixture
+def commits(source):
+    return [commit(source, {"a.py": f"a = {n}\n", "pkg/b.py": f"b = {n}\n", "big.bin": str(n)}) for n in range(3)]
+
+
+@pytest.fixture
+def clones(tmp_path):
+    return CloneCache(f"{tmp_path}/repos/{{owner}}/{{name}}", tmp_path / "cache")
+
+
+@pytest.fixture
+def clone(tmp_path):
+    return tmp_path / "cache/clones/acme+shop.git"
+
+
+def read(clones, commit_id, path="a.py", repo=REPO):
+    return clones.read(repo, {commit_id: [path]})[commit_id](path)
+
+
+def test_only_the_wanted_commit_and_blob_are_fetched(clones, commits, clone):
+    assert read(clones, commits[1]) == b"a = 1\n"
+    kinds = git(clone, "cat-file", "--batch-all-objects", "--batch-check=%(objecttype)").split()
+    assert (kinds.count("commit"), kinds.count("blob")) == (1, 1)
+
+
+@pytest.mark.parametrize("path", ["absent.py", "pkg", "a.py/b.py", "pkg//b.py", "../a.py", "--help", "nul\0.py"])
+def test_what_is_no_file_reads_as_none(clones, commits, path):
+    assert read(clones, commits[0], path) is None
+
+
+def test_a_name_that_is_not_utf8_is_found(clones, source):
+    assert read(clones, commit(source, {"caf\udce9.py": "x\n"}), "caf\udce9.py") == b"x\n"
+
+
+def test_what_is_cached_needs_no_source(clones, commits, source):
+    read(clones, commits[0])
+    shutil.rmtree(source)
+    assert read(clones, commits[0]) == b"a = 0\n"
+    with pytest.raises(BaseUnavailableError, match="cannot reach"):
+        read(clones, commits[0], "pkg/b.py")
+
+
+@pytest.mark.parametrize("digits", [7, 39])
+def test_an_abbreviated_commit_is_found_even_in_a_shallow_cache(clones, commits, digits):
+    read(clones, commits[2])
+    assert read(clones, commits[0][:digits]) == b"a = 0\n"
+
+
+def test_an_unknown_commit_costs_only_itself(clones, commits):
+    found = clones.read(REPO, {commit_id: ["a.py"] for commit_id in [*commits, "1" * 40]})
+    assert [found[commit_id]("a.py") for commit_id in commits] == [b"a = 0\n", b"a = 1\n", b"a = 2\n"]
+    with pytest.raises(BaseUnavailableError, match="has no commit 1111"):
+        found["1" * 40]("a.py")
+
+
+def test_a_blob_that_the_source_lacks_is_unavailable_and_not_absent(clones, commits, source):
+    blob = git(source, "rev-parse", "HEAD:a.py").strip()
+    (source / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    files = clones.read(REPO, {commits[2]: ["a.py", "pkg/b.py"]})[commits[2]]
+    assert files("pkg/b.py") == b"b = 2\n"
+    with pytest.raises(BaseUnavailableError, match=r"a\.py"):
+        files("a.py")
+
+
+@pytest.mark.parametrize("filters", ["true", "false"])
+def test_a_server_that_refuses_ids_gets_a_full_fetch(tmp_path, commits, source, monkeypatch, filters):
+    git(source, "config", "uploadpack.allowFilter", filters)
+    for name, value in {"COUNT": "1", "KEY_0": "protocol.version", "VALUE_0": "0"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    port = free_port()
+    daemon = [f"{git(source, '--exec-path').strip()}/git-daemon", "--listen=127.0.0.1", f"--port={port}"]
+    with subprocess.Popen([*daemon, "--export-all", f"--base-path={tmp_path}/repos"]) as server:
+        try:
+            url = f"git://127.0.0.1:{port}/{REPO}"
+            wait_until(lambda: subprocess.run(["git", "ls-remote", url], capture_output=True).returncode == 0)
+            assert read(CloneCache(url, tmp_path / "cache"), commits[0]) == b"a = 0\n"
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize(
+    "repo", ["--upload-pack=x/y", "../acme/shop", "acme/..", "ext::sh -c x/y", "acme/shop\n", "/a"]
+)
+def test_a_repository_name_is_never_an_option_a_transport_or_a_path(clones, commits, tmp_path, repo):
+    with pytest.raises(BaseUnavailableError, match="not a repository name"):
+        read(clones, commits[0], repo=repo)
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize("commit_id", ["--all", "HEAD", "main:refs/heads/x", "abcdef1\nHEAD"])
+def test_a_commit_is_only_ever_hex_digits(clones, commits, commit_id):
+    with pytest.raises(BaseUnavailableError, match="not a commit id"):
+        read(clones, commit_id)
+
+
+def test_a_secret_in_the_url_reaches_neither_the_error_nor_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "_RETRY_DELAYS", ())
+    clones = CloneCache(f"http://me:hunter2@127.0.0.1:{free_port()}/{{name}}", tmp_path)
+    with pytest.raises(BaseUnavailableError, match="cannot reach") as raised:
+        read(clones, "1" * 40)
+    assert "hunter2" not in str(raised.value)
+    assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_offline_fetches_nothing(tmp_path):
+    with pytest.raises(BaseUnavailableError, match="offline"):
+        read(CloneCache(f"http://127.0.0.1:{free_port()}/{{name}}", tmp_path, offline=True), "1" * 40)
+
+
+def leave_stale_locks(clone):
+    for name in ("shallow.lock", "config.lock", "packed-refs.lock"):
+        (clone / name).touch()
+
+
+def lose_the_head(clone):
+    (clone / "HEAD").unlink()
+
+
+def lose_the_objects(clone):
+    for pack in (clone / "objects/pack").iterdir():
+        pack.unlink()
+
+
+def truncate_the_packs(clone):
+    for pack in (clone / "objects/pack").glob("*.pack"):
+        pack.chmod(0o644)
+        pack.write_bytes(pack.read_bytes()[:40])
+
+
+def garble_the_config(clone):
+    (clone / "config").write_text("[core\n")
+
+
+def garble_the_shallow_list(clone):
+    (clone / "shallow").write_text("12ab")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        leave_stale_locks,
+        lose_the_head,
+        lose_the_objects,
+        truncate_the_packs,
+        garble_the_config,
+        garble_the_shallow_list,
+    ],
+)
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_damaged_clone_is_repaired(clones, commits, clone, damage, first):
+    read(clones, commits[0])
+    damage(clone)
+    for number in (first, 1 - first):
+        assert read(clones, commits[number], "pkg/b.py") == f"b = {number}\n".encode()
+
+
+def test_many_readers_share_one_clone(clones, commits):
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(lambda commit_id: read(clones, commit_id), commits * 2))
+    assert found == [b"a = 0\n", b"a = 1\n", b"a = 2\n"] * 2

@@ -1,0 +1,125 @@
+"""After each fault, the same command must end with the digests of an undisturbed run."""
+
+import errno
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support import cli
+from tests.support.benchmarks import adding, digests, measured_and_reused, query
+from tests.support.processes import Command, parsimony, wait_until
+from tests.support.sabotage import SABOTAGED, Gate
+
+FAILED = "SELECT task_id, detail FROM attempts WHERE status = 'worker_failed' ORDER BY ALL"
+
+
+@pytest.fixture
+def gate(made_up):
+    made_up.patches["agent0"]["task-2-1"] = adding("PAUSE_HERE")
+    made_up.save()
+    gate = Gate(made_up.folder)
+    yield gate
+    gate.open()
+
+
+def start(made_up, workers, env=None, *options):
+    return Command("run", made_up.config, "--cache", made_up.cache, "--workers", workers, *options, env=env)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ray_gives_the_digests_of_one_process_and_imports_nothing_from_the_working_folder(made_up, workers):
+    (made_up.folder / "pipeline.py").write_text("raise SystemExit('measured code was run')")
+    done = parsimony("run", "benchmark.toml", "--cache", "cache", "--workers", workers, cwd=made_up.folder)
+    assert done.returncode == 0, done.stderr
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+def test_a_killed_worker_costs_nothing(made_up, gate):
+    run = start(made_up, 2, gate.env)
+    os.kill(gate.paused_process(), signal.SIGKILL)
+    gate.open()
+    assert run.finish().returncode == 0
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+def test_an_attempt_that_crashes_or_hangs_costs_only_its_row(made_up):
+    bad = {"task-0-0": adding("CRASH_HERE"), "task-1-0": adding("HANG_HERE"), "task-1-1": adding("RAISE_HERE")}
+    made_up.patches["agent1"] |= bad
+    made_up.save()
+    assert start(made_up, 2, SABOTAGED, "--attempt-timeout", 3).finish().returncode == 1
+    failed = dict(query(made_up.out, FAILED))
+    assert failed.keys() == bad.keys()
+    assert "Killed" in failed["task-0-0"]
+    assert "more than 3 s" in failed["task-1-0"]
+    assert "ZeroDivisionError" in failed["task-1-1"]
+    assert measured_and_reused(made_up.run()) == (3, 27)
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+def test_the_time_limit_holds_in_process_too(made_up, gate):
+    assert start(made_up, 0, gate.env, "--attempt-timeout", 2).finish().returncode == 1
+    assert query(made_up.out, FAILED) == [("task-2-1", "measuring took more than 2 s (--attempt-timeout)")]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_ctrl_c_exits_130_and_leaves_no_process(made_up, gate, workers):
+    run = start(made_up, workers, gate.env)
+    assert gate.paused_process() in [process.pid for process in run.family()]
+    os.killpg(run.pid, signal.SIGINT)
+    done = run.finish()
+    assert (done.returncode, "Traceback" in done.stderr) == (130, False)
+    wait_until(lambda: not run.family(), timeout=10)
+    assert made_up.run().exit_code == 0
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_killed_driver_is_never_ranked_and_resumes(made_up, gate, workers):
+    run = start(made_up, workers, gate.env)
+    paused = gate.paused_process()
+    wait_until(lambda: len(list(made_up.out.glob("shards/*.parquet"))) == 2)
+    run.kill()
+    run.wait()
+    wait_until(lambda: paused not in [process.pid for process in run.family()])
+    ranking = cli("rank", made_up.out)
+    assert (ranking.exit_code, ranking.stdout, "unfinished" in ranking.stderr) == (1, "", True)
+    assert measured_and_reused(made_up.run()) == (10, 20)
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+    assert not list(made_up.out.glob("running/*"))
+
+
+def test_a_second_run_into_the_same_output_is_refused(made_up, gate):
+    first = start(made_up, 0, gate.env)
+    gate.paused_process()
+    second = made_up.run()
+    gate.open()
+    assert (second.exit_code, "another run" in second.stderr) == (2, True)
+    assert first.finish().returncode == 0
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+@pytest.mark.parametrize("victim", ["shop1", "SHA256SUMS", "manifest.json", "running"])
+def test_a_full_disk_is_one_message_and_keeps_the_earlier_run(made_up, monkeypatch, victim):
+    made_up.run()
+    earlier = digests(made_up.out)
+    made_up.patches["newcomer"] = dict.fromkeys(made_up.tasks, adding("pass"))
+    made_up.save()
+    write = Path.write_bytes
+
+    def write_until_full(path, data):
+        if victim in str(path.relative_to(made_up.folder)):
+            write(path, data[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", write_until_full)
+        result = made_up.run()
+    assert (result.exit_code, "No space left" in result.stderr) == (1, True)
+    assert digests(made_up.out) == earlier
+    assert query(made_up.out, "SELECT count(*) FROM attempts") == [(24,)]
+    assert made_up.run().exit_code == 0
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+    assert cli("verify", made_up.out).exit_code == 0

@@ -1,0 +1,179 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+
+from pipeline.execution import plan, reuse
+from tests.support import cli
+from tests.support.benchmarks import MadeUpBenchmark, adding, digests, manifest_of, measured_and_reused, query
+
+
+def test_a_run_ends_with_the_ranking_and_what_was_not_measured(made_up):
+    made_up.patches["agent0"] |= {"task-0-0": "I gave up.", "task-0-1": None, "task-1-0": adding("if")}
+    made_up.save()
+    result = made_up.run("--format", "json")
+    assert result.exit_code == 0
+    assert [(row["submission"], row["ratio"]) for row in json.loads(result.stdout)][:1] == [("agent0", 0.6)]
+    for status in ("invalid_patch", "missing_patch", "syntax_error"):
+        assert f"1  {status}" in result.stderr
+    assert query(made_up.out, "SELECT count(*) FROM attempts WHERE net_units IS NULL") == [(3,)]
+    assert query(made_up.out, "SELECT DISTINCT net_units FROM human") == [(3,)]
+
+
+def test_a_run_is_readable_with_ordinary_tools(made_up):
+    made_up.run()
+    assert subprocess.run(["shasum", "-a", "256", "-c", "SHA256SUMS"], cwd=made_up.out).returncode == 0
+    assert pq.read_table(made_up.out / "shards", use_threads=False).num_rows == made_up.row_count
+    tasks = made_up.folder / "tasks.jsonl"
+    assert manifest_of(made_up.out).inputs[str(tasks)] == hashlib.sha256(tasks.read_bytes()).hexdigest()
+
+
+def test_a_rerun_with_nothing_to_do_never_imports_ray(made_up):
+    made_up.run()
+    before = (made_up.out / "manifest.json").read_bytes()
+    program = "import sys; sys.modules['ray'] = None; from pipeline.cli import main; main()"
+    command = [sys.executable, "-c", program, "run", made_up.config, "--cache", made_up.cache, "--workers", "2"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, measured_and_reused(done)) == (0, (0, made_up.row_count))
+    assert (made_up.out / "manifest.json").read_bytes() == before
+
+
+def test_a_new_submission_is_all_that_is_measured(made_up):
+    made_up.run()
+    before = {entry.name: entry.digests for entry in manifest_of(made_up.out).submissions}
+    made_up.patches["newcomer"] = dict.fromkeys(made_up.tasks, adding("pass"))
+    made_up.save()
+    assert measured_and_reused(made_up.run()) == (6, 30)
+    assert before.items() < {entry.name: entry.digests for entry in manifest_of(made_up.out).submissions}.items()
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+    assert len(list((made_up.out / "shards").iterdir())) == 3
+
+
+def change_a_patch(made_up):
+    made_up.patches["agent1"]["task-1-0"] = adding("pass")
+
+
+def change_a_base_commit(made_up):
+    made_up.tasks["task-0-0"]["base_commit"] = made_up.tasks["task-0-1"]["base_commit"]
+
+
+def change_a_test_patch(made_up):
+    made_up.tasks["task-0-0"]["test_patch"] = adding("assert 1", "tests/test_cart.py")
+
+
+def change_the_scope(made_up):
+    made_up.extra_config = '[scope]\nexclude = ["shop/**"]\n'
+
+
+def change_an_outcome(made_up):
+    made_up.resolved.pop()
+
+
+def drop_a_submission(made_up):
+    del made_up.patches["agent3"]
+    shutil.rmtree(made_up.folder / "submissions/agent3")
+
+
+@pytest.mark.parametrize(
+    ("change", "measured"),
+    [
+        (change_a_patch, 1),
+        (change_a_base_commit, 5),
+        (change_a_test_patch, 5),
+        (change_the_scope, 30),
+        (change_an_outcome, 0),
+        (drop_a_submission, 0),
+    ],
+)
+def test_a_rerun_measures_just_what_changed(made_up, change, measured):
+    made_up.run()
+    change(made_up)
+    made_up.save()
+    assert measured_and_reused(made_up.run()) == (measured, made_up.row_count - measured)
+    assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+def test_another_analyzer_reuses_nothing(made_up, monkeypatch):
+    made_up.run()
+    monkeypatch.setattr(plan, "analyzer_version", lambda: "changed")
+    assert measured_and_reused(made_up.run()) == (30, 0)
+
+
+def test_another_python_measures_syntax_errors_again(made_up, monkeypatch):
+    made_up.patches["agent0"]["task-0-0"] = adding("if")
+    made_up.save()
+    made_up.run()
+    assert measured_and_reused(made_up.run()) == (0, 30)
+    monkeypatch.setattr(reuse, "PYTHON_MINOR", "3.99")
+    assert measured_and_reused(made_up.run()) == (1, 29)
+
+
+def test_a_damaged_shard_is_measured_again(made_up):
+    made_up.run()
+    before = digests(made_up.out)
+    shard = next((made_up.out / "shards").iterdir())
+    shard.write_bytes(shard.read_bytes().replace(b"PAR1", b"PAR2"))
+    assert measured_and_reused(made_up.run()) == (10, 20)
+    assert digests(made_up.out) == before
+
+
+def test_an_unreachable_repository_costs_only_its_rows_until_it_is_back(made_up):
+    expected = made_up.undisturbed_digests()
+    repo = made_up.folder / "repos/acme/shop1"
+    away = repo.rename(made_up.folder / "away")
+    result = made_up.run()
+    assert result.exit_code == 1
+    assert "8  base_unavailable" in result.stderr
+    lost = "SELECT DISTINCT repo, status, net_units FROM attempts WHERE status != 'measured'"
+    assert query(made_up.out, lost) == [("acme/shop1", "base_unavailable", None)]
+    assert cli("rank", made_up.out).exit_code == 1
+    away.rename(repo)
+    assert measured_and_reused(made_up.run()) == (10, 20)
+    assert digests(made_up.out) == expected
+
+
+def test_digests_do_not_depend_on_shard_boundaries(made_up, monkeypatch):
+    whole = made_up.undisturbed_digests()
+    monkeypatch.setattr(plan, "_MOST_ROWS", 2)
+    made_up.run()
+    assert len(manifest_of(made_up.out).shards) > 6
+    assert digests(made_up.out)[:2] == whole[:2]
+    assert digests(made_up.out)[2][:4] == whole[2][:4]
+
+
+def test_a_dry_run_counts_the_work_and_writes_nothing(made_up):
+    first = made_up.run("--dry-run")
+    assert "fetch 3 repositories, measure 30 rows and reuse 0" in first.stderr
+    assert not made_up.out.exists()
+    made_up.run()
+    change_a_patch(made_up)
+    made_up.save()
+    rows = json.loads(made_up.run("--dry-run", "--format", "json").stdout)
+    assert [(row["measure"], row["reuse"]) for row in rows] == [(0, 10), (1, 9), (0, 10)]
+
+
+def test_an_attempt_given_twice_names_both_lines_and_the_column(tmp_path):
+    made_up = MadeUpBenchmark(tmp_path, repos=1, submissions=0)
+    row = json.dumps({"submission": "mine", "task_id": "task-0-0", "patch": "", "resolved": True})
+    (tmp_path / "table.jsonl").write_text(f"{row}\n{row}\n")
+    made_up.config.write_text(made_up.config.read_text().replace('source = "submissions/*"', 'table = "table.jsonl"'))
+    result = made_up.run()
+    assert result.exit_code == 2
+    assert all(part in result.stderr for part in ("line 1", "line 2", "`attempt`"))
+
+
+def test_someone_elses_manifest_is_not_overwritten(made_up):
+    made_up.out.mkdir()
+    (made_up.out / "manifest.json").write_text('{"icons": []}')
+    assert made_up.run().exit_code == 2
+    assert (made_up.out / "manifest.json").read_text() == '{"icons": []}'
+
+
+def test_an_unknown_placeholder_is_bad_usage(made_up):
+    result = made_up.run("--repo-url", "/mirrors/{repo}")
+    assert result.exit_code == 2
+    assert "{repo}" in result.stderr

@@ -1,0 +1,56 @@
+"""Runs the real command in a process of its own, as tests of Ray and of faults must."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+
+import psutil
+
+_MARK = "PARSIMONY_TEST_FAMILY"
+
+
+class Command(subprocess.Popen):
+    """A running `parsimony`, and every process that descends from it."""
+
+    def __init__(self, *arguments, env=None, cwd=None):
+        self._mark = uuid.uuid4().hex
+        super().__init__(
+            [sys.executable, "-P", "-m", "pipeline", *map(str, arguments)],
+            # Ray's process titles would overwrite the environment, and the mark with it.
+            env={**os.environ, **{k: str(v) for k, v in (env or {}).items()}, _MARK: self._mark, "SPT_NOENV": "1"},
+            cwd=cwd,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    def finish(self, timeout=300):
+        try:
+            stdout, stderr = self.communicate(timeout=timeout)
+        finally:
+            self.kill()
+        return subprocess.CompletedProcess(self.args, self.returncode, stdout, stderr)
+
+    def family(self):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get(_MARK) == self._mark:
+                    found.append(process)
+        return found
+
+
+def parsimony(*arguments, env=None, cwd=None):
+    return Command(*arguments, env=env, cwd=cwd).finish()
+
+
+def wait_until(condition, timeout=180):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
