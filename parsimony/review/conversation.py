@@ -37,14 +37,17 @@ class Conversation:
     def run(self, system: str, request: str) -> Answer:
         messages: list[Message] = []
         results: list[ToolResult] = []
+        counted = 0  # the conversation so far, by the server's count, which beats an estimate
         for turn in range(1, self._settings.max_turns + 1):
             size = estimate_tokens([system, tool_schemas(), messages, results, request if turn == 1 else ""])
+            size = max(size, counted + estimate_tokens(results))
             last = turn == self._settings.max_turns or self._budget.tokens_left < 2 * size
             must_submit = last or (turn > 1 and not results)
             text = request if turn == 1 else _SUBMIT_NOW if must_submit else None
             messages += self._model.user_turn(results, text)
             reply = self._send(system, messages, size, must_submit)
             messages.append(reply.message)
+            counted = (reply.input_tokens or 0) + (reply.output_tokens or 0)
             if not reply.calls:
                 self._correct(f"the model did not call {SUBMIT}; it may not support tool calls")
             results = [self._respond(call, alone=len(reply.calls) == 1, last=last) for call in reply.calls]

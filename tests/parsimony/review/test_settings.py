@@ -1,0 +1,115 @@
+import sys
+
+import pytest
+import yaml
+
+from parsimony.errors import InputError, MissingPrerequisiteError
+from parsimony.git import Repository
+from parsimony.review.base_files import BaseFiles
+from parsimony.review.providers.base import api_key
+from parsimony.review.settings import Settings, load_settings
+from parsimony.review.standard import REVIEWER_FILE, built_in_definition
+from tests.support import ROOT, cli, commit
+
+
+def test_the_model_may_be_named_in_pyproject_on_the_base(repo, server, on_base):
+    table = f"[tool.parsimony.review]\nprovider = 'openai'\nmodel = 'm'\nbase-url = '{server.url('openai')}'\n"
+    commit(repo, {"pyproject.toml": table})
+    assert "No review took place" in cli("review", "--repo", repo).stdout
+    on_base({"pyproject.toml": table})
+    assert "No review took place" in cli("review", "--repo", repo, "--provider", "none").stdout
+    assert server.requests == []
+    assert "Approved" in cli("review", "--repo", repo).stdout
+
+
+def test_options_win_over_the_config_and_that_over_pyproject(repo, on_base, tmp_path):
+    keys = "provider = 'openai'\nmodel = 'a'\nbase_url = 'http://127.0.0.1/v1'\nretries = 1\ntimeout = 1\n"
+    on_base({"pyproject.toml": f"[tool.parsimony.review]\n{keys}"})
+    (tmp_path / "review.toml").write_text("[review]\r\nmodel = 'b'\r\nretries = 2\r\n", encoding="utf-8-sig")
+    base = BaseFiles(Repository(repo), "main")
+    settings = load_settings(base, tmp_path / "review.toml", {"model": "c", "retries": None})
+    assert (settings.model, settings.retries, settings.timeout) == ("c", 2, 1)
+    assert load_settings(base, None, {"provider": "anthropic", "model": "d"}).server == "api.anthropic.com"
+
+
+def test_the_server_is_named_without_its_credentials(repo, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://user:password@127.0.0.1:81/v1/?key=secret")
+    settings = load_settings(BaseFiles(Repository(repo), "main"), None, {"provider": "openai", "model": "m"})
+    assert settings.server == "http://127.0.0.1:81/v1"
+
+
+def test_bad_settings_name_the_file_the_key_and_the_fix(repo, tmp_path):
+    config = tmp_path / "review.toml"
+    for text, message in {
+        b"modle = 'x'": "review.toml: unknown review key `modle`; did you mean `model`?",
+        b"test_command = 'x'": "as --test-command",
+        b"api_key = 'sk-secret'": "in the environment",
+        b"max_turns = 0": "`max_turns` should be greater than 0",
+        b"provider = 'gemini'": "'anthropic', 'openai' or 'none'",
+        b"provider = 'openai'": "--model",
+        b"provider = 'openai'\nmodel = 'm'\nbase_url = 'localhost:80'": "should be a URL",
+        b"review = 1": "should be a section",
+        b"model = ": "not valid TOML",
+        b"\nmodel = '\xe9'": "line 2: this is not UTF-8",
+    }.items():
+        config.write_bytes(text)
+        with pytest.raises(InputError) as raised:
+            load_settings(BaseFiles(Repository(repo), "main"), config, {})
+        assert message in str(raised.value)
+        assert "sk-secret" not in str(raised.value)
+
+
+def test_a_hosted_service_needs_a_key(monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    with pytest.raises(InputError, match="OPENAI_API_KEY is not set"):
+        api_key(Settings(provider="openai"), "OPENAI_API_KEY")
+
+
+def test_a_missing_sdk_says_what_to_install(review, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    monkeypatch.delitem(sys.modules, "parsimony.review.providers.openai_api", raising=False)
+    result = review()
+    assert result.exit_code == 2
+    assert "pip install" in result.stderr
+
+
+def test_a_missing_parser_does_not_stop_the_review(review, monkeypatch):
+    def missing(language):
+        raise MissingPrerequisiteError("Install the parser.")
+
+    monkeypatch.setattr("parsimony.branch.require", missing)
+    result = review()
+    assert "Approved" in result.stdout
+    assert "parser_missing" in result.stdout
+    assert "net_units" not in result.stdout
+
+
+def test_init_writes_a_subagent_without_editing_tools(repo):
+    file = repo / REVIEWER_FILE
+    assert cli("review", "init", "--repo", repo / "src").exit_code == 0
+    _, front, prompt = file.read_text().split("---\n", 2)
+    assert yaml.safe_load(front)["name"] == "diff-reviewer"
+    assert yaml.safe_load(front)["tools"] == "Read, Grep, Glob, Bash"
+    assert "If a diff is supplied, use it. Otherwise run `git diff" in prompt
+    assert cli("review", "init", "--repo", repo).exit_code == 0
+    file.write_text("Ours")
+    assert (cli("review", "init", "--repo", repo).exit_code, file.read_text()) == (2, "Ours")
+    cli("review", "--repo", repo, "init", "--force")
+    assert file.read_text() == built_in_definition()
+
+
+def test_this_repository_commits_the_built_in_reviewer():
+    assert (ROOT / REVIEWER_FILE).read_text() == built_in_definition()
+
+
+def test_a_broken_reviewer_file_is_an_error(review, server, on_base):
+    for text, message in {
+        "Just a prompt": "front matter",
+        "---\nname: r\ndescription: a: b\n---\nPrompt": "line 3",
+        "---\nname: r\n---\nPrompt": "no `description`",
+        "---\nname: r\ndescription: d\n---\n": "no prompt",
+    }.items():
+        on_base({REVIEWER_FILE: text})
+        result = review()
+        assert (result.exit_code, server.requests) == (2, [])
+        assert message in result.stderr
