@@ -1,4 +1,4 @@
-"""A run as one HTML file. Every figure is computed here, by the code behind `rank` and `compare`; the page only draws."""
+"""A run as one HTML file. The figures come from the code behind `rank` and `compare`; the page only draws them."""
 
 from pipeline.report.contents import Limits, page_contents
 from pipeline.report.document import render

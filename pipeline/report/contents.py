@@ -51,13 +51,18 @@ def page_contents(run: Run, usual: Variant, limits: Limits) -> Contents:
     for board in boards:
         language = board["language"]
         tasks = listed_tasks(run, language, limits.max_attempts // len(boards), redact)
-        leaders = [row["submission"] for row in ranked["peers"] if row["language"] == language][: limits.max_compared]
-        details.append({"language": language, "tasks": tasks, **_comparisons(run, language, leaders, variants, tasks)})
+        names = [row["submission"] for row in ranked["peers"] if row["language"] == language]
+        # Pairs grow with the square of the board, so only a small one has them in every variant.
+        compared = variants if len(names) <= limits.max_compared // 2 else {"peers": usual}
+        comparisons = _comparisons(run, language, names[: limits.max_compared], compared, tasks)
+        details.append({"language": language, "tasks": tasks, **comparisons})
     return Contents(summary, details)
 
 
 def _description(run: Run, boards: Sequence[Row], redact: Redactor) -> dict[str, Any]:
     manifest = run.manifest
+    if manifest.kind == "history":  # its scope is never a benchmark's, so only the user's own changes are news
+        manifest = manifest.model_copy(update={"scope": manifest.config.get("scope", {})})
     sentences = notices.provenance(manifest, [board["language"] for board in boards])
     if not manifest.complete:
         sentences.insert(0, "T" + notices.incompleteness(manifest)[1:])

@@ -39,11 +39,8 @@ def coverage(run: Run) -> dict[str, Any]:
 
 
 def history(run: Run) -> dict[str, Any]:
-    authors = run.rows(
-        "SELECT * REPLACE (first_date::DATE::TEXT AS first_date, last_date::DATE::TEXT AS last_date) FROM history_summary"
-    )
     return {
-        "authors": authors,
+        "authors": run.rows("SELECT * EXCLUDE (first_date, last_date) FROM history_summary"),
         "trend": run.rows("FROM history_trend"),
         "sizes": run.rows(query("sizes"), most=DRAWN_CHANGES),
         "changes": run.rows("SELECT count(DISTINCT task_id) AS changes FROM tasks")[0]["changes"],

@@ -1,6 +1,6 @@
 """What `compare` says of every two submissions of a board.
 
-The `comparison` macro takes a query for each pair, which is too slow for thousands. A test holds the two to the same rows.
+The `comparison` macro takes a query for each pair, too slow for thousands. A test holds the two to the same rows.
 """
 
 from collections.abc import Mapping, Sequence

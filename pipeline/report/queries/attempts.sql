@@ -20,7 +20,8 @@ WITH listed AS (
 SELECT
     task_id, nullif(submission, _human()) AS submission, attempt, outcome, status, left(detail, 500) AS detail, repairs,
     net_units, units_added, units_deleted, complexity_delta, net_units_guarded,
-    len(every_file) AS file_count,
+    len(list_filter(every_file, lambda file: file.excluded_because IS NULL)) AS counted_files,
+    len(every_file) - counted_files AS uncounted_files,
     list_select(every_file, list_grade_up(list_transform(
         every_file, lambda file: (file.excluded_because IS NOT NULL, -abs(file.net_units), file.path)
     ))[:$most]) AS files,

@@ -55,7 +55,14 @@ function saveImage(id, title, remarks, configure) {
   const lines = [source, ...remarks[1].match(/\S.{0,170}(?=\s|$)|\S+/g)];
   Object.assign(config.options, { responsive: false, devicePixelRatio: IMAGE.scale, layout: { padding: 28 } });
   Object.assign(config.options.plugins, {
-    title: { display: true, text: title, align: "start", color: colours.ink, font: { size: 20 }, padding: { bottom: 6 } },
+    title: {
+      display: true,
+      text: title,
+      align: "start",
+      color: colours.ink,
+      font: { size: 20 },
+      padding: { bottom: 6 },
+    },
     subtitle: { display: true, text: lines, align: "start", font: { lineHeight: 1.5 }, padding: { bottom: 18 } },
   });
   config.plugins = [backdrop(colours.card), ...(config.plugins ?? [])];
@@ -102,10 +109,12 @@ const compress = (size) => Math.asinh(size / 5);
 function compressedAxis(colours, title, sizes) {
   const ends = sizes.length ? [Math.min, Math.max].map((pick) => compress(sizes.reduce((a, b) => pick(a, b)))) : [0, 1];
   const [min, max] = [ends[0] - 0.2, ends[1] + 0.2];
-  const factors = max - min > 8 ? [1] : max - min > 4 ? [1, 3] : [1, 2, 5];
+  const factors = max - min > 8 ? [1] : max - min > 4 ? [1, 3] : max - min > 2 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
   const powers = Array.from({ length: 9 }, (_, power) => factors.map((factor) => factor * 10 ** power)).flat();
-  const round = powers.filter((size) => size >= (max - min > 2 ? 3 : 1));
-  const ticks = [...round.map((size) => -size).reverse(), 0, ...round].filter((size) => min <= compress(size) && compress(size) <= max);
+  const round = powers.filter((size) => Number.isInteger(size) && size >= (max - min > 2 ? 3 : 1));
+  const ticks = [...round.map((size) => -size).reverse(), 0, ...round].filter(
+    (size) => min <= compress(size) && compress(size) <= max,
+  );
   return axis(colours, title, {
     type: "linear",
     min,

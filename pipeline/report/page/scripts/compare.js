@@ -7,8 +7,11 @@ function compareChoices() {
   const board = details.get(language);
   const names = onBoard(run.rankings.peers, language).map((row) => row.submission);
   const a = chosen("a", names);
-  const b = chosen("b", names.filter((name) => name !== a));
-  const countings = Object.keys(board.pairs);
+  const b = chosen(
+    "b",
+    names.filter((name) => name !== a),
+  );
+  const countings = Object.keys(COUNTINGS).filter((name) => name in run.rankings);
   return { language, board, names, a, b, countings, counting: chosen("variant", countings) };
 }
 
@@ -17,33 +20,62 @@ const compareView = {
   controls() {
     const { names, a, b, countings, counting } = compareChoices();
     const alphabetical = [...names].sort((first, second) => collator.compare(labelOf(first), labelOf(second)));
-    const sides = present([select("A", "a", alphabetical, a, labelOf), select("B", "b", alphabetical.filter((name) => name !== a), b, labelOf)]);
+    const sides = present([
+      select("A", "a", alphabetical, a, labelOf),
+      select(
+        "B",
+        "b",
+        alphabetical.filter((name) => name !== a),
+        b,
+        labelOf,
+      ),
+    ]);
     sides.forEach((side) => side.classList.add("wide"));
     const swap = b && el("button.button", { id: "swap", onclick: () => go({ a: b, b: a }) }, "Swap");
-    return [languageSwitch(), sides, swap, select("Attempts", "variant", countings, counting, (name) => COUNTINGS[name])];
+    return [
+      languageSwitch(),
+      sides,
+      swap,
+      select("Attempts", "variant", countings, counting, (name) => COUNTINGS[name]),
+    ];
   },
   body() {
     const choices = compareChoices();
     const { language, board, a, b, counting } = choices;
     if (!b) return emptyCard("A comparison needs two submissions on the board.");
     const pair = board.pairs[counting]?.find((row) => row.submission_a === a && row.submission_b === b);
-    if (!pair) {
-      const command = `parsimony compare ${run.repeat.run} ${shellWord(a)} ${shellWord(b)}`;
-      const reason = `To stay small, this page compares only the first ${whole(board.compared.length)} submissions. For these two:`;
-      return el("div.card", el("p", reason), el("pre", command));
-    }
+    if (!pair) return commandInstead(choices);
     const warnings = pair.warnings.map((text) => el("p.notice", text));
-    if (!pair.shared_tasks) return [emptyCard("They solved no task in common that was measured, so they cannot be compared."), warnings];
+    if (!pair.shared_tasks)
+      return [emptyCard("They solved no task in common that was measured, so they cannot be compared."), warnings];
     return [
       el("section.card", el("p.verdict", { role: "status" }, pair.sentence), pairFacts(pair), warnings),
       el(
-        "div.columns.even",
+        "div.columns",
         pairChart(choices, pair),
-        el("div", sideBySide(pair, onBoard(run.rankings[counting], language)), el("h2", "The tasks that weigh most"), heaviestTasks(pair)),
+        el(
+          "div",
+          sideBySide(pair, onBoard(run.rankings[counting], language)),
+          el("h2", "The tasks that weigh most"),
+          heaviestTasks(pair),
+        ),
       ),
     ];
   },
 };
+
+function commandInstead({ a, b, counting }) {
+  const words = [
+    "parsimony compare",
+    run.repeat.run,
+    shellWord(a),
+    shellWord(b),
+    counting !== "peers" && `--${counting}`,
+  ];
+  const reason =
+    "The board is too large for this page to hold every comparison. This command gives the one that you chose:";
+  return el("div.card", el("p", reason), el("pre", present(words).join(" ")));
+}
 
 function pairFacts(pair) {
   const range = (low, high, format) => low != null && `95% range ${span(low, high, format)}`;
@@ -86,13 +118,18 @@ function heaviestTasks(pair) {
 
 function pairChart({ language, board, a, b, counting }, pair) {
   const [ofA, ofB] = [a, b].map((name) => board.means[counting][board.compared.indexOf(name)]);
-  const tasks = board.tasks.map((task, at) => ({ name: task.task_id, a: ofA[at], b: ofB[at] })).filter((task) => task.a != null && task.b != null);
-  const partly = tasks.length < pair.shared_tasks ? ` Only the ${counted(tasks.length, "task")} that this page lists are drawn.` : "";
+  const tasks = board.tasks
+    .map((task, at) => ({ name: task.task_id, a: ofA[at], b: ofB[at] }))
+    .filter((task) => task.a != null && task.b != null);
+  const partly =
+    tasks.length < pair.shared_tasks
+      ? ` Only the ${counted(tasks.length, "task")} that this page lists are drawn.`
+      : "";
   return chartCard({
     id: "comparison",
     title: "Net units, task by task",
     subtitle: `${languageName(language)} · ${COUNTINGS[counting].toLowerCase()}`,
-    caption: `Each point is a task. Below the dashed line, A adds less. The axes are compressed away from 0.${partly}`,
+    caption: `Each point is a task. Below the dashed line, A adds less. The axes are roughly logarithmic.${partly}`,
     configure: (colours) => pairScatter(tasks, a, b, colours),
     short: true,
   });
@@ -103,13 +140,24 @@ function pairScatter(tasks, a, b, colours) {
   const scale = (title) => compressedAxis(colours, shortened(title, 44), sizes);
   const { min, max } = scale("");
   const points = {
-    data: tasks.map(({ name, a, b }) => ({ x: compress(b), y: compress(a), name, lines: [`A: ${tenths(a)}`, `B: ${tenths(b)}`] })),
-    pointBackgroundColor: tasks.map((task) => (task.a < task.b ? colours.accent : task.a > task.b ? colours.second : colours.edge)),
+    data: tasks.map(({ name, a, b }) => ({
+      x: compress(b),
+      y: compress(a),
+      name,
+      lines: [`A: ${tenths(a)}`, `B: ${tenths(b)}`],
+    })),
+    pointBackgroundColor: tasks.map((task) =>
+      task.a < task.b ? colours.accent : task.a > task.b ? colours.second : colours.edge,
+    ),
     pointBorderColor: colours.card,
     pointRadius: 4,
     pointHoverRadius: 6,
   };
-  const diagonal = lineThrough([min, max].map((end) => ({ x: end, y: end })), colours.edge, { borderDash: [5, 4], borderWidth: 1 });
+  const diagonal = lineThrough(
+    [min, max].map((end) => ({ x: end, y: end })),
+    colours.edge,
+    { borderDash: [5, 4], borderWidth: 1 },
+  );
   const onClick = (_, hits) => {
     const hit = hits.find(({ datasetIndex }) => datasetIndex === 0);
     if (hit) location.hash = fragment(toView("tasks", { task: tasks[hit.index].name }));

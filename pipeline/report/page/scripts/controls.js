@@ -14,11 +14,15 @@ function select(label, key, choices, current, name = String) {
 function search(label, key, placeholder) {
   const oninput = (event) => refine({ [key]: event.target.value, rows: null });
   const value = state().get(key);
-  return field(label, el("input", { id: `search-${key}`, type: "search", placeholder, value, oninput, autocomplete: "off" }));
+  return field(
+    label,
+    el("input", { id: `search-${key}`, type: "search", placeholder, value, oninput, autocomplete: "off" }),
+  );
 }
 
 const currentLanguage = (choices = languages) => chosen("language", choices);
-const languageSwitch = (choices = languages) => select("Language", "language", choices, currentLanguage(choices), languageName);
+const languageSwitch = (choices = languages) =>
+  select("Language", "language", choices, currentLanguage(choices), languageName);
 
 /** A board with too few submissions for a peer ratio opens on the human baseline. */
 function currentVariant(language) {
@@ -47,5 +51,7 @@ function tagFilter() {
 
 function hiddenByFilters(shown, all) {
   const text = `The filter hides ${whole(all.length - shown.length)} of ${counted(all.length, "row")}. No figure changes.`;
-  return shown.length < all.length && el("p.note", { role: "status" }, text, " ", link({ q: null, tag: null }, "Show all"));
+  return (
+    shown.length < all.length && el("p.note", { role: "status" }, text, " ", link({ q: null, tag: null }, "Show all"))
+  );
 }

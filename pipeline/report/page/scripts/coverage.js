@@ -14,7 +14,10 @@ const coverageView = {
       el("p.note", coverageSentence(rows.filter((row) => row.submission !== null))),
       table("Coverage", coverageColumns(rows), shown, { classes: (row) => [row.submission === null && "reference"] }),
       hiddenByFilters(shown, rows),
-      statuses.length > 0 && [el("h2", "Why some were not measured"), glossary(statuses.map((status) => [inWords(status), meaningOf(status)]))],
+      statuses.length > 0 && [
+        el("h2", "Why some were not measured"),
+        glossary(statuses.map((status) => [inWords(status), meaningOf(status)])),
+      ],
       unchecked.length > 0 && [el("h2", "Checks that could not be made"), glossary(unchecked)],
       contradictions.length > 0 && [
         el("h2", "Where the data contradicts itself"),
@@ -34,13 +37,21 @@ function coverageSentence(rows) {
 
 function uncheckedTotals(rows) {
   const counts = rows.flatMap((row) => row.flags).filter((count) => count.unchecked > 0);
-  const sum = (flag) => total(counts.filter((count) => count.flag === flag), "unchecked");
+  const sum = (flag) =>
+    total(
+      counts.filter((count) => count.flag === flag),
+      "unchecked",
+    );
   const flags = [...new Set(counts.map((count) => count.flag))].sort();
-  return flags.map((flag) => [inWords(flag), `Not checked on ${whole(sum(flag))} of the ${whole(total(rows, "measured"))} measured.`]);
+  return flags.map((flag) => [
+    inWords(flag),
+    `Not checked on ${whole(sum(flag))} of the ${whole(total(rows, "measured"))} measured.`,
+  ]);
 }
 
 function coverageColumns(rows) {
-  const tally = (entries) => entries.map(([count, name]) => `${whole(count)} ${name.replaceAll("_", " ")}`.replaceAll(" ", "\u00a0")).join(", ");
+  const tally = (entries) =>
+    entries.map(([count, name]) => `${whole(count)} ${name.replaceAll("_", " ")}`.replaceAll(" ", "\u00a0")).join(", ");
   const raised = (row) => row.flags.filter((count) => count.flagged > 0);
   const flagsCell = (row) => {
     if (raised(row).length) return tally(raised(row).map((count) => [count.flagged, count.flag]));
@@ -53,7 +64,11 @@ function coverageColumns(rows) {
     numberColumn("measured", "Measured", whole),
     judged && numberColumn("resolved", "Solved", whole),
     judged && numberColumn("resolved_measured", "Solved and measured", whole),
-    { title: "Not measured", kind: "text", cell: (row) => tally(row.not_measured.map((count) => [count.attempts, count.status])) },
+    {
+      title: "Not measured",
+      kind: "text",
+      cell: (row) => tally(row.not_measured.map((count) => [count.attempts, count.status])),
+    },
     rows.some((row) => raised(row).length) && { title: "Flags", kind: "text", cell: flagsCell },
   ];
 }

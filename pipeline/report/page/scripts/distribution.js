@@ -34,7 +34,10 @@ const distributionView = {
 function authorColumns() {
   const large = { largestFirst: true };
   return [
-    nameColumn({ title: "Written by", cell: (row) => [row.submission, chips(isBot(row) && el("span.chip", "Set apart"))] }),
+    nameColumn({
+      title: "Written by",
+      cell: (row) => [row.submission, chips(isBot(row) && el("span.chip", "Set apart"))],
+    }),
     numberColumn("changes", "Changes", whole, large),
     numberColumn("measured", "Measured", whole, large),
     numberColumn("median_net", "Median units", exact, { kind: "number.key" }),
@@ -48,10 +51,13 @@ function authorColumns() {
 }
 
 /** Halves go to the even number, as `history` prints them. */
-const nearestEven = (value) => whole((Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value)) || 0);
+const nearestEven = (value) =>
+  whole((Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value)) || 0);
 
 function distributionCard(rows, language) {
-  const sizes = rows.map((row) => onBoard(run.history.sizes, language).find((entry) => entry.submission === row.submission).sizes);
+  const sizes = rows.map(
+    (row) => onBoard(run.history.sizes, language).find((entry) => entry.submission === row.submission).sizes,
+  );
   const thinned = rows.some((row, at) => sizes[at].length < row.measured);
   return chartCard({
     id: "sizes",
@@ -59,7 +65,7 @@ function distributionCard(rows, language) {
     subtitle: `${languageName(language)} · no two models did the same task`,
     caption:
       "Each dot is a change. The box holds the middle half, the mark is the median, and the line through it is the median's 95% range. " +
-      `The axis is compressed away from 0.${thinned ? " The dots of the largest groups are thinned evenly." : ""}`,
+      `The axis is roughly logarithmic.${thinned ? " The dots of the largest groups are thinned evenly." : ""}`,
     configure: (colours) => distributionChart(rows, sizes, colours),
     height: `${rows.length * ROW_HEIGHT + 70}px`,
   });

@@ -1,7 +1,8 @@
 // Builds elements. Text only ever becomes a text node, so no name from the data is read as markup.
 
 const byId = (id) => document.getElementById(id);
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 /** el("td.number.key", { title: "…", onclick() {} }, …children). The attributes are optional. */
 function el(selector, ...children) {
@@ -30,7 +31,7 @@ const emptyCard = (text) => el("p.card.empty", withCode(text));
 
 function chips(...items) {
   const shown = present(items);
-  return shown.length > 0 && el("span.chips", shown);
+  return shown.length > 0 && [" ", el("span.chips", shown)];
 }
 
 /** Figures under their names, from [name, value, remark]. */
@@ -40,4 +41,8 @@ function facts(...entries) {
 }
 
 /** Terms beside their meanings, from [term, meaning]. */
-const glossary = (entries) => el("dl.glossary", entries.map(([term, meaning]) => [el("dt", term), el("dd", meaning)]));
+const glossary = (entries) =>
+  el(
+    "dl.glossary",
+    entries.map(([term, meaning]) => [el("dt", term), el("dd", meaning)]),
+  );

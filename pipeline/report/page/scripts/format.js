@@ -20,7 +20,8 @@ const thousandths = decimals(3);
 const shortest = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 }).replace("-", "−");
 const signed = (value, format = whole) => (value > 0 ? "+" : "") + format(value);
 const percent = (value) => (value == null ? UNKNOWN : `${value > 0 && value < 0.05 ? value : tenths(value)}%`);
-const dollars = (value) => (value == null ? UNKNOWN : `$${value > 0 && value < 0.1 ? value.toPrecision(2) : hundredths(value)}`);
+const dollars = (value) =>
+  value == null ? UNKNOWN : `$${value > 0 && value < 0.1 ? value.toPrecision(2) : hundredths(value)}`;
 const span = (low, high, format) => (low == null || high == null ? UNKNOWN : `${format(low)} to ${format(high)}`);
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -2,11 +2,19 @@
 
 const LABEL_HEIGHT = 14;
 const NARROW_CHART = 560;
-const DIRECTIONS = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [1, 1], [-1, -1], [-1, 1]];
-const DISTANCES = [9, 20, 34, 50];
+const DIRECTIONS = [
+  [1, 0],
+  [-1, 0],
+  [1, -1],
+  [1, 1],
+  [-1, -1],
+  [-1, 1],
+]; // never straight up, where the range is drawn
+const DISTANCES = [8, 22, 36, 52, 70];
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-const inside = (box, area) => box.left >= area.left && box.right <= area.right && box.top >= area.top && box.bottom <= area.bottom;
+const inside = (box, area) =>
+  box.left >= area.left && box.right <= area.right && box.top >= area.top && box.bottom <= area.bottom;
 
 function* placesAround({ x, y }, width) {
   for (const distance of DISTANCES) {
@@ -23,7 +31,7 @@ function* placesAround({ x, y }, width) {
 function drawLabel(ctx, point, place, text, colour, colours) {
   if (place.far) {
     const gap = 7 / Math.hypot(place.anchor.x - point.x, place.anchor.y - point.y);
-    Object.assign(ctx, { strokeStyle: colours.edge, lineWidth: 0.75 });
+    Object.assign(ctx, { strokeStyle: colours.muted, lineWidth: 0.75 });
     ctx.beginPath();
     ctx.moveTo(point.x + (place.anchor.x - point.x) * gap, point.y + (place.anchor.y - point.y) * gap);
     ctx.lineTo(place.anchor.x, place.anchor.y);
@@ -40,7 +48,7 @@ const pointLabels = (colours) => ({
   afterDatasetsDraw(chart) {
     const { ctx, chartArea } = chart;
     const points = chart.getDatasetMeta(0).data;
-    const taken = points.map(({ x, y }) => ({ left: x - 6, right: x + 6, top: y - 6, bottom: y + 6 }));
+    const taken = points.map(({ x, y }) => ({ left: x - 7, right: x + 7, top: y - 7, bottom: y + 7 }));
     const isFree = (place) => inside(place, chartArea) && !taken.some((box) => overlap(place, box));
     ctx.save();
     Object.assign(ctx, { font: `11.5px ${Chart.defaults.font.family}`, textBaseline: "middle", textAlign: "left" });

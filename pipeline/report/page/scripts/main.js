@@ -20,7 +20,11 @@ const currentView = () => chosen("view", [...views.keys()]);
 
 function drawView() {
   const tab = ([name, { title }]) =>
-    el("a", { id: `view-${name}`, href: fragment(toView(name)), "aria-current": name === currentView() ? "page" : null }, title);
+    el(
+      "a",
+      { id: `view-${name}`, href: fragment(toView(name)), "aria-current": name === currentView() ? "page" : null },
+      title,
+    );
   fill(byId("views"), [...views].map(tab));
   fill(byId("view"), views.get(currentView()).body());
   drawCharts();
@@ -49,7 +53,8 @@ function drawTheme() {
 
 function lede() {
   const where = languages.length === 1 ? languageName(languages[0]) : counted(languages.length, "language");
-  if (isHistory) return `How much code did each model add to this repository? ${counted(run.history.changes, "accepted change")} in ${where}.`;
+  if (isHistory)
+    return `How much code did each model add to this repository? ${counted(run.history.changes, "accepted change")} in ${where}.`;
   const size = `${counted(submissions.size, "submission")} on ${counted(total(run.boards, "tasks"), "task")} in ${where}`;
   return `How much code does each agent add to solve the same task? ${size}.`;
 }
@@ -57,7 +62,10 @@ function lede() {
 function drawFrame() {
   const notices = present([run.notices, run.history?.caution]);
   fill(byId("lede"), lede());
-  fill(byId("notices"), notices.map((text, at) => el(`p.notice.${at === 0 && !run.complete ? "alarm" : ""}`, text)));
+  fill(
+    byId("notices"),
+    notices.map((text, at) => el(`p.notice.${at === 0 && !run.complete ? "alarm" : ""}`, text)),
+  );
   fill(byId("footer"), el("p", "Measured with Parsimony. Run digest ", el("code", run.digest)));
 }
 

@@ -58,7 +58,8 @@ function rankingColumns(rows, language) {
   const ofOneBoard = language !== ALL_LANGUAGES;
   const scale = scaleOver([1, ...rows.flatMap((row) => [row.ratio, row.ratio_low, row.ratio_high])]);
   const marks = (row) => rangeMarks(scale, row.ratio, row.ratio_low, row.ratio_high);
-  const range = (row) => (row.ratio_low == null ? UNKNOWN : el("small", span(row.ratio_low, row.ratio_high, thousandths)));
+  const range = (row) =>
+    row.ratio_low == null ? UNKNOWN : el("small", span(row.ratio_low, row.ratio_high, thousandths));
   return [
     { key: "rank", title: "Rank", kind: "rank", value: (row) => row.rank, cell: rankCell, hint: "With its 95% range" },
     nameColumn({ cell: (row) => [ofOneBoard ? opener(row, rows) : labelOf(row.submission), rowChips(row)] }),
@@ -79,7 +80,9 @@ function rankCell({ rank, rank_low: low, rank_high: high }) {
 }
 
 function opener(row, rows) {
-  const others = state().getAll("open").filter((name) => name !== row.submission);
+  const others = state()
+    .getAll("open")
+    .filter((name) => name !== row.submission);
   const onclick = () => go({ open: isOpen(row) ? others : [...others, row.submission] });
   const attributes = { id: `open-${rows.indexOf(row)}`, "aria-expanded": String(isOpen(row)), onclick };
   return el("button.opener", attributes, labelOf(row.submission));
@@ -102,16 +105,22 @@ function readingNotes(rows, language) {
   return [
     language === ALL_LANGUAGES
       ? ["Ratio", "The mean of each language's ratio, weighted by shared tasks. One that lacks a language has no rank."]
-      : ["Ranges", "The bar, and the ranks in brackets, hold 95% of the results when tasks are drawn again. To tell whether two submissions differ, use Compare."],
+      : [
+          "Ranges",
+          "The bar, and the ranks in brackets, hold 95% of the results when tasks are drawn again. To tell whether two submissions differ, use Compare.",
+        ],
     ["Units", "Net units of code: the names, operators, literals and statements added, less those deleted."],
     run.min_tasks > 0 && ["Shared tasks", `With fewer than ${whole(run.min_tasks)}, a submission has no rank.`],
     correlation != null && [
       "Solve rate",
       `Spearman's correlation between ratio and solve rate is ${signed(correlation, hundredths)}.` +
-        (correlation >= 0.3 ? " Here, those that solve more tend to add more." : ""),
+        " Above 0, those that solve more tend to add more.",
     ],
     ...caveats.map((caveat) => [el("span.chip.caveat", caveatName(caveat)), meaningOf(caveat)]),
-    rows.some((row) => !row.ranked) && [el("span.chip", "Unranked"), "It is measured against the others, but has no rank and is nobody's peer."],
+    rows.some((row) => !row.ranked) && [
+      el("span.chip", "Unranked"),
+      "It is measured against the others, but has no rank and is nobody's peer.",
+    ],
   ].filter(Boolean);
 }
 

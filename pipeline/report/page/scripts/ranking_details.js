@@ -19,11 +19,15 @@ function rankingDetails(row, variant) {
       ["Complexity ratio", thousandths(row.complexity_ratio), complexityRange],
       variant !== "human" && ["Ratio to the human fix", thousandths(row.human_ratio)],
       ["Units with failures too", `mean ${tenths(row.mean_net_measured)}, median ${tenths(row.median_net_measured)}`],
-      row.solve_rate != null && ["Solved and measured", `${whole(row.measured_solved_attempts)} of ${whole(row.solved_attempts)} solved`],
+      row.solve_rate != null && [
+        "Solved and measured",
+        `${whole(row.measured_solved_attempts)} of ${whole(row.solved_attempts)} solved`,
+      ],
       row.mean_cost_usd != null && ["Mean cost of an attempt", dollars(row.mean_cost_usd)],
       row.harness && ["Harness", row.harness],
       row.submission !== labelOf(row.submission) && ["Name", el("code", row.submission)],
     ),
-    comparable && link(toView("compare", { language: row.language, a: row.submission, b: null }), "Compare it with another"),
+    comparable &&
+      link(toView("compare", { language: row.language, a: row.submission, b: null }), "Compare it with another"),
   ];
 }

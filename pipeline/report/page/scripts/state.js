@@ -30,14 +30,24 @@ function refine(changes) {
 }
 
 /** The changes that lead to a view, dropping what belonged to the last one. */
-const toView = (view, changes = {}) => ({ view, sort: null, order: null, open: null, task: null, rows: null, ...changes });
+const toView = (view, changes = {}) => ({
+  view,
+  sort: null,
+  order: null,
+  open: null,
+  task: null,
+  rows: null,
+  ...changes,
+});
 
 const link = (changes, ...children) => el("a", { href: fragment(changes) }, children);
 
 /** Whether the filters let a submission through. They hide rows, and never change a figure. */
 function passesFilters() {
   const words = (state().get("q") ?? "").toLowerCase().split(/\s+/);
-  const tags = state().getAll("tag").filter((tag) => everyTag.includes(tag));
+  const tags = state()
+    .getAll("tag")
+    .filter((tag) => everyTag.includes(tag));
   return ({ submission }) => {
     const entry = submissions.get(submission);
     if (!entry) return true;

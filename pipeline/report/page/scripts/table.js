@@ -54,7 +54,11 @@ function table(label, allColumns, rows, { classes = () => [], more = () => null,
   const line = (row) => {
     const under = more(row);
     return [
-      el(["tr", ...present(classes(row))].join("."), { role: "row" }, columns.map((column) => bodyCell(column, row))),
+      el(
+        ["tr", ...present(classes(row))].join("."),
+        { role: "row" },
+        columns.map((column) => bodyCell(column, row)),
+      ),
       under && el("tr.more", { role: "row" }, el("td", { role: "cell", colspan: columns.length }, under)),
     ];
   };

@@ -6,13 +6,16 @@ function taskDetails(task) {
   const rows = [...task.attempts].sort((a, b) => standing(a) - standing(b) || a.net_units - b.net_units);
   const shown = rows.filter(passesFilters());
   const place = [task.repo, task.base_commit?.slice(0, 12)].filter(Boolean).join(" at ");
-  const baseline = task.human_net == null ? "The run has no measured human fix for it." : "The dashed line is the human fix.";
+  const baseline =
+    task.human_net == null ? "The run has no measured human fix for it." : "The dashed line is the human fix.";
   const unchecked = uncheckedEverywhere(rows);
   return [
     el("div.bar-of-actions", el("h2", { id: "task-title", tabindex: -1 }, task.task_id), taskSteps(task)),
     el("p.note", place && `${place}. `, "Solved attempts come first, the smallest on top. ", baseline),
     table("Attempts", attemptColumns(task), shown, {
-      classes: (row) => [row.submission === null ? "reference" : row.outcome === "failed" && "faded"],
+      classes: (row) => [
+        row.submission === null ? "reference" : task.resolved != null && row.outcome !== "resolved" && "faded",
+      ],
       more: (row) => attemptLines(row, unchecked),
     }),
     hiddenByFilters(shown, rows),
@@ -26,7 +29,9 @@ const flagNames = (flags) => flags.map((flag) => flag.replaceAll("_", " ")).join
 
 function uncheckedEverywhere(rows) {
   const measured = rows.filter((row) => row.status === "measured");
-  return (measured[0]?.flags_unchecked ?? []).filter((flag) => measured.every((row) => row.flags_unchecked.includes(flag)));
+  return (measured[0]?.flags_unchecked ?? []).filter((flag) =>
+    measured.every((row) => row.flags_unchecked.includes(flag)),
+  );
 }
 
 function taskSteps(task) {
@@ -42,7 +47,10 @@ function taskSteps(task) {
 function attemptColumns({ attempts, human_net: human }) {
   const scale = scaleOver([0, ...attempts.map((row) => row.net_units)]);
   const repeated = attempts.some((row) => row.attempt > 1);
-  const name = (row) => [labelOf(row.submission), repeated && row.submission !== null && el("small", ` attempt ${row.attempt}`)];
+  const name = (row) => [
+    labelOf(row.submission),
+    repeated && row.submission !== null && el("small", ` attempt ${row.attempt}`),
+  ];
   const outcome = (row) => (row.submission === null ? null : OUTCOMES[row.outcome]);
   const ifKnown = (key, title, format = whole) => anyKnown(attempts, key) && numberColumn(key, title, format);
   return [
@@ -60,26 +68,59 @@ function attemptLines(row, alreadySaid) {
   const unchecked = row.status === "measured" ? row.flags_unchecked.filter((flag) => !alreadySaid.includes(flag)) : [];
   const guarded = row.net_units_guarded != null && row.net_units_guarded !== row.net_units;
   const lines = [
-    row.status !== "measured" && [el("span.chip.caveat", "Not measured"), " ", meaningOf(row.status) || row.status, " ", row.detail],
-    ...(row.files ?? []).map(fileLine),
-    row.file_count > row.files?.length && `and ${counted(row.file_count - row.files.length, "more file")}`,
+    row.status !== "measured" && [
+      el("span.chip.caveat", "Not measured"),
+      " ",
+      meaningOf(row.status) || row.status,
+      " ",
+      row.detail,
+    ],
+    ...fileLines(row),
     ...flagLines(row),
     guarded && `Guarded size: ${whole(row.net_units_guarded)} units`,
     row.repairs?.length > 0 && `Repaired to apply: ${flagNames(row.repairs)}`,
     unchecked.length > 0 && `Not checked for: ${flagNames(unchecked)}`,
   ].filter(Boolean);
-  return lines.length > 0 && el("ul.lines", lines.map((line) => el("li", line)));
+  return (
+    lines.length > 0 &&
+    el(
+      "ul.lines",
+      lines.map((line) => el("li", line)),
+    )
+  );
 }
 
-function fileLine({ path, net_units: units, excluded_because: rule }) {
-  return [el("code", path), " ", rule ? `(not counted: ${rule.replaceAll("_", " ")})` : units != null && el("b", signed(units))];
+/** The files that count, then those out of scope folded away. */
+function fileLines({ files, counted_files: inScope, uncounted_files: outOfScope }) {
+  const sized = ({ path, net_units: units }) => [el("code", path), " ", units != null && el("b", signed(units))];
+  const excluded = ({ path, excluded_because: rule }) => [el("code", path), ` (${rule.replaceAll("_", " ")})`];
+  const andMore = (lines, all) => [...lines, all > lines.length && `and ${counted(all - lines.length, "more file")}`];
+  const folded = andMore((files ?? []).filter((file) => file.excluded_because).map(excluded), outOfScope);
+  return [
+    ...andMore((files ?? []).filter((file) => !file.excluded_because).map(sized), inScope),
+    outOfScope > 0 &&
+      el(
+        "details",
+        el("summary", `${counted(outOfScope, "file")} out of scope`),
+        el(
+          "ul",
+          folded.filter(Boolean).map((line) => el("li", line)),
+        ),
+      ),
+  ];
 }
 
 function flagLines({ flags, flag_details: places, flag_count: count }) {
   const chip = (flag) => el("span.chip.caveat", inWords(flag));
   const located = places ?? [];
   return [
-    ...located.map(({ flag, path, line, reason }) => [chip(flag), " ", el("code", present([path, line]).join(":")), " ", reason]),
+    ...located.map(({ flag, path, line, reason }) => [
+      chip(flag),
+      " ",
+      el("code", present([path, line]).join(":")),
+      " ",
+      reason,
+    ]),
     ...(flags ?? []).filter((flag) => !located.some((place) => place.flag === flag)).map(chip),
     count > located.length && `and ${counted(count - located.length, "more flag")}`,
   ];

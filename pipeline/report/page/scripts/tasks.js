@@ -4,7 +4,10 @@ const TASKS_AT_ONCE = 100;
 
 const tasksView = {
   title: "Tasks",
-  controls: () => [languageSwitch(), currentTask() ? submissionFilters() : search("Find a task", "find", "Task or repository")],
+  controls: () => [
+    languageSwitch(),
+    currentTask() ? submissionFilters() : search("Find a task", "find", "Task or repository"),
+  ],
   body() {
     const task = currentTask();
     if (task) return taskDetails(task);
@@ -15,7 +18,8 @@ const tasksView = {
       state().has("task") && el("p.notice", `This board lists no task called ${state().get("task")}.`),
       unlistedTasks(currentLanguage()),
       tasks.length ? table("Tasks", taskColumns(), tasks, { limit }) : emptyCard("No task matches."),
-      tasks.length > limit && el("button.button", { id: "more-tasks", onclick }, `Show more (${whole(tasks.length - limit)} left)`),
+      tasks.length > limit &&
+        el("button.button", { id: "more-tasks", onclick }, `Show more (${whole(tasks.length - limit)} left)`),
     ];
   },
 };
@@ -48,7 +52,13 @@ function taskColumns() {
   const ofSolved = { hint: "Net units of the solved, measured attempts", largestFirst: true };
   return [
     { key: "task", title: "Task", kind: "name", value: (task) => task.task_id, cell: (task) => taskLink(task.task_id) },
-    tasks.some((task) => task.repo) && { key: "repo", title: "Repository", kind: "text", value: (task) => task.repo, cell: (task) => task.repo },
+    tasks.some((task) => task.repo) && {
+      key: "repo",
+      title: "Repository",
+      kind: "text",
+      value: (task) => task.repo,
+      cell: (task) => task.repo,
+    },
     anyKnown(tasks, "resolved") && numberColumn("resolved", "Solved", whole, { cell: solved, largestFirst: true }),
     anyKnown(tasks, "human_net") && numberColumn("human_net", "Human fix", whole, { largestFirst: true }),
     ...(anyKnown(tasks, "median_net")

@@ -63,11 +63,32 @@ function frontier(rows, x, y) {
 function tradeoffCaption(plotted, rows, x, y) {
   const corner = `${MEASURES[y].larger ? "upper" : "lower"} ${MEASURES[x].larger ? "right" : "left"}`;
   return present([
-    `The dashed frontier joins those that no other beats on both, towards the ${corner}.`,
+    `The dashed frontier runs through those that no other beats on both: none lies to its ${corner}.`,
     (MEASURES[x].range || MEASURES[y].range) && "Pale bars are 95% ranges.",
     !plotted.every(contends) && "Hollow points are unranked or rest on few tasks, and stay off the frontier.",
     plotted.length < rows.length && `It shows ${whole(plotted.length)} of ${counted(rows.length, "submission")}.`,
   ]).join(" ");
+}
+
+/** The ends of an axis: everything drawn, with a margin for labels. */
+function extent(rows, key) {
+  const values = rows
+    .flatMap((row) => [key, ...(MEASURES[key].range ?? [])].map((name) => row[name]))
+    .filter((value) => value != null);
+  const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
+  const margin = (high - low) * 0.09 || Math.abs(high) * 0.1 || 1;
+  return { min: low - margin, max: high + margin };
+}
+
+/** The edge of what the frontier's points beat. A straight line between two would claim results that nobody had. */
+function staircase(best, x, y, extents) {
+  if (!best.length) return [];
+  const worst = (key) => (MEASURES[key].larger ? extents[key].min : extents[key].max);
+  const rows = MEASURES[x].larger ? best : [...best].reverse();
+  const steps = rows.flatMap((row, at) =>
+    [at ? rows[at - 1][x] : worst(x), row[x]].map((across) => ({ x: across, y: row[y] })),
+  );
+  return [...steps, { x: rows.at(-1)[x], y: worst(y) }];
 }
 
 function tradeoffChart(rows, best, x, y, colours) {
@@ -94,18 +115,26 @@ function tradeoffChart(rows, best, x, y, colours) {
     const bar = (row) => ends.map((end) => ({ ...at(row), [side]: row[end] }));
     return ends ? rows.filter((row) => row[ends[0]] != null).map(bar) : [];
   });
+  const extents = { [x]: extent(rows, x), [y]: extent(rows, y) };
   const scale = (key) => {
-    const callback = (value) => (key === "solve_rate" && (value < 0 || value > 100) ? "" : (MEASURES[key].tick ?? shortest)(value));
-    return axis(colours, MEASURES[key].title, { grace: "4%", ticks: { callback, maxTicksLimit: 10 } });
+    const callback = (value) =>
+      key === "solve_rate" && (value < 0 || value > 100) ? "" : (MEASURES[key].tick ?? shortest)(value);
+    return axis(colours, MEASURES[key].title, {
+      ...extents[key],
+      ticks: { callback, maxTicksLimit: 10, includeBounds: false },
+    });
   };
   const lines = [
-    lineThrough(best.map(at), colours.second, { borderDash: [5, 4], order: 1 }),
+    lineThrough(staircase(best, x, y, extents), colours.second, { borderDash: [5, 4], borderWidth: 1.25, order: 1 }),
     ...ranges.map((bar) => lineThrough(bar, colours["accent-soft"], { borderWidth: 2 })),
   ];
   return {
     type: "scatter",
     data: { datasets: [points, ...lines] },
-    options: { scales: { x: scale(x), y: scale(y) }, plugins: { legend: { display: false }, tooltip: pointTooltips() } },
+    options: {
+      scales: { x: scale(x), y: scale(y) },
+      plugins: { legend: { display: false }, tooltip: pointTooltips() },
+    },
     plugins: [pointLabels(colours)],
   };
 }
@@ -115,7 +144,9 @@ function tradeoffTable(rows, best, x, y) {
   const columns = [
     numberColumn("rank", "Rank", whole, { kind: "rank" }),
     nameColumn({ cell: (row) => [labelOf(row.submission), onFrontier(row), rowChips(row)] }),
-    ...[y, x].map((key) => numberColumn(key, MEASURES[key].title, MEASURES[key].format, { largestFirst: MEASURES[key].larger })),
+    ...[y, x].map((key) =>
+      numberColumn(key, MEASURES[key].title, MEASURES[key].format, { largestFirst: MEASURES[key].larger }),
+    ),
   ];
   return table("The chart's points", columns, rows, { classes: (row) => [row.rank == null && "faded"] });
 }

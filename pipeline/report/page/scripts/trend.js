@@ -51,7 +51,9 @@ function monthsBetween(first, last) {
 
 function trendCard(rows, language) {
   const key = currentTrend();
-  const authors = onBoard(run.history.authors, language).filter((author) => rows.some((row) => row.submission === author.submission));
+  const authors = onBoard(run.history.authors, language).filter((author) =>
+    rows.some((row) => row.submission === author.submission),
+  );
   const agents = authors.filter((author) => author.kind !== "unattributed").sort((a, b) => b.measured - a.measured);
   const drawn = [...agents.slice(0, SERIES.length), ...authors.filter((author) => author.kind === "unattributed")];
   const rest = authors.length - drawn.length;
@@ -60,8 +62,10 @@ function trendCard(rows, language) {
     title: `${TRENDS[key]} by month`,
     subtitle: `${languageName(language)} · no two models did the same task`,
     caption:
-      `A hollow point rests on fewer than ${FEW_CHANGES} measured changes. The axis is compressed away from 0.` +
-      (rest > 0 ? ` The ${counted(rest, "author")} with the fewest changes are not drawn: filter by name to see one.` : ""),
+      `A hollow point rests on fewer than ${FEW_CHANGES} measured changes. The axis is roughly logarithmic.` +
+      (rest > 0
+        ? ` The ${counted(rest, "author")} with the fewest changes are not drawn: filter by name to see one.`
+        : ""),
     configure: (colours) => trendChart(drawn, rows, key, colours),
   });
 }
@@ -70,7 +74,9 @@ function trendChart(authors, rows, key, colours) {
   const months = monthsBetween(rows.at(-1).month, rows[0].month);
   const datasets = authors.map(({ submission, kind }, at) => {
     const colour = kind === "unattributed" ? colours.edge : colours[SERIES[at]];
-    const own = new Map(rows.filter((row) => row.submission === submission && row[key] != null).map((row) => [row.month, row]));
+    const own = new Map(
+      rows.filter((row) => row.submission === submission && row[key] != null).map((row) => [row.month, row]),
+    );
     return {
       label: shortened(submission, 36),
       data: months.map((x) => ({ x, y: own.has(x) ? compress(own.get(x)[key]) : null, row: own.get(x) })),
@@ -83,16 +89,24 @@ function trendChart(authors, rows, key, colours) {
     };
   });
   const sizes = datasets.flatMap(({ data }) => data.filter(({ row }) => row).map(({ row }) => row[key]));
-  const label = ({ dataset, raw: { row } }) => `${dataset.label}: ${exact(row[key])}, from ${counted(row.measured, "change")}`;
+  const label = ({ dataset, raw: { row } }) =>
+    `${dataset.label}: ${exact(row[key])}, from ${counted(row.measured, "change")}`;
   return {
     type: "line",
     data: { labels: months, datasets },
     options: {
       scales: {
-        x: axis(colours, null, { offset: true, grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 16 } }),
+        x: axis(colours, null, {
+          offset: true,
+          grid: { display: false },
+          ticks: { maxRotation: 0, autoSkipPadding: 16 },
+        }),
         y: compressedAxis(colours, TRENDS[key], sizes),
       },
-      plugins: { legend: { position: "bottom", labels: { boxWidth: 14, boxHeight: 2 } }, tooltip: { callbacks: { label } } },
+      plugins: {
+        legend: { position: "bottom", labels: { boxWidth: 14, boxHeight: 2 } },
+        tooltip: { callbacks: { label } },
+      },
     },
   };
 }
