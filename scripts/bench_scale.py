@@ -19,7 +19,7 @@ from timing import Timing, benchmark_parser, repository_flags, time_command
 from parsimony.measuring import prepare
 from pipeline.config import load_config
 from pipeline.execution.base_sources import base_source
-from pipeline.locations import Folder
+from pipeline.locations import Folder, default_cache
 from pipeline.sources import load_benchmark
 from pipeline.store.manifest import read_manifest
 
@@ -43,7 +43,7 @@ def find_targets(options: Namespace) -> list[Target]:
     config = load_config(options.config)
     source = base_source(config, options.repo_url, options.cache)
     targets = []
-    for task in load_benchmark(config).tasks:
+    for task in load_benchmark(config, cache=options.cache or default_cache()).tasks:
         patch, commit = prepare(task.reference_patch), task.base_commit or ""
         for change in patch.changes(source.read(task.repo, {commit: patch.base_paths})[commit])[:1]:
             lines = [line + "\n" for line in change.before.decode().split("\n")[:-1]]
