@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from parsimony.errors import InputError, MissingPrerequisiteError
+from parsimony.errors import InputError
 from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
 from pipeline.cli.history_tables import show_history
 from pipeline.cli.options import cache_option, format_option
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.execution.runner import run_benchmark
-from pipeline.execution.settings import Parsers, Settings
+from pipeline.execution.settings import Settings
 from pipeline.history.config import HistoryConfig, HistorySpec, Override, load_history_config
 from pipeline.history.dates import period
 from pipeline.history.overrides import read_overrides
@@ -72,12 +72,7 @@ def command(
     spec = HistorySpec.model_validate(dict(config) | chosen | {"overrides": _overrides(overrides or config.overrides)})
 
     history = History(spec, cache)
-    parsers = Parsers(cache, config.parsers.typescript)
-    try:
-        parsers.require(history.languages)
-    except MissingPrerequisiteError as error:
-        raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
-    settings = Settings(out, history.bases, cache, parsers, workers, attempt_seconds=attempt_timeout)
+    settings = Settings(out, history.bases, cache, history.parsers(cache), workers, attempt_seconds=attempt_timeout)
     result = run_benchmark(history.benchmark(), settings)
     announce(result, without_secrets(out))
     run = load_run(out)

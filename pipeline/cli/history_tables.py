@@ -70,7 +70,7 @@ def _gaps(run: Run) -> Iterator[str]:
     """What the figures leave out."""
     statuses = {status: count for status, count in run.manifest.statuses.items() if status != "measured"}
     if statuses:
-        yield f"Rows without figures: {_listed(statuses)}. `parsimony status` says why."
+        yield f"Rows without figures: {_listed(statuses)}. The status command says why."
     if "patch_unavailable" in statuses:
         yield "The repository lacks the content of some files, as a partial clone does. Give a whole clone, or its URL."
     flags = run.rows("SELECT flag, sum(flagged) AS flagged, sum(unchecked) AS unchecked FROM _flag_counts GROUP BY 1")

@@ -1,6 +1,6 @@
 """Builds a benchmark in which each accepted change is a task, and its one attempt has a row for each language."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,11 +10,12 @@ from pydantic import ValidationError
 from parsimony.branch import team_scope
 from parsimony.commits.listing import list_deltas
 from parsimony.commits.patches import Share, own_tests, patch_of, shares_of
-from parsimony.errors import InputError
+from parsimony.errors import InputError, MissingPrerequisiteError
 from parsimony.git import GitError
 from parsimony.measurement import printable
 from pipeline.benchmark import Attempt, Benchmark, Submission, Task
 from pipeline.execution.bases import BaseSource
+from pipeline.execution.settings import Parsers
 from pipeline.history.authors import Authors
 from pipeline.history.config import HistorySpec
 from pipeline.history.labels import BOT, Label
@@ -31,6 +32,16 @@ class _Accepted:
     change: Change
     label: Label
     shares: list[Share]
+
+
+@dataclass(frozen=True)
+class _NeededParsers(Parsers):
+    """A script among a Python project's docs is no reason to install Node."""
+
+    needed: frozenset[str] = frozenset()
+
+    def require(self, languages: Iterable[str]) -> None:
+        super().require(self.needed.intersection(languages))
 
 
 class History:
@@ -57,9 +68,15 @@ class History:
             if own
         ]
 
-    @property
-    def languages(self) -> set[str]:
-        return {share.language for each in self._accepted for share in each.shares}
+    def parsers(self, cache: Path | None) -> Parsers:
+        """They are checked here, before any blob is fetched."""
+        needed = frozenset(share.language for each in self._accepted for share in each.shares if share.counted)
+        parsers = _NeededParsers(cache, self._spec.parsers.typescript, needed)
+        try:
+            parsers.require(needed)
+        except MissingPrerequisiteError as error:
+            raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
+        return parsers
 
     @property
     def bases(self) -> BaseSource:
@@ -118,7 +135,7 @@ class History:
         if cut_off and (since is None or since <= _date(cut_off)):
             yield (
                 f"The clone is shallow: commit {cut_off.id[:12]} of {_date(cut_off):%Y-%m-%d} and all before it are "
-                "cut off, and not measured. `git fetch --unshallow` gets them."
+                "cut off, and not measured. To get them, run: git fetch --unshallow"
             )
         if merges := sum(each.change.partly_seen for each in self._accepted):
             yield f"The clone is shallow: {merges:,} of the merges may bring in marks that are cut off."

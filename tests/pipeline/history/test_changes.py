@@ -125,3 +125,12 @@ def test_a_rerun_measures_only_new_commits(repo, out):
     history(repo, out)
     change(repo, {"a.py": assignments(4)})
     assert "Measured 1 rows and reused 3" in history(repo, out).stderr
+
+
+def test_only_a_file_that_counts_needs_its_parser(repo, out, tmp_path):
+    (tmp_path / "history.toml").write_text("[parsers]\ntypescript = 'nowhere'")
+    change(repo, {"a.py": "a = 1\n", "docs/theme.js": "let a\n"})
+    assert history(repo, out, "--config", tmp_path / "history.toml").exit_code == 0
+    change(repo, {"src/app.js": "let a\n"})
+    result = history(repo, out, "--config", tmp_path / "history.toml")
+    assert result.exit_code == 2 and "--language" in result.stderr
