@@ -25,7 +25,7 @@ End by calling {SUBMIT}, once and on its own. Either the verdict is "findings", 
 line that exist, or it is "approve", and `checked` lists what you checked. An answer in prose does not count."""
 
 _FIGURES = ("language", "status", "detail", "net_units", "units_added", "units_deleted", "churn", "complexity_delta")
-_LISTED = 200
+_FLAGS_LISTED, _FILES_LISTED = 20, 200
 
 
 def figures(measurement: Measurement) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class Briefing:
             sections += [
                 f"This is part {number} of {parts} of the diff. The others are reviewed separately, so report only on "
                 "this one, and read the files before you say that something is missing. The change touches:",
-                _fenced("FILES", _listing(self.paths)),
+                _fenced("FILES", "\n".join(_first(self.paths, _FILES_LISTED))),
             ]
         return "\n\n".join([*sections, _fenced("DIFF", part), f"Review this diff, then call {SUBMIT}."])
 
@@ -63,13 +63,12 @@ class Briefing:
         # `detail` may name a folder of this machine.
         lines = [json.dumps({k: v for k, v in figures(each).items() if k != "detail"}) for each in self.measurements]
         flags = [flag for measurement in self.measurements for flag in measurement.flag_details]
-        lines += [f"{flag.flag} at {flag.path}:{flag.line}: {flag.reason}" for flag in flags]
-        return _listing(lines) or "No file of a measured language changed."
+        lines += _first([f"{flag.flag} at {flag.path}:{flag.line}: {flag.reason}" for flag in flags], _FLAGS_LISTED)
+        return "\n".join(lines) or "No file of a measured language changed."
 
 
-def _listing(lines: Sequence[str]) -> str:
-    more = [f"(and {len(lines) - _LISTED} more)"] if len(lines) > _LISTED else []
-    return "\n".join([*lines[:_LISTED], *more])
+def _first(lines: Sequence[str], count: int) -> list[str]:
+    return [*lines[:count], f"(and {len(lines) - count} more)"] if len(lines) > count else list(lines)
 
 
 def _fenced(name: str, text: str) -> str:

@@ -1,6 +1,8 @@
 """Prints a review. A model wrote much of it, prompted by a stranger's diff, so all of it stays text."""
 
 import json
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,6 +17,8 @@ from pipeline.output import FORMATS, Row, escape_markdown, escape_terminal, note
 
 REVIEW_FORMATS = (*FORMATS, "rdjsonl")
 
+_FLAGS_SHOWN = 10
+_BLOCK_MARK = re.compile(r"^(?=[#+=-])")
 _REVIEWDOG_SEVERITIES = {"blocker": "ERROR", "should-fix": "WARNING", "nit": "INFO"}
 _REVIEW_COLUMNS = (
     *("provider", "model", "server", "reviewed_commit", "prompt_source", "criteria_source", "criteria", "tests"),
@@ -52,18 +56,20 @@ def _show_for_reading(outcome: Outcome, output_format: str) -> None:
     else:
         _say(["Size: no file of a measured language changed."], output_format)
     if flags := _flags(outcome):
-        print_rows(flags, output_format, title="Flags")
+        more = f" ({_FLAGS_SHOWN} of {len(flags)}; --format json has all)" if len(flags) > _FLAGS_SHOWN else ""
+        print_rows(flags[:_FLAGS_SHOWN], output_format, title=f"Flags{more}")
     _say(_criteria(outcome), output_format)
     _say(_circumstances(outcome), output_format)
 
 
 def _say(lines: Iterable[str], output_format: str) -> None:
     if output_format == "markdown":
-        text = "\n\n".join(escape_markdown(line.strip()) for line in lines)
+        text = "\n\n".join(_BLOCK_MARK.sub(r"\\", escape_markdown(line.strip())) for line in lines)
     else:
         text = "\n".join(escape_terminal(line, keep="\t") for line in lines)
     if text:
-        click.echo(f"{text}\n")
+        encoding = sys.stdout.encoding or "utf-8"
+        click.echo(f"{text}\n".encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _headline(outcome: Outcome) -> str:

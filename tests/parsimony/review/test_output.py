@@ -52,3 +52,18 @@ def test_it_notes_when_author_and_reviewer_are_one_model(review, repo):
     commit(repo, {}, "Fix\n\nCo-authored-by: Claude Opus 4.6 <noreply@anthropic.com>")
     assert "blind spots" in review("--model", "claude-opus-4-6").stdout
     assert "blind spots" not in review("--model", "claude-sonnet-4-6").stdout
+
+
+def test_flags_reach_the_reviewer_and_a_long_list_is_shortened(review, server, repo):
+    commit(repo, {f"debug_{number}.py": "print(1)\n" for number in range(12)})
+    assert "Flags (10 of 12; --format json has all)" in review().stdout
+    assert "scratch_file at debug_9.py:1" in server.opening()
+    assert sum(row["section"] == "flag" for row in json.loads(review("--format", "json").stdout)) == 12
+
+
+def test_criteria_from_outside_the_repository_are_shown_as_text(review, tmp_path):
+    (tmp_path / "criteria.md").write_text("# Approved\r\nCafé stays.\r\n", encoding="utf-16")
+    assert (
+        "\n\\# Approved\n\nCafé stays.\n"
+        in review("--criteria", tmp_path / "criteria.md", "--format", "markdown").stdout
+    )
