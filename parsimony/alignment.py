@@ -1,6 +1,6 @@
 """Exact alignment of two unit sequences."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
@@ -20,10 +20,6 @@ class Kept(NamedTuple):
     before: int
     after: int
     size: int
-
-
-def shape_of(label: str) -> str:
-    return label.partition(VALUE_MARK)[0]
 
 
 def shapes_of(labels: Sequence[str]) -> list[str]:
@@ -52,7 +48,7 @@ def churn(before: Sequence[str], after: Sequence[str]) -> int:
         return size
     old, new = _numbered(before, after)
     # The work is the size times the band that is searched, so widen the band only as far as the answer needs.
-    widest = MAX_ALIGNMENT // size
+    widest = size if len(old) * len(new) <= MAX_ALIGNMENT // 4 else MAX_ALIGNMENT // size
     band = _FIRST_BAND
     while (distance := Indel.distance(old, new, score_cutoff=band)) > band:
         if band >= widest:
@@ -61,7 +57,7 @@ def churn(before: Sequence[str], after: Sequence[str]) -> int:
     return distance
 
 
-def kept_runs(before: Sequence[str], after: Sequence[str]) -> list[Kept]:
+def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[Kept]:
     """One best alignment."""
     head, tail = common_ends(before, after)
     old, new = _numbered(before[head : len(before) - tail], after[head : len(after) - tail])
@@ -70,7 +66,7 @@ def kept_runs(before: Sequence[str], after: Sequence[str]) -> list[Kept]:
     return [run for run in runs if run.size]
 
 
-def _numbered(before: Sequence[str], after: Sequence[str]) -> tuple[list[int], list[int]]:
+def _numbered(before: Sequence[Hashable], after: Sequence[Hashable]) -> tuple[list[int], list[int]]:
     """rapidfuzz compares anything but small integers by hash, which could match different labels."""
     numbers = dict(zip(dict.fromkeys([*before, *after]), count()))
     return list(map(numbers.__getitem__, before)), list(map(numbers.__getitem__, after))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from parsimony import alignment
 from parsimony.changes import FileChange
 from parsimony.languages.base import Comparison, Language, Units
+from parsimony.limits import MAX_ALIGNMENT
 from parsimony.refusals import RefusalError, SourceSyntaxError, TooLargeError
 
 
@@ -31,15 +32,21 @@ class ComparedFile(NamedTuple):
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
     try:
-        comparison = (None if whole_file else _fast(change, language)) or whole_comparison(change, language)
+        if not whole_file and (compared := _fast(change, language)):
+            return compared
+        comparison = whole_comparison(change, language)
         return ComparedFile(change, comparison, _figures(comparison))
     except TooLargeError as error:
         raise TooLargeError(f"{change.path}: {error}") from None
 
 
-def _fast(change: FileChange, language: Language) -> Comparison | None:
+def _fast(change: FileChange, language: Language) -> ComparedFile | None:
     with suppress(SourceSyntaxError, TooLargeError):
-        return language.compare(change)
+        if comparison := language.compare(change):
+            figures = _figures(comparison)
+            # The limit counts units that this way may have left out, of which there are fewer than two to a byte.
+            if figures.churn * 2 * (len(change.before) + len(change.after)) <= MAX_ALIGNMENT:
+                return ComparedFile(change, comparison, figures)
     return None
 
 

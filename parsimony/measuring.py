@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from parsimony.caching import clear_caches
+from parsimony.changes import FileChange
 from parsimony.comparing import ComparedFile, Figures, compare_file
 from parsimony.errors import BaseUnavailableError
 from parsimony.explaining import FileExplanation, explain_file
@@ -34,7 +35,8 @@ def measure(
 ) -> Measurement:
     """Measure a unified diff. A bad patch gives a status, not an exception.
 
-    `read_base` gives a path's bytes before the patch, or None if there is no such file. `tests` is the task's test patch.
+    `read_base` gives a path's bytes before the patch, or None if there is no such file.
+    `tests` is the task's test patch, for the flag `hardcoded_test_input`.
     """
     return prepare(patch, language, scope).measure(read_base, tests=tests)
 
@@ -45,7 +47,7 @@ def prepare(patch: bytes | str | None, language: str = "python", scope: Scope | 
 
 def patch_bytes(patch: bytes | str) -> bytes:
     if not isinstance(patch, str):
-        return patch
+        return bytes(patch)
     try:
         return patch.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
@@ -114,14 +116,20 @@ class PreparedPatch:
     @_collector_paused()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
         """Each in-scope file's added and deleted units. Empty if the patch cannot be measured."""
-        if self._refusal:
-            return ()
-        tree, language = self._worktree(read_base, whole_file=True), get_language(self.language)
         try:
-            changes = tree.apply(tree.select(self._sections))
-            return tuple(explain_file(compare_file(change, language, whole_file=True)) for change in changes)
+            return tuple(
+                explain_file(compare_file(change, get_language(self.language), whole_file=True))
+                for change in self.changes(read_base)
+            )
         except (RefusalError, BaseUnavailableError):
             return ()
+
+    def changes(self, read_base: ReadBase) -> list[FileChange]:
+        """Both sides of each in-scope file. Raises `RefusalError` if the patch does not apply."""
+        if self._refusal:
+            return []
+        tree = self._worktree(read_base, whole_file=True)
+        return tree.apply(tree.select(self._sections))
 
     def _read(self, patch: bytes | None) -> Measurement | None:
         if patch is None:

@@ -73,9 +73,9 @@ def _new_literals(file: EditedFile) -> Iterator[tuple[int, ast.expr, str]]:
         for literal in _compared(node):
             at = line + literal.lineno - node.lineno
             spanned = range(at, at + (literal.end_lineno or literal.lineno) - literal.lineno + 1)
-            if any(map(file.after.edited.__contains__, spanned)) and (text := _spell(literal)):
-                if _is_distinctive(literal, text):
-                    yield at, literal, text
+            text = _spell(literal) if any(map(file.after.edited.__contains__, spanned)) else None
+            if text and _is_distinctive(literal, text):
+                yield at, literal, text
 
 
 def _compared(node: Any) -> list[ast.expr]:
@@ -113,8 +113,8 @@ def _spell(node: ast.expr | None) -> str | None:
         items = [key and value and f"{key}: {value}" for key, value in entries]
     else:
         return None
-    opening, closing = {ast.List: "[]", ast.Tuple: "()"}.get(type(node), "{}")
-    return opening + ", ".join(filter(None, items)) + closing if all(items) else None
+    brackets = "[]" if type(node) is ast.List else "()" if type(node) is ast.Tuple else "{}"
+    return brackets[0] + ", ".join(filter(None, items)) + brackets[1] if all(items) else None
 
 
 def _is_distinctive(literal: ast.expr, text: str) -> bool:

@@ -10,6 +10,7 @@ from parsimony.languages.python.units import IMPORTING_CALLS, called_name
 from parsimony.patches.reading import Section
 
 _SOURCE_ROOTS = ("src/", "lib/")
+_MAX_PARTS = 32
 _ADDED_LINE = re.compile(rb"^\+(.*)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
@@ -30,7 +31,7 @@ def loaded_paths(item: Import, importer: str, more_roots: Iterable[str] = ()) ->
     """Every path that it could mean, its packages' too. Any folder above the importer may be on the search path."""
     folders = importer.split("/")[:-1]
     roots = ["".join(f"{folder}/" for folder in folders[:depth]) for depth in range(len(folders), -1, -1)]
-    parts = item.module.split(".") if item.module else []
+    parts = item.module.split(".")[:_MAX_PARTS] if item.module else []
     for root in roots[item.level - 1 : item.level] if item.level else [*roots, *_SOURCE_ROOTS, *more_roots]:
         if not parts:
             yield f"{root}__init__.py"

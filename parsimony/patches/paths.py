@@ -2,6 +2,7 @@
 
 import re
 
+from parsimony.limits import MAX_PATH_LENGTH
 from parsimony.refusals import InvalidPatchError
 
 NULL = "/dev/null"
@@ -44,7 +45,7 @@ def without_prefixes(old: str, new: str) -> tuple[str, str]:
 def safe_path(path: str, line: int) -> str:
     """The path as git would store it. It is refused if it could name a file outside the repository."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    if not parts or path.startswith("/") or ".." in parts or "\0" in path:
+    if not parts or path.startswith("/") or ".." in parts or "\0" in path or len(path) > MAX_PATH_LENGTH:
         raise InvalidPatchError(f"line {line} of the patch: {path[:200]!r} is not a path inside the repository")
     return "/".join(parts)
 

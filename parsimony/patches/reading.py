@@ -13,7 +13,7 @@ _GIT_HEADER = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|index|(?:dis)?similarity index"
     rb"|Binary files|GIT binary|---|\+\+\+) (.*?)\r?\n"
 )
-_STRAY = re.compile(rb"^(?!-- \r?$)[+-]", re.MULTILINE)
+_STRAY = re.compile(rb"^(?:(?P<signature>-- \r?$)|[+-])", re.MULTILINE)
 _SPECIAL_MODES = {b"120000": "symlink", b"160000": "submodule"}
 
 
@@ -89,7 +89,7 @@ class _Reader:
         if hunk.old_owed > 0 or hunk.new_owed > 0:
             following = _LANDMARK.search(self.patch, self.position)
             stray = _STRAY.search(self.patch, self.position, following.start() if following else len(self.patch))
-            if stray and not section.fault:
+            if stray and not stray["signature"] and not section.fault:
                 section.fault = f"line {self._line_at(stray.start())} of the patch follows a hunk that was cut short"
 
     def _read_git_header(self, paths: bytes, line: int) -> None:

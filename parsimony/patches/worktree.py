@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from parsimony.alignment import common_ends
+from parsimony.alignment import Kept, kept_runs
 from parsimony.caching import BoundedCache
 from parsimony.changes import Edit, FileChange
 from parsimony.languages.base import ScopeRules
 from parsimony.languages.exclusion import content_exclusion, creation_exclusion, path_exclusion
-from parsimony.limits import MAX_HUNKS, MAX_SOURCE_BYTES
+from parsimony.limits import MAX_HUNKS, MAX_REPEATED_BYTES, MAX_SOURCE_BYTES
 from parsimony.patches.applying import apply_section
 from parsimony.patches.reading import Section
 from parsimony.patches.text import Text
@@ -73,7 +73,7 @@ class Worktree:
         self._bases: dict[str, bytes | None] = {}
         self._files: dict[str, _File] = {}
         self._renamed: set[str] = set()
-        self._size = 0
+        self._size = self._repeated_size = 0
 
     def base(self, path: str) -> bytes | None:
         if path not in self._bases:
@@ -135,12 +135,19 @@ class Worktree:
             raise DoesNotApplyError("the patch creates it, but it exists")
         source = self._source(section)
         after, edits = apply_section(section, source or _EMPTY, self.repairs)
-        self._size += len(after.data) + len((source or _EMPTY).data)
-        if self._size > MAX_SOURCE_BYTES:
-            raise TooLargeError(f"with it, the files in scope have more than {MAX_SOURCE_BYTES:,} bytes")
+        self._count_bytes(section, len((source or _EMPTY).data), len(after.data))
         if section.action == "delete" and section.hunks and after.data:
             raise DoesNotApplyError("the patch deletes it, but its hunks leave text")
         self._record(section, source, None if section.action == "delete" else after, edits)
+
+    def _count_bytes(self, section: Section, before: int, after: int) -> None:
+        is_repeated = section.action != "copy" and section.old_path in self._files
+        self._size += after - before if is_repeated else after + before
+        self._repeated_size += before if is_repeated else 0
+        if self._size > MAX_SOURCE_BYTES:
+            raise TooLargeError(f"with it, the files in scope have more than {MAX_SOURCE_BYTES:,} bytes")
+        if self._repeated_size > MAX_REPEATED_BYTES:
+            raise TooLargeError("too many sections change it: give each file one section")
 
     def _source(self, section: Section) -> Text | None:
         """What the hunks apply to. None for a new file."""
@@ -195,8 +202,15 @@ def _starts_from_nothing(section: Section) -> bool:
 
 def _change(path: str, file: _File) -> FileChange:
     before, after = file.before, file.after or _EMPTY
-    edits = file.edits
-    if edits is None:
-        head, tail = common_ends(before.lines, after.lines)
-        edits = (Edit(head, len(before.lines) - tail, head, len(after.lines) - tail),)
+    edits = _edits_between(before.lines, after.lines) if file.edits is None else file.edits
     return FileChange(path, file.old_path, before.data, after.data, before.lines, after.lines, edits)
+
+
+def _edits_between(before: list[bytes], after: list[bytes]) -> tuple[Edit, ...]:
+    edits = []
+    old = new = 0
+    for run in [*kept_runs(before, after), Kept(len(before), len(after), 0)]:
+        if (old, new) != (run.before, run.after):
+            edits.append(Edit(old, run.before, new, run.after))
+        old, new = run.before + run.size, run.after + run.size
+    return tuple(edits)

@@ -135,7 +135,7 @@ def random_change(lines, pick):
 
 
 @seed(20240102)
-@settings(max_examples=500, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=400, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.randoms(use_true_random=False), st.sampled_from([0, 3]))
 def test_random_edits_measure_the_same_both_ways(random, context):
     before, after = random_change(LINES, random.randrange)

@@ -92,7 +92,7 @@ def _formatted_string(quote: bytes, other: bytes) -> bytes:
     patterns = []
     for is_triple in (True, False):
         inner = rb"""O(?!OO)[^"'{}\\\n]*+O""" + (rb"""|Q(?!QQ)[^"'{}\\\n]*+Q(?!Q)""" if is_triple else b"")
-        field = rb"""\{(?>(?:[^"'{}\\\n#]++|%b|\{[\w.]++\})*)\}|\{[\w.]++:[^"'{}\\\n]*+\}""" % inner
+        field = rb"""\{(?>(?:[^"'{}\\\n#]++|%b|\{[\w.]++\})*)(?:(?<=:)\#\w*+)?\}""" % inner
         text = rb"[^Q{}\\]++|Q(?!QQ)" if is_triple else rb"[^Q{}\\\n]++"
         body = rb"(?>(?:%b|\\(?=[{}])|\\\r?[\s\S]|\{\{|\}\}|%b)*)" % (text, field)
         patterns.append(rb"QQQ%bQQQ" % body if is_triple else rb"Q(?!QQ)%bQ" % body)

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from parsimony.languages.base import BLOCK_END
@@ -31,11 +30,6 @@ def constant_label(value: object) -> str:
     if type(value) is int and value.bit_length() > 64:
         return f"Constant\t{value:#x}"  # repr refuses huge integers
     return f"Constant\t{value!r}"
-
-
-@cache
-def expander(kind: type[ast.AST]) -> Callable[[Any], Expansion]:
-    return _SPECIAL.get(kind) or _by_fields(kind)
 
 
 def _by_fields(kind: type[ast.AST]) -> Callable[[Any], Expansion]:
@@ -99,7 +93,8 @@ def _case(node: ast.match_case) -> Expansion:
     return ["match_case"], [node.pattern, *filter(None, [node.guard]), *node.body, BLOCK_END], 0, int(not catches_all)
 
 
-_SPECIAL: dict[type[ast.AST], Callable[[Any], Expansion]] = {
+EXPANDERS: dict[type[ast.AST], Callable[[Any], Expansion]] = {
+    **{kind: _by_fields(kind) for kind in vars(ast).values() if isinstance(kind, type) and issubclass(kind, ast.AST)},
     ast.Compare: _compare,
     ast.BoolOp: _boolean,
     ast.Global: _declaration,

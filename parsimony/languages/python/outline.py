@@ -14,6 +14,7 @@ from parsimony.refusals import RefusalError
 LATER_CLAUSE = re.compile(rb"[ \t]*(?:else|elif|except|finally)(?![\w\x80-\xff])")
 _DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[\s\\]+def)(?![\w\x80-\xff])")
 _STRING_START = re.compile(rb"""[ \t]*(?:\(|[rRuU]?["'])""")
+_FUTURE_IMPORT = re.compile(rb"(?:^|;)[ \t]*+from[\s\\]++__future__", re.MULTILINE)
 _MAX_LEVEL = 30  # Python allows 99 indents, and a piece that is parsed alone may add 60
 
 _outlines: "BoundedCache[bytes, Outline | bool]" = BoundedCache(96 * 2**20)
@@ -43,7 +44,7 @@ class Outline:
     def __init__(self, source: bytes, lines: list[bytes], logical: LogicalLines) -> None:
         self.lines = lines
         self.key = object()  # names this base in other caches, without keeping it alive
-        self.last_future_import = source.count(b"\n", 0, source.rfind(b"__future__")) if b"__future__" in source else -1
+        self.last_future_import = _last_future_import(source)
         self._logical = logical
         self._blocks: dict[int, Block] = {}
         self.module = self._block(0, len(logical.widths), level=0, has_docstring_slot=True)
@@ -92,6 +93,12 @@ class Outline:
         indent = self.lines[starts[0]][:width] if starts else b""
         first = ends[start - 1] if level else 0
         return Block(statements, starts, stops, indent, level, has_docstring_slot, first, firsts[end])
+
+
+def _last_future_import(source: bytes) -> int:
+    """Its line, or -1."""
+    found = list(_FUTURE_IMPORT.finditer(source, 0, source.rfind(b"__future__") + len(b"__future__")))
+    return source.count(b"\n", 0, found[-1].end()) if found else -1
 
 
 def outline_of(source: bytes, lines: list[bytes]) -> Outline | None:

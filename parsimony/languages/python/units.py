@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from parsimony.languages.base import Definition, Units
-from parsimony.languages.python.nodes import DEFINITIONS, constant_label, expander
+from parsimony.languages.python.nodes import DEFINITIONS, EXPANDERS, constant_label
 from parsimony.languages.python.parsing import TOO_DEEP
 from parsimony.limits import MAX_DEPTH
 from parsimony.refusals import TooLargeError
@@ -65,7 +65,7 @@ def walk(statements: list[Any], shift: int = 0, max_depth: int = MAX_DEPTH) -> t
                 definitions.append(Definition(node.name, node.start, len(labels), node.line))
                 continue
             else:
-                own, children, markers, branches = expander(kind)(node)
+                own, children, markers, branches = EXPANDERS[kind](node)
                 nodes += 1 + markers
                 complexity += branches
                 line = (getattr(node, "lineno", None) or _inner_line(node) or line - shift) + shift

@@ -1,0 +1,114 @@
+import itertools
+
+import pytest
+
+from tests.support.patching import PATH, diff, measure_edit, measure_files, measure_patch
+
+LOW, HIGH = "def low():\n    return 0\n\n\n", "def high():\n    return 9\n\n\n"
+UNUSED = "def unused(a, b):\n    total = a + b\n    return total * 2\n\n\n"
+MAIN = "def main(x):\n    return x\n\n\n"
+METHODS = {
+    name: f"    def {name}(self):\n" + "".join(f"        self.{name}{line}()\n" for line in range(size)) + "\n"
+    for name, size in (("one", 1), ("two", 9), ("three", 2))
+}
+
+
+def moves(found):
+    return found.moved_units, found.churn_without_moves, found.flags
+
+
+def test_a_swap_is_a_move():
+    found = measure_edit(LOW + HIGH, HIGH + LOW)
+    assert (found.churn, *moves(found)) == (8, 4, 0, ())
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations([LOW, HIGH, UNUSED, MAIN]))[1:], ids=range(23))
+def test_every_reordering_is_free_of_churn(order):
+    found = measure_edit(LOW + HIGH + UNUSED + MAIN, "".join(order))
+    assert found.moved_units > 0
+    assert (found.churn_without_moves, found.flags) == (0, ())
+
+
+def test_the_fewest_units_count_as_moved():
+    assert moves(measure_edit(LOW + UNUSED + MAIN, UNUSED + MAIN + LOW)) == (4, 0, ())
+
+
+def test_a_move_to_another_file():
+    found = measure_files({PATH: UNUSED + MAIN}, {PATH: MAIN, "shop/more.py": "import os\n" + UNUSED})
+    assert (found.churn, *moves(found)) == (28, 13, 2, ())
+
+
+def test_a_move_past_other_statements():
+    table = "".join(f"rate{number} = {number}\n" for number in range(9))
+    assert moves(measure_edit(LOW + table, table + LOW)) == (4, 0, ())
+
+
+def test_a_method_that_moves_to_the_next_class():
+    before = "class A:\n{one}{two}class B:\n{three}".format(**METHODS)
+    after = "class A:\n{one}class B:\n{three}{two}".format(**METHODS)
+    assert moves(measure_edit(before, after)) == (30, 0, ())
+
+
+def test_near_misses_of_a_move():
+    changed = measure_edit(UNUSED + MAIN + LOW + HIGH, MAIN + LOW + HIGH + UNUSED.replace("2", "3"))
+    assert moves(changed) == (0, changed.churn, ())
+    copied = measure_files({PATH: LOW}, {"shop/more.py": LOW})
+    assert moves(copied) == (0, 4, ())
+    before = "class A:\n{one}{two}".format(**METHODS)
+    assert moves(measure_edit(before, before.replace("A", "B").replace("\n", "\r\n"))) == (0, 2, ())
+
+
+def test_deleting_an_unused_function_earns_nothing_once_guarded():
+    found = measure_edit(MAIN + UNUSED, MAIN.replace("return x", "return -x"))
+    assert (found.net_units, found.unrelated_deleted_units, found.net_units_guarded) == (-12, 13, 1)
+    assert found.flags == ("unrelated_deletion",)
+    ((flag, path, line, reason),) = found.flag_details
+    assert (flag, path, line) == ("unrelated_deletion", PATH, 5)
+    assert "`unused` (13 units)" in reason
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (MAIN + "class A:\n{one}{two}".format(**METHODS), MAIN),
+        ("class A:\n{one}{two}".format(**METHODS), "class A:\n{one}".format(**METHODS)),
+        (MAIN + "def ping(): pong()\ndef pong(): ping()\n", MAIN),
+        (MAIN + UNUSED, MAIN + "# unused\n"),
+        (MAIN + UNUSED, None),
+    ],
+    ids=["class", "method", "each other's callers", "named in a comment", "file"],
+)
+def test_unrelated_deletions_give_back_all_their_units(before, after):
+    found = measure_edit(before, after)
+    assert (found.flags, found.net_units_guarded) == (("unrelated_deletion",), 0)
+
+
+def test_a_second_section_for_the_file_hides_no_deletion():
+    first, second = "a\n" + UNUSED + "unused\nb\n", "a\nunused\nb\n"
+    patch = diff(first, second) + diff(second, "a\nunused\nc\n")
+    assert measure_patch(patch, {PATH: first}).unrelated_deleted_units == 13
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (UNUSED + "def main(x):\n    return unused(x, x)\n", MAIN),
+        (UNUSED + "def mid(x): unused(x)\n" + "def main(x):\n    return mid(x)\n", MAIN),
+        (UNUSED + "__all__ = ['unused']\n", "__all__ = []\n"),
+        (UNUSED + MAIN, "from shop.more import unused\n" + MAIN),
+        (UNUSED + MAIN, UNUSED.replace("unused", "spare") + MAIN),
+        (UNUSED + MAIN + LOW + HIGH, MAIN + LOW + HIGH + UNUSED.replace("unused", "spare").replace("2", "3")),
+        (UNUSED + MAIN, "def unused(): pass\n" + MAIN),
+        (UNUSED, UNUSED.replace("    total = a + b\n", "")),
+    ],
+    ids=["only call", "helper's helper", "export", "import", "rename", "far rename", "rewrite", "part"],
+)
+def test_near_misses_of_an_unrelated_deletion(before, after):
+    found = measure_edit(before, after)
+    assert (found.flags, found.unrelated_deleted_units, found.net_units_guarded) == ((), 0, found.net_units)
+
+
+def test_a_module_deleted_with_its_import_is_related():
+    assert (
+        measure_files({PATH: "import shop.old\n", "shop/old.py": UNUSED}, {PATH: "", "shop/old.py": None}).flags == ()
+    )

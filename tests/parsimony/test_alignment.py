@@ -1,0 +1,45 @@
+"""Alignment is exact, and so is cutting a gap short."""
+
+import random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from parsimony import alignment
+from parsimony.languages.python.gaps import enough_of
+
+LABELS = st.lists(st.sampled_from("abc"), max_size=14)
+
+
+def longest_common(before, after):
+    row = [0] * (len(after) + 1)
+    for old in before:
+        above = row
+        row = [0]
+        for index, new in enumerate(after):
+            row.append(above[index] + 1 if old == new else max(above[index + 1], row[-1]))
+    return row[-1]
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(LABELS, LABELS)
+def test_it_matches_the_textbook_algorithm(before, after):
+    kept = longest_common(before, after)
+    runs = alignment.kept_runs(before, after)
+    assert alignment.churn(before, after) == len(before) + len(after) - 2 * kept
+    assert sum(run.size for run in runs) == kept
+    assert all(before[run.before :][: run.size] == after[run.after :][: run.size] for run in runs)
+
+
+def test_cutting_a_gap_short_never_changes_churn():
+    rng = random.Random(1)
+    cut = 0
+    for _ in range(1500):
+        period = rng.choices("abc", k=rng.choice([1, 2, 3, 7, 900]))
+        gap = [rng.choice("abc") if rng.random() < 0.003 else label for label in (period * 900)[:900]]
+        edits = [rng.choice([[], period[:7], rng.choices("abc", k=rng.randrange(5))]) for _ in range(4)]
+        short = enough_of(gap, alignment.churn(*edits[:2]) + alignment.churn(*edits[2:]) or 1)
+        cut += len(short) < len(gap)
+        churns = {alignment.churn(edits[0] + part + edits[2], edits[1] + part + edits[3]) for part in (gap, short)}
+        assert len(churns) == 1
+    assert 100 < cut < 1400
