@@ -47,18 +47,15 @@ def write_contents(folder: Path, inputs: OriginalInputs, manifest: Manifest) -> 
     if manifest.scope:
         config["scope"] = manifest.scope
     # One section for each, so that a reader can add another.
-    sections = [tomli_w.dumps(_entry(each, tables, folder)) for each in inputs.benchmark.submissions]
+    submissions = [each for each in inputs.benchmark.submissions if each.name in tables]
+    sections = [tomli_w.dumps(_entry(each) | {"table": tables[each.name]}) for each in submissions]
     text = "\n[[submissions]]\n".join([_HEADER.format(digest=manifest.digest) + tomli_w.dumps(config), *sections])
     (folder / CONFIG).write_text(text, "utf-8")
     return list(_write_packs(folder, inputs))
 
 
-def _entry(submission: Submission, tables: dict[str, str], folder: Path) -> dict[str, Any]:
-    entry = {key: value for key, value in asdict(submission).items() if value not in (None, "", ())}
-    if submission.name in tables:
-        return entry | {"table": tables[submission.name]}
-    (folder / "no-predictions.jsonl").touch()  # a table's submission exists only through its rows
-    return entry | {"predictions": "no-predictions.jsonl"}
+def _entry(submission: Submission) -> dict[str, Any]:
+    return {key: value for key, value in asdict(submission).items() if value not in (None, "", ())}
 
 
 def _write_attempts(folder: Path, staging: Staging) -> dict[str, str]:

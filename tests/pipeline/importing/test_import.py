@@ -1,0 +1,131 @@
+import gzip
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from parsimony.measurement import FLAGS
+from tests.support import cli, real_data
+from tests.support.benchmarks import manifest_of, query
+from tests.support.records import ZEROS, metrics, record, write_records
+from tests.support.web import serving
+
+HEADER = "submission,task_id,attempt,resolved,net_units\n"
+TABLE = HEADER + "a,t1,1,true,1200\na,t1,2,false,-3\nb,t1,1,true,\nb,t2,1,,0\n"
+
+
+def imported(tmp_path, content, name="table.csv"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return cli("import", tmp_path / name, "--out", tmp_path / "run")
+
+
+def test_a_table_becomes_a_run_in_which_unknown_is_not_zero(tmp_path):
+    assert "imported, not recomputed" in imported(tmp_path, TABLE).stdout
+    columns = "submission, attempt, outcome, status, net_units, churn, net_units_guarded"
+    assert query(tmp_path / "run", f"SELECT {columns} FROM attempts ORDER BY submission, task_id, attempt") == [
+        ("a", 1, "resolved", "measured", 1200, None, None),
+        ("a", 2, "failed", "measured", -3, None, None),
+        ("b", 1, "resolved", "not_measured", None, None, None),
+        ("b", 1, "unknown", "measured", 0, None, None),
+    ]
+    assert query(tmp_path / "run", "SELECT DISTINCT flags_unchecked FROM attempts") == [(list(FLAGS),)]
+
+
+def test_the_digest_depends_on_neither_form_nor_order(tmp_path):
+    imported(tmp_path, TABLE)
+    expected = manifest_of(tmp_path / "run").digests
+    saved = "Results\r\nSubmission;Task ID;Attempt;Resolved;Net units\r\nb;t2;1;;0\r\nb;t1;1;YES;\r\n"
+    saved += "a;t1;2;0;-3\r\n\r\na;t1;1;pass;1.200\r\n"
+    columns = {"submission": list("aabb"), "task_id": ["t1", "t1", "t1", "t2"], "attempt": [1, 2, 1, 1]}
+    columns |= {"resolved": [True, False, True, None], "net_units": [1200.0, -3.0, float("nan"), 0.0]}
+    pq.write_table(pa.table(columns), tmp_path / "source.parquet")
+    for content in (saved.encode("utf-16"), gzip.compress(TABLE.encode()), (tmp_path / "source.parquet").read_bytes()):
+        assert imported(tmp_path, content).exit_code == 0
+        assert manifest_of(tmp_path / "run").digests == expected
+
+
+def test_optional_columns_are_kept(tmp_path):
+    header = "submission,task_id,resolved,net_units,churn,language,status,repairs,cost_usd,label\n"
+    rows = "a,t1,1,5,9,Go,done,offset;fuzz,0.5,Agent A\na,t2,1,0,0,,out_of_scope,,,\na,t3,1,,,,worker_failed,,,\n"
+    assert imported(tmp_path, header + rows).exit_code == 0
+    assert query(
+        tmp_path / "run", "SELECT language, status, churn, repairs, cost_usd FROM attempts ORDER BY task_id"
+    ) == [
+        ("go", "measured", 9, ["fuzz", "offset"], 0.5),
+        ("python", "out_of_scope", None, [], None),
+        ("python", "not_measured", None, [], None),
+    ]
+    assert manifest_of(tmp_path / "run").submissions[0].label == "Agent A"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("submission,task_id,resolved,net_units\na,t,1,1\na,t,1,2\n", "line 3: submission 'a' already has attempt 1"),
+        ("submission,task_id,resolved\na,t,1\n", "no column `net_units`"),
+        (HEADER + "a,t,1,true,many\n", "line 2: `net_units` 'many' is not a number"),
+        (HEADER + "a,t,1,true,1e30\n", "too large"),
+        (HEADER + "a,t,0,true,1\n", "number the attempts from 1"),
+        (HEADER, "no attempts"),
+        ("submission,ratio\na,0.5\n", "is a board"),
+        ('{"agent": "a", "task_id": "t", "metrics": [1]}', "line 1: `metrics` [1] should be an object"),
+        (
+            '{"agent": "a", "task_id": "t", "metrics": null, "resolved": true, "evaluation_result": "failed"}',
+            "contradict",
+        ),
+    ],
+)
+def test_bad_input_is_named_and_leaves_the_earlier_run(tmp_path, content, message):
+    imported(tmp_path, TABLE)
+    result = imported(tmp_path, content)
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert manifest_of(tmp_path / "run").rows == 4
+
+
+def test_records_keep_their_statuses_rates_and_reference_patches(tmp_path):
+    shared = {"agent": "deepswe-v1.1_mini_swe_agent_model", "benchmark_tasks": 10, "published_resolved_count": 7}
+    write_records(
+        tmp_path / "records/model.jsonl",
+        record(**shared, task_id="a#1", human_metrics=metrics(net_units=3)),
+        record(**shared, task_id="a#2", metrics=metrics(**ZEROS, excluded_files=["shop.py"])),
+        record(**shared, task_id="b#1", metrics=metrics(net_units=None, lexical_files=["shop.py"])),
+        record(**shared, task_id="b#2", metrics=metrics(mode="hunks")),
+        record(**shared, task_id="c#1", metrics=None, analysis_status="fetch_error"),
+        record(**shared, task_id="c#2", metrics=None, analysis_status="missing_patch"),
+        record(**shared, task_id="d#1", metrics=metrics(**ZEROS, touched_files=[])),
+    )
+    (tmp_path / "records/summary.json").write_text('{"total": 7}')
+    run = tmp_path / "run"
+    assert cli("import", tmp_path / "records", "--out", run).exit_code == 0
+    assert query(run, "SELECT task_id, attempt, status, net_units FROM attempts ORDER BY ALL") == [
+        ("a", 1, "measured", 6),
+        ("a", 2, "out_of_scope", None),
+        ("b", 1, "syntax_error", None),
+        ("b", 2, "not_measured", None),
+        ("c", 1, "not_measured", None),
+        ("c", 2, "missing_patch", None),
+        ("d", 1, "measured", 0),
+    ]
+    assert query(run, "SELECT submission, solve_rate, human_ratio FROM ranking") == [("model", 0.7, 2.0)]
+    assert "summary.json was skipped" in manifest_of(run).notes[0]
+    assert cli("verify", run, "--against", tmp_path / "records").exit_code == 0
+
+
+def test_a_url_is_read_afresh_and_its_secrets_are_not_kept(tmp_path):
+    with serving(tmp_path) as web:
+        for content, rows in ((TABLE, 4), (HEADER + "a,t,1,1,1\n", 1)):
+            (tmp_path / "table.csv").write_text(content)
+            cli("import", f"{web.url}/table.csv?token=hush", "--out", tmp_path / "run")
+            assert manifest_of(tmp_path / "run").rows == rows
+    assert "hush" not in (tmp_path / "run/manifest.json").read_text()
+
+
+def test_the_published_samples_import(tmp_path):
+    assert cli("import", real_data() / "published/record-samples.jsonl", "--out", tmp_path).exit_code == 0
+    assert query(tmp_path, "SELECT language, status, count(*) FROM attempts GROUP BY ALL ORDER BY ALL") == [
+        ("python", "measured", 4),
+        ("python", "missing_patch", 1),
+        ("python", "not_measured", 2),
+        ("typescript", "measured", 1),
+    ]
