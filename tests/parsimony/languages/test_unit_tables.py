@@ -1,0 +1,150 @@
+"""What is particular to each language's units."""
+
+import tomllib
+
+import pytest
+
+from parsimony.errors import MissingPrerequisiteError
+from parsimony.languages import get_language, parser_versions
+from parsimony.languages.treesitter import loading
+from parsimony.refusals import SourceSyntaxError
+from tests.support import ROOT
+from tests.support.languages import units
+
+TREE_SITTER = ["go", "php", "rust", "java"]
+END = "block end"
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "labels"),
+    [
+        ("go", 'var a = f("x", `y`)', "var_declaration var|var_spec =|identifier\ta|expression_list|call_expression|"
+         "identifier\tf|interpreted_string_literal\tx|raw_string_literal\ty"),
+        ("php", '<p><?php echo "a$b", NULL; ?></p>', "echo_statement echo|sequence_expression|encapsed_string|"
+         "string_content\ta|variable_name\t$b|null\tNULL"),
+        ("php", "<?php class A { public static function f() {} }", "class_declaration class|name\tA|"
+         f"method_declaration public static function|name\tf|compound_statement|{END}|{END}"),
+        ("rust", "pub fn f(mut a: u8) { m!(a + 1) }", "function_item pub fn|identifier\tf|parameter mut :|"
+         "identifier\ta|primitive_type\tu8|block|macro_invocation !|identifier\tm|(|identifier\ta|+|"
+         f"integer_literal\t1|)|{END}"),
+        ("java", 'class A { @B final int[] c = {"d"}; }', "class_declaration class|identifier\tA|"
+         "field_declaration final|marker_annotation @|identifier\tB|array_type|integral_type int|dimensions [ ]|"
+         f"variable_declarator =|identifier\tc|array_initializer|string_literal\td|{END}"),
+        ("javascript", "for (let a of b) -`x${this}`", "ForOfStatement|VariableDeclarationList let|"
+         "VariableDeclaration|Identifier\ta|Identifier\tb|PrefixUnaryExpression -|TemplateExpression|TemplateHead\tx|"
+         "ThisKeyword|TemplateTail\t"),
+        ("typescript", "import type {A} from 'a'; export const b: any = c?.d", "ImportDeclaration type|ImportSpecifier|"
+         "Identifier\tA|StringLiteral\ta|VariableStatement export const|VariableDeclaration|Identifier\tb|AnyKeyword|"
+         "PropertyAccessExpression ?.|Identifier\tc|Identifier\td"),
+    ],
+)  # fmt: skip
+def test_labels(language, source, labels):
+    assert units(language, source).labels == labels.split("|")
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "other"),
+    [
+        ("go", "const (\na = 1\nb = 2\n)\nvar c = []int{\n1,\n}\n", "const (a = 1; b = 2;)\nvar c = []int{1}"),
+        ("php", "<?php f('a', [1,]);;", '<?php # note\nf("a", [1]);'),
+        ("rust", "fn f() {}\n#[cfg( test /* only */ )]\n// note\n#[allow(x)]\nmod t { fn g() {} }", "fn f() {}"),
+        ("java", "class A { B b = (c) -> d; }", "class A { B b = c -> d; };"),
+        ("javascript", "f('a', 0x10, (b) => c,);", 'f("\\x61", 16, b => c)'),
+        ("javascript", "<a>\n  <b/>\n</a>", "<a><b/></a>"),
+        ("typescript", "/** @param {x} */ let a: (B | C)", "let a: B | C;"),
+    ],
+)
+def test_spellings_of_the_same_units(language, one, other):
+    assert units(language, one).labels == units(language, other).labels
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "other"),
+    [
+        ("rust", "#[cfg(all(test, unix))] mod t {}", "// none"),
+        ("rust", "#[cfg(test)] fn t() {}", "// none"),
+        ("java", "class A { int[] a; }", "class A { int[][] a; }"),
+        ("javascript", "<a> <b/></a>", "<a><b/></a>"),
+        ("javascript", "a++", "a--"),
+        ("typescript", "using a = b", "await using a = b"),
+        ("typescript", "export = a", "export default a"),
+        ("typescript", "class A extends B {}", "class A implements B {}"),
+        ("typescript", "export {type A}", "export {A}"),
+    ],
+)
+def test_spellings_of_other_units(language, one, other):
+    assert units(language, one).labels != units(language, other).labels
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "complexity"),
+    [
+        ("go", "func f() { g(func() {}); switch a { case 1: case 2: default: } }", 3),
+        ("php", "<?php $a ??= $b ?? ($c and $d) ? fn() => 1 : match($e) { 1 => 2, default => 3 };", 7),
+        ("rust", "fn f() { m!(a && b); g(|| h()?); match a { 1 => 2, _ => 3 } }", 5),
+        ("java", "class A { A() { try { b(c -> d ? 1 : 2); } catch (E e) {} } }", 4),
+        ("javascript", "a ?? b; a ? () => 1 : 2; switch (a) { case 1: default: }", 3),
+    ],
+)
+def test_complexity(language, source, complexity):
+    assert units(language, source).complexity == complexity
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "nodes"),
+    [("go", 'func f() { g(("a")) } // note', 12), ("javascript", "{ g(('a')) }", 4)],
+)
+def test_nodes(language, source, nodes):
+    assert units(language, source).nodes == nodes
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "names"),
+    [
+        ("go", "type T struct{}\nfunc (t T) m() {}\nfunc f() {}\nvar v = 1", "T m f"),
+        ("php", "<?php class C { function m() {} } trait T {} function f() {}", "C m T f"),
+        ("rust", "struct S; impl<T> X for a::B<T> { fn m() {} } const V: u8 = 1;", "S B m"),
+        ("java", "class C { C() {} void m() {} int v; enum E {} }", "C C m E"),
+        ("javascript", "class C { m() {} p = () => 1 }; const f = () => 1, v = 2; a.g = function () {}", "C m p g"),
+        ("typescript", "interface I {} type T = 1; const f = () => ({ m() {} }); let v = 1", "I T f m"),
+    ],
+)
+def test_definitions(language, source, names):
+    found = sorted(units(language, source).definitions, key=lambda definition: definition.start)
+    assert [definition.name for definition in found] == names.split()
+
+
+@pytest.mark.parametrize(
+    ("source", "valid", "invalid"),
+    [("let a: number", "a.ts", "a.js"), ("<a/>", "a.TSX", "a.ts"), ("<T>a", "a.mts", "a.tsx")],
+)
+def test_the_extension_decides_how_a_script_parses(source, valid, invalid):
+    assert units("javascript", source, valid).labels
+    with pytest.raises(SourceSyntaxError):
+        units("typescript", source, invalid)
+
+
+def test_a_scripts_lines_end_at_line_feeds_only():
+    assert units("javascript", "'\U0001f600\u2028';\ra\nb").lines == [1, 1, 2]
+
+
+@pytest.mark.parametrize("language", TREE_SITTER)
+def test_tables_name_only_kinds_that_the_grammar_has(language):
+    grammar = get_language(language).grammar
+    tables = [table for table in vars(grammar).values() if isinstance(table, frozenset)]
+    assert set().union(*tables) <= {role.kind for role in loading.load(grammar).roles}
+
+
+def test_the_pins_are_those_of_the_package():
+    extra = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["languages"]
+    pins = {f"{name}=={version}" for language in TREE_SITTER for name, version in parser_versions(language).items()}
+    assert pins == set(extra)
+
+
+@pytest.mark.parametrize(("installed", "problem"), [(None, "not installed"), ("0.23.4", "version 0.23.4 is installed")])
+def test_a_missing_or_other_grammar_is_refused(monkeypatch, installed, problem):
+    monkeypatch.setattr(loading, "_installed_version", {"tree-sitter": "0.26.0", "tree-sitter-go": installed}.get)
+    loading.load.cache_clear()
+    with pytest.raises(MissingPrerequisiteError, match=f"{problem}.*pip install .*tree-sitter-go==0.25.0"):
+        get_language("go").require()
+    assert parser_versions("go") == {"tree-sitter": "0.26.0", "tree-sitter-go": "0.25.0"}
