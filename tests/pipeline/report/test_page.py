@@ -107,6 +107,13 @@ def test_an_unmeasured_attempt_is_no_zero(visit, file):
     expect(page.locator("tbody")).to_contain_text("Not measured There is no patch.")
 
 
+def test_coverage_counts_flags_and_tells_unchecked_from_clean(visit, file):
+    page = visit(file, "view=coverage")
+    names = page.locator("tbody th").all_text_contents()
+    flagged = dict(zip(names, column(page, "Hardcoded test input"), strict=True))
+    assert (flagged["heavy"], flagged["Lean One"], flagged["rare"]) == ("1", "0", "\N{EN DASH}")
+
+
 def test_comparing(visit, run, file):
     def said(*arguments):
         return json.loads(cli("compare", run, *arguments, "--format", "json").stdout)[0]

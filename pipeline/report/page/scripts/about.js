@@ -18,7 +18,10 @@ const LIMITS_OF_A_BOARD = [
     "The harness and the prompt shape a patch too, and other tasks would give another ranking.",
   ],
   ["It is not absolute.", "A peer ratio moves when the peers change, and does not compare across boards."],
-  ["Neighbouring ranks rarely differ.", "The ranges show the luck of the draw in tasks, and no other source of error."],
+  [
+    "Neighbouring ranks may not differ.",
+    "The ranges show the luck of the draw in tasks, and no other source of error.",
+  ],
   [
     "Solved is the benchmark's word.",
     "No test was run again here, and the measure can be gamed. Flags catch only some of the ways.",

@@ -1,6 +1,7 @@
 // What every Chart.js chart shares: the theme, its life on the page, and saving it as an image.
 
 const IMAGE = { width: 1200, height: 760, scale: 2 };
+const TICK_WIDTH = 42;
 const SERIES = Array.from({ length: 8 }, (_, at) => `series-${at}`);
 const pendingCharts = [];
 const liveCharts = [];
@@ -119,8 +120,16 @@ function compressedAxis(colours, title, sizes) {
     type: "linear",
     min,
     max,
-    afterBuildTicks: (scale) => (scale.ticks = ticks.map((size) => ({ value: compress(size) }))),
-    ticks: { callback: (value) => whole(ticks.find((size) => compress(size) === value)), maxRotation: 0 },
+    afterBuildTicks(scale) {
+      const crowded = scale.isHorizontal() && scale.chart.width / ticks.length < TICK_WIDTH;
+      const kept = ticks.filter((_, at) => !crowded || (at - ticks.indexOf(0)) % 2 === 0);
+      scale.ticks = kept.map((size) => ({ value: compress(size) }));
+    },
+    ticks: {
+      callback: (value) => compact(ticks.find((size) => compress(size) === value)),
+      maxRotation: 0,
+      autoSkip: false,
+    },
   });
 }
 

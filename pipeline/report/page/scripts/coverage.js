@@ -52,11 +52,7 @@ function uncheckedTotals(rows) {
 function coverageColumns(rows) {
   const tally = (entries) =>
     entries.map(([count, name]) => `${whole(count)} ${name.replaceAll("_", " ")}`.replaceAll(" ", "\u00a0")).join(", ");
-  const raised = (row) => row.flags.filter((count) => count.flagged > 0);
-  const flagsCell = (row) => {
-    if (raised(row).length) return tally(raised(row).map((count) => [count.flagged, count.flag]));
-    return row.measured > 0 && row.flags.every((count) => count.unchecked === 0) ? "none" : UNKNOWN;
-  };
+  const raised = new Set(rows.flatMap((row) => row.flags.filter((count) => count.flagged > 0).map(({ flag }) => flag)));
   const judged = !isHistory && anyKnown(rows, "resolved");
   return [
     nameColumn(isHistory ? { title: "Written by" } : {}),
@@ -69,6 +65,20 @@ function coverageColumns(rows) {
       kind: "text",
       cell: (row) => tally(row.not_measured.map((count) => [count.attempts, count.status])),
     },
-    rows.some((row) => raised(row).length) && { title: "Flags", kind: "text", cell: flagsCell },
+    ...[...raised].sort().map(flagColumn),
   ];
+}
+
+/** Unknown, and not 0, where the check was made on nothing. */
+function flagColumn(flag) {
+  const value = (row) => {
+    const { flagged, unchecked } = row.flags.find((count) => count.flag === flag) ?? { flagged: 0, unchecked: 0 };
+    return unchecked < row.measured ? flagged : null;
+  };
+  return numberColumn(flag, inWords(flag), whole, {
+    value,
+    cell: (row) => whole(value(row)),
+    hint: "How many raised this flag",
+    largestFirst: true,
+  });
 }

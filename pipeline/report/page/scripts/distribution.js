@@ -24,6 +24,7 @@ const distributionView = {
       glossary([
         ["95% range", "Where the true median probably lies. It takes six measured changes."],
         ["Churn", "Units added plus units deleted, over all the measured changes."],
+        ["Flagged", "Changes that raised a flag. Coverage says which checks could not be made."],
         ["Mixed", "More than one model marked the change."],
       ]),
       run.notes.map((note) => el("p.note", withCode(note))),

@@ -18,6 +18,7 @@ const tenths = decimals(1);
 const hundredths = decimals(2);
 const thousandths = decimals(3);
 const shortest = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 }).replace("-", "−");
+const compact = (value) => value.toLocaleString("en", { notation: "compact" }).replace("-", "−");
 const signed = (value, format = whole) => (value > 0 ? "+" : "") + format(value);
 const percent = (value) => (value == null ? UNKNOWN : `${value > 0 && value < 0.05 ? value : tenths(value)}%`);
 const dollars = (value) =>

@@ -10,11 +10,18 @@ const DIRECTIONS = [
   [-1, -1],
   [-1, 1],
 ]; // never straight up, where the range is drawn
-const DISTANCES = [8, 22, 36, 52, 70];
+const DISTANCES = [8, 20, 32];
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 const inside = (box, area) =>
   box.left >= area.left && box.right <= area.right && box.top >= area.top && box.bottom <= area.bottom;
+
+const boxBetween = (a, b) => ({
+  left: Math.min(a.x, b.x),
+  right: Math.max(a.x, b.x),
+  top: Math.min(a.y, b.y),
+  bottom: Math.max(a.y, b.y),
+});
 
 function* placesAround({ x, y }, width) {
   for (const distance of DISTANCES) {
@@ -42,21 +49,28 @@ function drawLabel(ctx, point, place, text, colour, colours) {
   ctx.fillText(text, place.left + 2, place.top + LABEL_HEIGHT / 2);
 }
 
-/** A point has a `name`, and a `mark` such as its rank for where the name does not fit. */
+/** A point has a `name`, and a `mark` for where that does not fit. Labels keep off the second dataset's steps. */
 const pointLabels = (colours) => ({
   id: "labels",
   afterDatasetsDraw(chart) {
     const { ctx, chartArea } = chart;
     const points = chart.getDatasetMeta(0).data;
     const taken = points.map(({ x, y }) => ({ left: x - 7, right: x + 7, top: y - 7, bottom: y + 7 }));
+    const line = chart.getDatasetMeta(1).data;
+    taken.push(...line.slice(1).map((end, at) => boxBetween(line[at], end)));
     const isFree = (place) => inside(place, chartArea) && !taken.some((box) => overlap(place, box));
+    const labels = [];
+    const isReachable = (point, place) => !labels.some((label) => overlap(boxBetween(point, place.anchor), label));
     ctx.save();
     Object.assign(ctx, { font: `11.5px ${Chart.defaults.font.family}`, textBaseline: "middle", textAlign: "left" });
     chart.data.datasets[0].data.forEach(({ name, mark, stressed }, at) => {
       for (const text of present([chart.width > NARROW_CHART && shortened(name, 34), mark])) {
-        const place = [...placesAround(points[at], ctx.measureText(text).width + 4)].find(isFree);
+        const place = [...placesAround(points[at], ctx.measureText(text).width + 4)].find(
+          (spot) => isFree(spot) && isReachable(points[at], spot),
+        );
         if (!place) continue;
-        taken.push(place);
+        labels.push(place);
+        taken.push(place, boxBetween(points[at], place.anchor));
         drawLabel(ctx, points[at], place, text, stressed ? colours.ink : colours.muted, colours);
         break;
       }

@@ -63,8 +63,9 @@ function frontier(rows, x, y) {
 function tradeoffCaption(plotted, rows, x, y) {
   const corner = `${MEASURES[y].larger ? "upper" : "lower"} ${MEASURES[x].larger ? "right" : "left"}`;
   return present([
-    `The dashed frontier runs through those that no other beats on both: none lies to its ${corner}.`,
+    `The dashed frontier runs through those that no filled point beats on both, towards the ${corner}.`,
     (MEASURES[x].range || MEASURES[y].range) && "Pale bars are 95% ranges.",
+    anyKnown(plotted, "rank") && "Where a name does not fit, #N is the rank.",
     !plotted.every(contends) && "Hollow points are unranked or rest on few tasks, and stay off the frontier.",
     plotted.length < rows.length && `It shows ${whole(plotted.length)} of ${counted(rows.length, "submission")}.`,
   ]).join(" ");

@@ -1,21 +1,24 @@
 // A history: each author's figures, month by month.
 
 const TRENDS = {
-  median_net: "Median net units",
+  median_net: "Median units",
   measured: "Measured changes",
-  total_net: "Total net units",
+  total_net: "Total units",
   total_churn: "Churn",
   total_complexity: "Complexity added",
 };
+const PERIODS = { year: "The last 12", all: "All" };
 const FEW_CHANGES = 6;
 
 const currentTrend = () => chosen("y", Object.keys(TRENDS));
+const currentPeriod = () => chosen("months", Object.keys(PERIODS));
 
 const trendView = {
   title: "Trend",
   controls: () => [
     languageSwitch(),
     select("Figure", "y", Object.keys(TRENDS), currentTrend(), (key) => TRENDS[key]),
+    select("Months", "months", Object.keys(PERIODS), currentPeriod(), (key) => PERIODS[key]),
     submissionFilters(),
   ],
   body() {
@@ -23,7 +26,10 @@ const trendView = {
     const rows = onBoard(run.history.trend, language).filter((row) => !isBot(row) && row.month != null);
     const shown = rows.filter(passesFilters()).sort((a, b) => b.month.localeCompare(a.month));
     if (!shown.length) return [emptyCard("There is no change to show."), hiddenByFilters(shown, rows)];
-    return [trendCard(shown, language), hiddenByFilters(shown, rows), table("Months", monthColumns(), shown)];
+    const inPeriod = shown.filter(
+      (row) => currentPeriod() === "all" || monthNumber(shown[0].month) - monthNumber(row.month) < 12,
+    );
+    return [trendCard(inPeriod, language), hiddenByFilters(shown, rows), table("Months", monthColumns(), inPeriod)];
   },
 };
 
@@ -42,11 +48,12 @@ function monthColumns() {
   ];
 }
 
+const monthNumber = (month) => Number(month.slice(0, -3)) * 12 + Number(month.slice(-2)) - 1;
+
 /** Every month from the first to the last, so that a month without changes is a gap. */
 function monthsBetween(first, last) {
-  const number = (month) => Number(month.slice(0, -3)) * 12 + Number(month.slice(-2)) - 1;
   const name = (count) => `${Math.floor(count / 12)}-${String((count % 12) + 1).padStart(2, "0")}`;
-  return Array.from({ length: number(last) - number(first) + 1 }, (_, at) => name(number(first) + at));
+  return Array.from({ length: monthNumber(last) - monthNumber(first) + 1 }, (_, at) => name(monthNumber(first) + at));
 }
 
 function trendCard(rows, language) {
@@ -77,7 +84,11 @@ function trendChart(authors, rows, key, colours) {
     const own = new Map(
       rows.filter((row) => row.submission === submission && row[key] != null).map((row) => [row.month, row]),
     );
+    const isThin = (at) => own.get(months[at])?.measured < FEW_CHANGES;
+    const faint = ({ p0DataIndex: from, p1DataIndex: to }) =>
+      isThin(from) || isThin(to) ? translucent(colour, 0.3) : colour;
     return {
+      segment: { borderColor: faint },
       label: shortened(submission, 36),
       data: months.map((x) => ({ x, y: own.has(x) ? compress(own.get(x)[key]) : null, row: own.get(x) })),
       borderColor: colour,
@@ -85,7 +96,7 @@ function trendChart(authors, rows, key, colours) {
       borderWidth: 2,
       pointRadius: 3.5,
       pointHitRadius: 5,
-      pointBackgroundColor: months.map((month) => (own.get(month)?.measured < FEW_CHANGES ? colours.card : colour)),
+      pointBackgroundColor: months.map((_, at) => (isThin(at) ? colours.card : colour)),
     };
   });
   const sizes = datasets.flatMap(({ data }) => data.filter(({ row }) => row).map(({ row }) => row[key]));
