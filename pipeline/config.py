@@ -17,17 +17,20 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from parsimony.errors import InputError
 from parsimony.scope import Scope
 from pipeline.config_errors import describe, describe_syntax
-from pipeline.locations import is_url, without_secrets
+from pipeline.locations import UNCLEAR_ADDRESS, is_unclear_address, is_url, without_secrets
 from pipeline.reading import composed, read_text
 
 _SCP_ADDRESS = re.compile(r"[\w.-]+@[\w.-]+:")
 
 
 def _resolve(location: str, info: ValidationInfo) -> str:
+    if is_unclear_address(location):
+        raise PydanticCustomError("unclear_address", UNCLEAR_ADDRESS)
     folder: str | None = info.context
     if folder is None or is_url(location) or _SCP_ADDRESS.match(location):
         return location

@@ -16,7 +16,17 @@ from parsimony.errors import InputError, ParsimonyError
 
 _URL = re.compile(r"^[A-Za-z][A-Za-z0-9+.-]*(://|::)")
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(://[^\s?]*)\?[^\s'\"]*")
+# After a space, a question mark starts a query only where `name=` follows: the text may be a sentence.
+_QUERY = re.compile(r"(://[^\s?]*|://[^\n?]*(?=\?[\w.%-]+=))\?[^\s'\"]*")
+# What may be a password that holds /, ? or #. A plain host before those shows that the @ belongs to the path.
+_PLAIN_HOST = r"([^/?#\s]*@)?(localhost|[\w-]+(\.[\w-]+)+|\[[\da-fA-F:]+\])(:\d+)?[/?]"
+_BROKEN_USER_INFO = re.compile(rf"(?<=://)(?!{_PLAIN_HOST})[^/?#\s:@]*[:@](?!:)[^/?#\s]*[/?#]\S*@")
+_SPACED_USER_INFO = re.compile(r"://[^/\s]*\s[^/]*@|://[^/\s:]*:(?!\d+/)[^@\s]*\s.*@")
+
+UNCLEAR_ADDRESS = (
+    "has a user name or password that cannot be told from the rest of the address; "
+    "in those, write / as %2F, ? as %3F, # as %23 and a space as %20, and in a path write @ as %40"
+)
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -31,7 +41,17 @@ def is_url(location: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """Drop the credentials and the query of every URL in `text`."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+    return _QUERY.sub(r"\1", _USER_INFO.sub("", _BROKEN_USER_INFO.sub("", text)))
+
+
+def is_unclear_address(location: str) -> bool:
+    """Whether a part of its password could be taken for a host or a path, and so be sent or written as one."""
+    return is_url(location) and bool(_BROKEN_USER_INFO.search(location) or _SPACED_USER_INFO.search(location))
+
+
+def refuse_unclear_address(location: str) -> None:
+    if is_unclear_address(location):
+        raise InputError(f"the {location.partition(':')[0]} address {UNCLEAR_ADDRESS}")
 
 
 def default_cache() -> Path:
@@ -42,6 +62,7 @@ def open_filesystem(location: str, **options: Any) -> tuple[fsspec.AbstractFileS
     """The filesystem that holds `location`, and the path inside it."""
     if not is_url(location):
         return LocalFileSystem(), os.path.abspath(os.path.expanduser(location))
+    refuse_unclear_address(location)
     if location.startswith(("s3://", "s3a://")):
         options.setdefault("use_listings_cache", False)  # a cached listing misses other writers' files
         if not options.keys() & {"anon", "key", "profile"}:

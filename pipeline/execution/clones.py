@@ -16,7 +16,7 @@ from parsimony.errors import BaseUnavailableError, InputError
 from parsimony.git import GitError, run_git
 from pipeline.execution.bases import BaseFiles
 from pipeline.execution.remote import Remote, is_local_path
-from pipeline.locations import default_cache
+from pipeline.locations import default_cache, refuse_unclear_address
 
 _REPO = re.compile(r"(?P<owner>[A-Za-z0-9_][\w.-]*)/(?P<name>(?!\.+$)[\w.-]+)", re.ASCII)
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
@@ -26,6 +26,7 @@ _DAMAGE = (pygit2.GitError, KeyError, ValueError, OSError)
 
 def checked_template(template: str) -> str:
     """A repository URL template that means the same from any working folder."""
+    refuse_unclear_address(template)
     if unknown := set(_PLACEHOLDER.findall(template)) - {"owner", "name"}:
         raise InputError(
             f"the repository URL has an unknown placeholder {{{min(unknown)}}}. Use {{owner}} and {{name}}."

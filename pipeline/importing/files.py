@@ -10,6 +10,7 @@ from typing import Literal
 from parsimony.errors import InputError
 from pipeline.config import DownloadsConfig
 from pipeline.locations import without_secrets
+from pipeline.output import note
 from pipeline.reading import InputFile, read_records
 from pipeline.sources.context import TASK_ID_NAMES
 from pipeline.sources.fetcher import Fetcher
@@ -48,10 +49,13 @@ def fresh_fetcher() -> Iterator[Fetcher]:
 
 def find_files(pattern: str, argument: str, fetcher: Fetcher) -> list[PublishedFile]:
     """The file at `pattern`, or the data files in that folder or glob."""
+    notes: list[str] = []
     try:
-        files = [fetcher.require(location, argument) for location in data_files(pattern, argument, fetcher)]
+        files = [fetcher.require(location, argument) for location in data_files(pattern, argument, fetcher, notes)]
     except InputError as error:
         raise InputError(str(error).removesuffix(" in the config")) from error
+    for text in notes:
+        note(text)
     return [PublishedFile(file, fetcher.inputs[file.name], _kind(file, pattern)) for file in files]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.importing.files import SUBMISSION_NAMES
 from pipeline.importing.upstream import figure, hexadecimal
 from pipeline.query.notices import STATUSES
-from pipeline.reading import InputFile, Record, is_blank, read_records
+from pipeline.reading import InputFile, Record, column_key, is_blank, read_records
 from pipeline.sources.context import TASK_ID_NAMES, attempt_number
 from pipeline.sources.outcomes import COST_NAMES, RESOLVED_NAMES
 from pipeline.sources.task_languages import language_name
@@ -21,6 +21,7 @@ _FIELDS = {
     "cost_usd": COST_NAMES,
     **{name: [] for name in (*FIGURES, *_OPTIONAL)},
 }
+_STATUSES = {column_key(status): status for status in (*STATUSES, *RETRIED_STATUSES)}
 _NEVER_NEGATIVE = ("units_added", "units_deleted", "churn", "structural_churn", "files_changed")
 
 
@@ -57,7 +58,7 @@ def _repairs(record: Record) -> list[str]:
 
 def _result(record: Record) -> dict[str, Any]:
     """A `status` column counts only where it holds one of our words: many tables have their own."""
-    status = record.optional_text("status")
+    status = _STATUSES.get(column_key(record.optional_text("status") or ""))
     if status in RETRIED_STATUSES:  # no rerun can complete an import
         return {"status": "not_measured", "detail": f"the table says {status}"}
     if status in STATUSES:

@@ -6,9 +6,9 @@ for record in read_records(location, {"task_id": ["instance_id"], "resolved": []
 
 from pipeline.reading.cells import composed, is_blank, parse_integer, parse_number, parse_outcome
 from pipeline.reading.columns import MissingColumnError, column_key
-from pipeline.reading.files import InputFile, decode_text, read_text
-from pipeline.reading.json_file import read_json
-from pipeline.reading.records import Record, read_records
+from pipeline.reading.files import InputFile, decode_text, read_patch, read_text
+from pipeline.reading.json_file import json_values, read_json
+from pipeline.reading.records import Record, is_json_or_parquet, read_records
 
 __all__ = [
     "InputFile",
@@ -18,10 +18,13 @@ __all__ = [
     "composed",
     "decode_text",
     "is_blank",
+    "is_json_or_parquet",
+    "json_values",
     "parse_integer",
     "parse_number",
     "parse_outcome",
     "read_json",
+    "read_patch",
     "read_records",
     "read_text",
 ]

@@ -38,6 +38,10 @@ class Columns:
     def count_known(self, names: Iterable[str]) -> int:
         return len(self._keys.intersection(column_key(name) for name in names if len(name) < 200))
 
+    def has_required(self, names: Iterable[str]) -> bool:
+        keys = {column_key(name) for name in names if len(name) < 200}
+        return all(keys.intersection(map(column_key, self._names[field])) for field in self._required)
+
     def match(self, names: Sequence[str], where: str) -> dict[str, int]:
         """The position in `names` of each field that is among them."""
         keys = [column_key(name) for name in names]

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from parsimony.errors import InputError
 from pipeline.reading.columns import Columns
+from pipeline.reading.files import with_line_feeds
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
@@ -49,12 +50,7 @@ class CsvFile:
             ) from error
 
     def _with_line_feeds(self, row: dict[str, str]) -> dict[str, str]:
-        """Undo a conversion of the whole file's line ends. A patch of a CRLF file is kept: its headers end in LF."""
-        end = self._line_end
-        return {
-            field: cell.replace(end, "\n") if "\r" in cell and "\n" not in cell.replace(end, "") else cell
-            for field, cell in row.items()
-        }
+        return {field: with_line_feeds(cell, self._line_end) for field, cell in row.items()}
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
         """Some programs leave out a row's empty last cells, and some add more."""
@@ -69,13 +65,16 @@ class CsvFile:
 
 def _find_header(head: list[str], columns: Columns) -> tuple[int, str]:
     first = next((number for number, line in enumerate(head) if line.strip()), 0)
-    best, found = (0, False), (first, ",")
+    best, found = (False, 0, False), (first, ",")
+    is_in_quotes = False  # a quoted cell below a possible header holds any text, such as code that names columns
     for number, line in enumerate(head):
-        for delimiter in _DELIMITERS:
+        for delimiter in "" if is_in_quotes else _DELIMITERS:
             cells = _split(line, delimiter)
-            score = (columns.count_known(cells), len(cells) > 1)
-            if score[0] and score > best:
+            score = (columns.has_required(cells), columns.count_known(cells), len(cells) > 1)
+            if score[1] and score > best:
                 best, found = score, (number, delimiter)
+        if best[1] and number > found[0] and line.count('"') % 2:
+            is_in_quotes = not is_in_quotes
     return found
 
 

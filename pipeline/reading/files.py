@@ -75,6 +75,21 @@ def read_text(file: str | InputFile) -> str:
         return decode_text(stream.read())
 
 
+def read_patch(file: InputFile) -> bytes:
+    """Unpacked, and in UTF-8 where it was saved as UTF-16 or UTF-32. Any other bytes are kept exactly."""
+    with open_bytes(file) as stream:
+        content = stream.read()
+        encoding = json.detect_encoding(content[:4])
+        if encoding.startswith("utf-8"):
+            return content
+        return with_line_feeds(content.decode(encoding), "\r\n").encode()  # PowerShell changes both
+
+
+def with_line_feeds(text: str, end: str) -> str:
+    """Undo a conversion of all line ends to `end`. A patch of a CRLF file is kept: its headers end in LF."""
+    return text.replace(end, "\n") if "\r" in text and "\n" not in text.replace(end, "") else text
+
+
 def _open_local_copy(file: InputFile, stack: ExitStack) -> BinaryIO:
     filesystem, path = open_filesystem(file.location)
     try:

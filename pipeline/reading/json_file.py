@@ -25,14 +25,17 @@ def is_json(head: bytes) -> bool:
 
 def read_json(file: str | InputFile) -> Any:
     """The one value of a JSON file. None for JSON Lines of several records, and for any other kind of file."""
-    file = InputFile.of(file)
+    value, is_last = next(json_values(InputFile.of(file)), (None, True))
+    return value if is_last else None
+
+
+def json_values(file: InputFile) -> Iterator[tuple[Any, bool]]:
+    """Each outermost value, and whether it is the last. A file of another kind has none."""
     with open_bytes(file) as stream:
-        if not is_json(peek(stream, 4096)):
-            return None
-        scanner = _Scanner(as_text(stream), file.name)
-        scanner.next_character()
-        value = scanner.value()
-        return None if scanner.next_character() else value
+        if is_json(peek(stream, 4096)):
+            scanner = _Scanner(as_text(stream), file.name)
+            while scanner.next_character():
+                yield scanner.value(), not scanner.next_character()
 
 
 def json_rows(text: TextIO, columns: Columns, keyed: tuple[str, str] | None) -> Iterator[Row]:

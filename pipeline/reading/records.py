@@ -81,6 +81,12 @@ class Record:
         return InputError(f"{self.origin}: `{field}` {self.values.get(field)!r:.80} {problem}")
 
 
+def is_json_or_parquet(file: InputFile) -> bool:
+    with open_bytes(file) as stream:
+        head = peek(stream, 4096)
+    return head.startswith(b"PAR1") or is_json(head)
+
+
 def read_records(
     file: str | InputFile,
     fields: Fields,

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from urllib.parse import quote
 
 from parsimony.errors import InputError
@@ -15,7 +14,7 @@ from pipeline.config import SubmissionConfig
 from pipeline.reading import InputFile, Record, is_blank, read_json, read_records
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import local_path
-from pipeline.sources.patches import unavailable_because
+from pipeline.sources.patches import patch_in, unavailable_because
 from pipeline.sources.places import join
 from pipeline.sources.remote import is_http
 from pipeline.sources.retries import UnavailableError
@@ -69,7 +68,7 @@ class Release:
             if isinstance(found, UnavailableError):
                 attempt.unavailable = unavailable_because(found)
             elif found:
-                attempt.patch = Path(found.location).read_bytes()
+                attempt.patch = patch_in(found, context)
             yield attempt
         if not found_any and any(_has_patch(trial) for _, trial in trials):
             context.notes.append(f"{name}: the host has none of its patches, or refuses them all")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from parsimony.errors import InputError
 from pipeline.config import DownloadsConfig
-from pipeline.locations import is_url, open_filesystem, without_secrets
+from pipeline.locations import is_url, open_filesystem, refuse_unclear_address, without_secrets
 from pipeline.reading import InputFile
 from pipeline.sources.download_cache import ABSENT, FORBIDDEN, DownloadCache, sha256_of
 from pipeline.sources.remote import Remote, is_http
@@ -23,6 +23,7 @@ Fetched = InputFile | UnavailableError | None
 
 
 def local_path(location: str) -> str | None:
+    refuse_unclear_address(location)
     if location.startswith("file://"):
         return open_filesystem(location)[1]
     return None if is_url(location) else location

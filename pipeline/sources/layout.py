@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from parsimony.errors import InputError
 from pipeline.locations import without_secrets
-from pipeline.reading import InputFile, read_json
+from pipeline.reading import InputFile, MissingColumnError
 from pipeline.sources.context import some
 from pipeline.sources.fetcher import Fetcher
-from pipeline.sources.outcomes import id_lists
+from pipeline.sources.outcomes import Outcomes, is_run_report
 from pipeline.sources.places import is_data_file, is_hidden, join, stem
 from pipeline.sources.predictions import holds_predictions
 from pipeline.sources.retries import UnavailableError
@@ -18,8 +18,9 @@ DETAILS = "per_instance_details.json"
 _SUMMARIES = (DETAILS, "results/results.json")
 INDEX_FILES = (*_SUMMARIES, "metadata.yaml")
 _PREDICTIONS = ("all_preds.jsonl", "preds.json")
-_TASK_FILE = re.compile(r"(?:.*/)?([^/]+)/(patch\.diff|report\.json)")
-_OUTCOME_TABLES = ("outcomes", "results")
+_TASK_FILE = re.compile(r"(?:.*/)?([^/]+)/(patch\.diff|report\.json)(\.gz)?")
+_OUTCOME_TABLES = ("outcomes", "results", stem(DETAILS))
+_JSON_NAME = re.compile(r".*\.json|(?!.*(pred|traj)).*\.(jsonl|ndjson)")  # those two are large, and never reports
 
 
 @dataclass
@@ -64,7 +65,7 @@ class SubmissionFolder:
 
     def file(self, name: str) -> InputFile | None:
         if self.names is not None:
-            listed = next((other for other in self.names if other.lower() in (name, f"{name}.gz")), None)
+            listed = min((other for other in self.names if other.lower() in _spellings(name)), key=len, default=None)
             return self.fetcher.find(join(self.location, listed)) if listed else None
         try:
             return self.fetcher.find(join(self.location, name))
@@ -76,9 +77,10 @@ class SubmissionFolder:
     def logs(self) -> Logs:
         if self.names is None:
             return Logs(join(self.location, "logs"))
-        files = defaultdict(list)
+        files, names = defaultdict(list), set(self.names)
         for name in self.names:
-            if match := _TASK_FILE.fullmatch(name):
+            match = _TASK_FILE.fullmatch(name)
+            if match and not (match[3] and name.removesuffix(".gz") in names):
                 files[match[1], match[2]].append(join(self.location, name))
         return Logs(self.location, dict(files))
 
@@ -102,9 +104,11 @@ class SubmissionFolder:
     def is_one_submission(self) -> bool:
         """As against a folder of submissions."""
         own = (*INDEX_FILES, *_PREDICTIONS, "metadata.yml", "logs/", "sb-cli-reports/")
-        return any(name.startswith(own) or name.partition("/")[2] == "patch.diff" for name in self.names or []) or bool(
-            self.summaries()
-        )
+        names = self.names or []
+        if any(name.startswith(own) or name.partition("/")[2] == "patch.diff" for name in names):
+            return True
+        has_folders = any("/" in name for name in names)
+        return any(not has_folders or _is_by_task(file) for files in self.summaries() for file in files)
 
     def _hides_absent_files(self) -> bool:
         """A bucket that forbids listing answers 403 for an absent file: it gives some files, and never a 404."""
@@ -120,8 +124,9 @@ class SubmissionFolder:
         return [
             name
             for name in names
-            if name.lower().removesuffix(".gz") not in (DETAILS, *_PREDICTIONS)
-            and (name.lower().endswith((".json", ".json.gz")) or stem(name).lower() in _OUTCOME_TABLES)
+            if name.lower() not in _spellings(DETAILS)
+            and name.lower().removesuffix(".gz") not in _PREDICTIONS
+            and (_JSON_NAME.fullmatch(name.lower().removesuffix(".gz")) or stem(name).lower() in _OUTCOME_TABLES)
         ]
 
     def _predictions(self) -> str | None:
@@ -142,7 +147,19 @@ class SubmissionFolder:
         return found[0] if found else None
 
 
+def _spellings(name: str) -> list[str]:
+    names = [name, f"{name}l"] if name.endswith(".json") else [name]
+    return names + [f"{name}.gz" for name in names]
+
+
 def _is_summary(file: InputFile, name: str) -> bool:
-    if id_lists(read_json(file)) is not None:
-        return True
-    return stem(name).lower() in _OUTCOME_TABLES and not holds_predictions(file)
+    return is_run_report(file) or (stem(name).lower() in _OUTCOME_TABLES and not holds_predictions(file))
+
+
+def _is_by_task(file: InputFile) -> bool:
+    """As against a table of scores by submission."""
+    try:
+        Outcomes().read(file)
+    except MissingColumnError:
+        return False
+    return True

@@ -1,13 +1,16 @@
 """Puts a config's tasks and submissions together."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from parsimony.errors import InputError
 from pipeline.benchmark import Attempt, Benchmark
 from pipeline.config import Config
 from pipeline.sources import deepswe, submissions, swebench, table
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import Fetcher
+from pipeline.sources.remote import is_http
 from pipeline.sources.tasks import load_tasks
 
 
@@ -18,17 +21,19 @@ def load_benchmark(
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
     context = Context(config, fetcher)
     try:
-        load_tasks(context)
-        swebench.prefetch_indexes(context)
-        streams = list(_streams(context))
+        with _suggesting_refresh(fetcher):
+            load_tasks(context)
+            swebench.prefetch_indexes(context)
+            streams = list(_streams(context))
     except BaseException:
         fetcher.close()
         raise
 
     def attempts() -> Iterator[Attempt]:
         try:
-            for stream in streams:
-                yield from stream
+            with _suggesting_refresh(fetcher):
+                for stream in streams:
+                    yield from stream
         finally:
             fetcher.close()
         for location in sorted(fetcher.inputs):  # downloads end in any order
@@ -44,6 +49,17 @@ def load_benchmark(
         inputs=fetcher.inputs,
         notes=context.notes,
     )
+
+
+@contextmanager
+def _suggesting_refresh(fetcher: Fetcher) -> Iterator[None]:
+    """A download that cannot be read stays in the cache, even after the server has been put right."""
+    try:
+        yield
+    except InputError as error:
+        if not fetcher.refresh and str(error).startswith(tuple(filter(is_http, list(fetcher.inputs)))):
+            raise InputError(f"{error}. The download is cached: `parsimony run --refresh` gets it again") from error
+        raise
 
 
 def _streams(context: Context) -> Iterator[Iterator[Attempt]]:

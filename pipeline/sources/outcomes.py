@@ -6,7 +6,7 @@ from typing import Any
 
 from parsimony.errors import InputError
 from pipeline.benchmark import Outcome
-from pipeline.reading import InputFile, Record, column_key, read_json, read_records
+from pipeline.reading import InputFile, Record, column_key, json_values, read_json, read_records
 from pipeline.sources.context import TASK_ID_NAMES, attempt_number
 
 RESOLVED_NAMES = ["outcome", "is_resolved", "passed", "solved", "success"]
@@ -32,8 +32,8 @@ class Outcomes:
     _origins: dict[Key, str] = field(default_factory=dict)
 
     def read(self, file: InputFile) -> None:
-        lists = id_lists(read_json(file))
-        for key, outcome, origin in self._rows(file) if lists is None else _listed(lists, file):
+        listed = (verdict for lists in _run_reports(file) for verdict in _listed(lists, file))
+        for key, outcome, origin in listed if is_run_report(file) else self._rows(file):
             if outcome == "unknown":
                 continue
             if self.verdicts.setdefault(key, outcome) != outcome:
@@ -55,10 +55,24 @@ class Outcomes:
             yield key, record.outcome("resolved"), record.origin
 
 
-def id_lists(document: Any) -> dict[str, Any] | None:
+def is_run_report(file: InputFile) -> bool:
+    return next(_run_reports(file), None) is not None
+
+
+def _run_reports(file: InputFile) -> Iterator[dict[str, Any]]:
+    """The lists of each report in the file: one alone, one on each line, or a JSON list of them."""
+    documents = (part for value, _ in json_values(file) for part in (value if isinstance(value, list) else [value]))
+    for number, document in enumerate(documents, 1):
+        if (lists := _id_lists(document)) is not None:
+            yield lists
+        elif number == 1:
+            return
+        else:
+            raise InputError(f"{file.name}: entry {number} has no `resolved_ids`, as the first has; remove it")
+
+
+def _id_lists(document: Any) -> dict[str, Any] | None:
     """The lists of task ids in a leaderboard's results or a run report. None for any other JSON value."""
-    if isinstance(document, list) and len(document) == 1:
-        document = document[0]
     if not isinstance(document, dict):
         return None
     keys = {column_key(name): value for name, value in document.items()}

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from parsimony.errors import InputError
 from pipeline.benchmark import Attempt
 from pipeline.locations import without_secrets
+from pipeline.reading import InputFile, read_patch
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import NOT_DOWNLOADED
 from pipeline.sources.layout import Logs, PatchPlace
@@ -36,6 +38,15 @@ def unavailable_because(error: UnavailableError) -> str:
     return NOT_DOWNLOADED if error.reason == NOT_DOWNLOADED else str(error)
 
 
+def patch_in(file: InputFile, context: Context) -> bytes:
+    """A file that cannot be decoded becomes one invalid patch, and does not stop the run."""
+    try:
+        return read_patch(file)
+    except InputError as error:
+        context.notes.append(str(error))
+        return Path(file.location).read_bytes()
+
+
 def _read_place(place: PatchPlace, submission: str, context: Context) -> dict[Key, Attempt] | None:
     if place.predictions:
         file = context.fetcher.find(place.predictions, holds_patches=True)
@@ -53,7 +64,7 @@ def _read_logs(logs: Logs, submission: str, context: Context) -> dict[Key, Attem
             attempt = Attempt(submission, task_id, None, origin=origin, unavailable=unavailable_because(found))
             attempts[task_id, 1] = attempt
         elif found:
-            attempts[task_id, 1] = Attempt(submission, task_id, Path(found.location).read_bytes(), origin=found.name)
+            attempts[task_id, 1] = Attempt(submission, task_id, patch_in(found, context), origin=found.name)
     if logs.files is None:
         if faults and len(faults) == len(attempts):  # with no patch seen here, a 404 may only mean the wrong place
             raise min(faults, key=lambda fault: fault.forbidden)

@@ -9,10 +9,16 @@ from fsspec.utils import glob_translate
 
 from parsimony.errors import InputError
 from pipeline.locations import without_secrets
+from pipeline.reading import is_json_or_parquet
+from pipeline.sources.context import some
 from pipeline.sources.fetcher import Fetcher, local_path
 from pipeline.sources.remote import is_http
+from pipeline.sources.retries import UnavailableError
 
 _DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)
+_PACKED_SUFFIX = re.compile(r"\.(zstd?|xz|bz2|zip)$", re.IGNORECASE)
+_SILENT_NAME = re.compile(r"[^.]*(\.(txt|dat|out|\d+))?(\.gz)?", re.IGNORECASE)  # it says nothing of the format
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|sha256sums|_success|_(common_)?metadata)(\.txt)?|.*\.(md|crc)", re.I)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -46,6 +52,11 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX", "_temporary", "_delta_log")) for part in name.split("/"))
 
 
+def is_paperwork(location: str) -> bool:
+    """A file that often lies beside data, and that nobody expects to be read."""
+    return _PAPERWORK.fullmatch(base_name(location)) is not None
+
+
 def expand(pattern: str, key: str, fetcher: Fetcher) -> list[str]:
     """The files and folders that the config's `key` matches, sorted. It is an error when there are none."""
     if is_http(pattern):
@@ -60,18 +71,37 @@ def expand(pattern: str, key: str, fetcher: Fetcher) -> list[str]:
     return matches
 
 
-def data_files(pattern: str, key: str, fetcher: Fetcher) -> list[str]:
-    """As `expand`, with each folder replaced by the data files under it."""
-    files: list[str] = []
+def data_files(pattern: str, key: str, fetcher: Fetcher, notes: list[str]) -> list[str]:
+    """As `expand`, with each folder replaced by the data files under it. The other files get a note."""
+    is_data: dict[str, bool] = {}
     for match in expand(pattern, key, fetcher):
         names = fetcher.list_files(match)
         if names is not None and names != [""]:
-            files += [join(match, name) for name in names if is_data_file(name) and not is_hidden(name)]
-        elif is_data_file(match) or not pattern.endswith("*"):
-            files.append(match)
+            inside = [join(match, name) for name in names if not is_hidden(name)]
+            is_data |= {location: _holds_data(location, key, fetcher) for location in inside}
+        else:
+            is_data[match] = not pattern.endswith("*") or _holds_data(match, key, fetcher)
+    files = [location for location in is_data if is_data[location]]
     if not files:
         raise InputError(f"{without_secrets(pattern)} has no Parquet, JSON or CSV file; correct `{key}` in the config")
-    return list(dict.fromkeys(files))
+    if skipped := [base_name(location) for location in is_data if not (is_data[location] or is_paperwork(location))]:
+        notes.append(
+            f"{without_secrets(pattern)}: skipped {len(skipped)} files ({some(skipped)}); "
+            "to have one read, end its name in .csv, .jsonl or .parquet"
+        )
+    return files
+
+
+def _holds_data(location: str, key: str, fetcher: Fetcher) -> bool:
+    if is_data_file(_PACKED_SUFFIX.sub("", location)):  # the reader says how to unpack it
+        return True
+    if is_paperwork(location) or not _SILENT_NAME.fullmatch(base_name(location)):
+        return False
+    try:
+        file = fetcher.find(location, holds_patches=key == "table")
+    except UnavailableError:  # the reader reports it
+        return True
+    return file is not None and is_json_or_parquet(file)
 
 
 def _expand_local(pattern: str) -> list[str]:

@@ -4,13 +4,13 @@ from parsimony.errors import InputError
 from pipeline.benchmark import Attempt
 from pipeline.reading import InputFile, MissingColumnError, read_json, read_records
 from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
-from pipeline.sources.outcomes import COST_NAMES, Key, id_lists
+from pipeline.sources.outcomes import COST_NAMES, Key, is_run_report
 
 _FIELDS = {
     "instance_id": ["task_id", *TASK_ID_NAMES],
     "model_patch": ["patch", "diff"],
     "attempt": [],
-    "resolved": [],
+    "resolved": ["is_resolved", "passed", "solved"],  # here, `success` and `outcome` may only say that the agent ended
     "cost_usd": COST_NAMES,
 }
 _REQUIRED = ["instance_id", "model_patch"]
@@ -39,9 +39,9 @@ def read_predictions(file: InputFile, submission: str, context: Context) -> dict
 
 def holds_predictions(file: InputFile) -> bool:
     """Whether a file of unknown purpose has patches by task. A tasks file has too, but also their commits."""
-    document = read_json(file)
-    if id_lists(document) is not None:
+    if is_run_report(file):
         return False
+    document = read_json(file)
     if isinstance(document, dict) and any(str(value).startswith(("diff ", "--- ")) for value in document.values()):
         return "base_commit" not in document
     is_keyed = isinstance(document, dict) and all(isinstance(value, dict) for value in document.values())

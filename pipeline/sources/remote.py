@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pipeline.config import DownloadsConfig
 from pipeline.locations import open_filesystem
 from pipeline.sources.retries import Retrier
+from pipeline.sources.web_answers import download_whole
 
 T = TypeVar("T")
 
@@ -32,9 +33,11 @@ class Remote:
 
     def download(self, url: str, target: Path) -> None:
         """Raises FileNotFoundError only when the host says that there is no such file."""
-        headers = next((headers for start, headers in self.headers.items() if url.startswith(start)), None)
-        options = {"headers": headers} if headers else {}
-        self._call(url, lambda filesystem, path: filesystem.get_file(path, str(target), **options))
+        headers = next((headers for start, headers in self.headers.items() if url.startswith(start)), {})
+        if is_http(url):
+            self._call(url, lambda filesystem, path: download_whole(filesystem, path, target, headers))
+        else:
+            self._call(url, lambda filesystem, path: filesystem.get_file(path, str(target)))
         if not target.is_file():
             raise FileNotFoundError(url)
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 _LONGEST_WAIT = 120.0
 _FAILURES_IN_A_ROW = 32  # after which each file gets one try, so that thousands do not each wait in vain
-_PASSING_STATUSES = (408, 425, 429)
+_PASSING_STATUSES = (202, 408, 425, 429)
 
 
 class UnavailableError(ParsimonyError):

@@ -15,7 +15,7 @@ from pipeline.sources.fetcher import NOT_DOWNLOADED, local_path
 from pipeline.sources.layout import DETAILS, PatchPlace, SubmissionFolder
 from pipeline.sources.outcomes import Key, Outcomes
 from pipeline.sources.patches import find_patches, unavailable_because
-from pipeline.sources.places import base_name, data_files, expand, is_data_file, join, parent, stem
+from pipeline.sources.places import base_name, data_files, expand, is_data_file, is_paperwork, join, parent, stem
 from pipeline.sources.predictions import holds_predictions
 from pipeline.sources.remote import is_http
 from pipeline.sources.retries import UnavailableError
@@ -74,14 +74,20 @@ def _is_folder(location: str, key: str, context: Context) -> bool:
 
 
 def _is_predictions(location: str, context: Context) -> bool:
-    if not is_data_file(location):
+    if is_paperwork(location):
         return False
     try:
         file = context.fetcher.find(location, holds_patches=True)
     except UnavailableError:
         return True
-    if file and holds_predictions(file):
-        return True
+    try:
+        if file and holds_predictions(file):
+            return True
+    except InputError as error:
+        if is_data_file(location):
+            raise
+        context.notes.append(f"{error}. It was skipped")
+        return False
     context.notes.append(f"{without_secrets(location)} is not a submission: it has no `instance_id` and `model_patch`")
     return False
 
@@ -114,7 +120,7 @@ def _name_of_file(location: str) -> str:
 def _named_outcomes(entry: SubmissionConfig, context: Context) -> list[list[InputFile]]:
     if not entry.outcomes:
         return []
-    locations = data_files(entry.outcomes, "outcomes", context.fetcher)
+    locations = data_files(entry.outcomes, "outcomes", context.fetcher, context.notes)
     return [[context.fetcher.require(location, "outcomes") for location in locations]]
 
 
@@ -170,7 +176,7 @@ def _attempts(found: _Found, context: Context) -> list[Attempt]:
 
 def _add_outcomes(attempts: list[Attempt], found: _Found, place: PatchPlace | None, context: Context) -> None:
     if found.summary:
-        apply_summary(attempts, found.summary)
+        apply_summary(attempts, found.summary, context)
     if place and place.logs:
         apply_reports(attempts, place.logs, found.summary is not None, context)
     if not found.summary and all(attempt.outcome == "unknown" and not attempt.unavailable for attempt in attempts):

@@ -24,7 +24,7 @@ _FIELDS = {
 
 
 def read_entry(entry: SubmissionConfig, context: Context) -> Iterator[Attempt]:
-    return _Table(entry, context).attempts(data_files(entry.table or "", "table", context.fetcher))
+    return _Table(entry, context).attempts(data_files(entry.table or "", "table", context.fetcher, context.notes))
 
 
 def is_table(file: InputFile) -> bool:

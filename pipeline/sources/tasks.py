@@ -28,7 +28,7 @@ _FIELDS = {
 def load_tasks(context: Context) -> None:
     config, source = context.config.tasks, without_secrets(context.config.tasks.source)
     tasks, origins = [], dict[str, str]()
-    for origin, task in _read_tasks(config, context.fetcher):
+    for origin, task in _read_tasks(config, context.fetcher, context.notes):
         if task.task_id in origins:
             raise InputError(f"{origin}: the task {task.task_id!r} is also at {origins[task.task_id]}; remove one")
         origins[task.task_id] = origin
@@ -42,25 +42,29 @@ def load_tasks(context: Context) -> None:
     }
 
 
-def _read_tasks(config: TasksConfig, fetcher: Fetcher) -> Iterator[tuple[str, Task]]:
+def _read_tasks(config: TasksConfig, fetcher: Fetcher, notes: list[str]) -> Iterator[tuple[str, Task]]:
     if config.commit:
         yield from deepswe_tasks.from_commit(config.source, config.commit.lower(), fetcher)
     elif huggingface.is_data_set(config.source):
-        yield from _from_files(huggingface.split_files(config, fetcher), fetcher)
+        yield from _from_files(huggingface.split_files(config, fetcher), fetcher, notes)
     elif task_files := deepswe_tasks.task_files(config.source, fetcher):
         yield from deepswe_tasks.from_folder(config.source, task_files, fetcher)
     elif config.source.endswith(".git"):
         raise InputError(f"{without_secrets(config.source)} is a git repository; pin it with `commit` under [tasks]")
     else:
-        yield from _from_files(data_files(config.source, "tasks.source", fetcher), fetcher)
+        yield from _from_files(data_files(config.source, "tasks.source", fetcher, notes), fetcher, notes)
 
 
-def _from_files(locations: list[str], fetcher: Fetcher) -> Iterator[tuple[str, Task]]:
+def _from_files(locations: list[str], fetcher: Fetcher, notes: list[str]) -> Iterator[tuple[str, Task]]:
     for location in locations:
         file = fetcher.require(location, "tasks.source")
         required = ["task_id", "repo", "base_commit"]
+        has_references = False
         for record in read_records(file, _FIELDS, required=required, keyed=("task_id", "patch")):
+            has_references |= "patch" in record.values
             yield record.origin, task_from(record)
+        if not has_references:
+            notes.append(f"{file.name} has no `patch` column, so its tasks have no reference patches")
 
 
 def _select(tasks: list[Task], config: TasksConfig, source: str) -> list[Task]:

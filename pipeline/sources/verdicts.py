@@ -30,7 +30,8 @@ def read_summaries(groups: list[list[InputFile]], context: Context) -> Outcomes 
     return decided
 
 
-def apply_summary(attempts: list[Attempt], summary: Outcomes) -> None:
+def apply_summary(attempts: list[Attempt], summary: Outcomes, context: Context) -> None:
+    disputed = []
     for attempt in attempts:
         if attempt.attempt > 1 and not summary.has_attempts:
             raise InputError(
@@ -38,8 +39,13 @@ def apply_summary(attempts: list[Attempt], summary: Outcomes) -> None:
                 "add an `attempt` column to them, or use one `table` for both"
             )
         key = (attempt.task_id, attempt.attempt)
-        attempt.outcome = summary.verdicts.get(key, "failed" if attempt.outcome == "failed" else "unknown")
+        own = attempt.outcome
+        attempt.outcome = summary.verdicts.get(key, "failed" if own == "failed" else "unknown")
+        if own not in ("unknown", attempt.outcome):
+            disputed.append(attempt.task_id)
         attempt.cost_usd = summary.costs.get(key, attempt.cost_usd)
+    if disputed:
+        _note_dispute(f"{attempts[0].submission}: the predictions file", disputed, "the summary", context)
 
 
 def apply_reports(attempts: list[Attempt], logs: Logs, has_summary: bool, context: Context) -> None:

@@ -9,7 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 
 class Web(ThreadingHTTPServer):
-    """`faults[path]` lists the answers to give before the real one: a status, (status, headers), "cut" or "stall"."""
+    """`faults[path]` lists the answers to give before the real one.
+
+    Each is a status, (status, headers), "cut", "stall", or the bytes of a whole answer.
+    """
 
     request_queue_size = 128
 
@@ -39,6 +42,8 @@ class _Handler(BaseHTTPRequestHandler):
         fault, file = faults.pop(0) if faults else None, web.root / path
         if fault == "stall":
             time.sleep(1)
+        elif isinstance(fault, bytes):
+            self.wfile.write(fault)
         elif fault == "cut":
             self._answer(200, b"diff --git", {"Content-Length": "999"})
         elif fault:

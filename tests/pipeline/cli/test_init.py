@@ -61,3 +61,9 @@ def test_writes_nothing_for_inputs_that_cannot_be_read(folder, arguments):
     result = cli("init", *arguments)
     assert (result.exit_code, arguments[-1] in result.stderr) == (2, True)
     assert not (folder / "benchmark.toml").exists()
+
+
+def test_a_table_of_scores_does_not_make_a_folder_one_submission(folder):
+    write(folder, {"submissions/results.csv": "submission,score\na,1\n"})
+    assert cli("init").exit_code == 0
+    assert names(folder / "benchmark.toml") == ["a", 'b "2"']

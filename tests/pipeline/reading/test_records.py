@@ -162,3 +162,11 @@ def test_json_is_read_alike_wherever_a_chunk_ends(tmp_path_factory, patches, ind
         patched.setattr(json_file, "_CHUNK", chunk)
         found = records(tmp_path_factory.getbasetemp(), "\n// next\n".join(parts))
     assert [record.patch("patch").decode() for record in found] == patches
+
+
+@pytest.mark.parametrize("required", [[], ["task_id", "patch"]])
+def test_a_line_inside_a_quoted_cell_is_never_the_header(tmp_path, required):
+    patch = "@@ -1 +1 @@\n+def retry(self, task_id, patch, resolved, more):\n"
+    (tmp_path / "f.csv").write_text(f'Results, 5" disk\ntask_id,patch\nt1,"{patch}"\n')
+    records = read_records(str(tmp_path / "f.csv"), FIELDS, required=required)
+    assert [record.values for record in records] == [{"task_id": "t1", "patch": patch}]

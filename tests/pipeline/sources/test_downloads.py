@@ -1,14 +1,28 @@
+import gzip
 import hashlib
 import threading
 
 import pytest
 
 from parsimony.errors import InputError, ParsimonyError
+from pipeline.execution.clones import checked_template
+from pipeline.locations import is_unclear_address, without_secrets
+from tests.support import cli
 from tests.support.inputs import TASK_IDS, diff, json_lines, load, outcomes_of, patches_of, task, write
 from tests.support.web import serving
 
 PATCH = "a/logs/t1/patch.diff"
 PATCHES = {"t1": diff("t1"), "t2": diff("t2"), "t3": diff("t3"), "t4": None}
+UNSIZED = b"HTTP/1.1 200 OK\r\n\r\n"
+ZIPPED = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n"
+WHOLE = diff("t1").encode()
+NOT_THE_FILE = {
+    "part": b"HTTP/1.1 206 Partial\r\nContent-Length: 4\r\n\r\ndiff",
+    "page": b"HTTP/1.1 200 OK\r\nContent-Length: 17\r\n\r\n<html>busy</html>",
+    "cut without a length": UNSIZED + WHOLE[:40],
+    "cut after the headers": UNSIZED,
+    "cut gzip": ZIPPED + gzip.compress(WHOLE)[:-20],
+}
 
 
 @pytest.fixture
@@ -49,9 +63,9 @@ def test_a_long_retry_after_ends_the_requests_instead_of_waiting(tmp_path, web):
     assert web.paths()[-1] == PATCH
 
 
-@pytest.mark.parametrize("fault", [500, 403, "cut"])
+@pytest.mark.parametrize("fault", [500, 403, "cut", 202, 204, 302, 304, *NOT_THE_FILE])
 def test_a_lasting_fault_is_never_a_missing_patch_and_a_rerun_fetches_only_that(tmp_path, web, fault):
-    web.faults[PATCH] = [fault] * 3
+    web.faults[PATCH] = [NOT_THE_FILE.get(fault, fault)] * 6
     assert list(unavailable(fetch(tmp_path, f"{web.url}/a")[1])) == ["t1"]
     assert not list((tmp_path / "cache").rglob("*.partial"))
     web.faults.clear()
@@ -156,3 +170,44 @@ def test_tasks_from_a_hugging_face_data_set(tmp_path, web, monkeypatch):
     assert {headers["Authorization"] for _, _, headers in web.requests} == {"Bearer made-up"}
     with pytest.raises(InputError, match="no split 'train'"):
         load(tmp_path, config + 'split = "train"')
+
+
+@pytest.mark.parametrize(
+    "answers", [[UNSIZED + WHOLE] * 2, [UNSIZED + WHOLE.splitlines(True)[0]], [ZIPPED + gzip.compress(WHOLE)]]
+)
+def test_an_answer_without_a_length_is_taken_once_it_is_known_to_be_whole(tmp_path, web, answers):
+    web.faults[PATCH] = list(answers)
+    assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+
+
+def test_a_download_that_cannot_be_read_suggests_a_refresh(tmp_path, web):
+    write(web.root, {"a/per_instance_details.json": "busy"})
+    with pytest.raises(InputError, match=r"has no column.*--refresh"):
+        fetch(tmp_path, f"{web.url}/a")
+
+
+@pytest.mark.parametrize("password", ["s3c/ret", "s3c ret", "s3c?ret", "s3c#ret"])
+def test_a_password_that_breaks_the_address_is_refused_and_not_shown(tmp_path, web, password):
+    address = web.url.replace("//", f"//me:{password}@") + "/a?token=s3c"
+    with pytest.raises(InputError, match=r"line 7: `submissions\.source`.*%2F") as raised:
+        fetch(tmp_path, address)
+    result = cli("import", address, "--out", tmp_path / "run")
+    assert (result.exit_code, web.requests) == (2, [])
+    assert "s3c" not in f"{raised.value} {result.stderr}".replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("name", ["my run", "model@high"])
+def test_an_odd_path_is_read_and_its_query_is_not_kept(tmp_path, web, name):
+    (web.root / "a").rename(web.root / name)
+    benchmark, attempts = fetch(tmp_path, f"{web.url}/{name}?token=s3cret")
+    assert (patches_of(attempts), attempts[0].submission) == (PATCHES, name)
+    assert "s3cret" not in repr((benchmark, attempts))
+
+
+@pytest.mark.parametrize("password", ["1/s3c", "a@s3c/ret"])
+def test_a_password_that_looks_like_a_port_or_a_host_is_not_taken_for_one(password):
+    address = f"http://me:{password}@127.0.0.1/a"
+    assert is_unclear_address(address)
+    assert without_secrets(f"cannot open {address}") == "cannot open http://127.0.0.1/a"
+    with pytest.raises(InputError, match="%2F"):
+        checked_template(address)

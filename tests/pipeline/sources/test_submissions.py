@@ -143,3 +143,64 @@ def test_the_real_submissions_have_the_expected_outcomes(tmp_path):
     assert sorted((one.submission, one.task_id, one.outcome, one.patch is None) for one in attempts) == sorted(
         (row["submission"], row["task_id"], row["outcome"], row["status"] == "missing_patch") for row in rows
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("patch.diff", diff(1).replace("\n", "\r\n").encode("utf-16")),
+        ("patch.diff", gzip.compress(diff(1).encode())),
+        ("patch.diff.gz", gzip.compress(diff(1).encode())),
+    ],
+    ids=["powershell", "gzip", "named gzip"],
+)
+def test_a_patch_file_is_read_however_it_was_saved(tmp_path, name, content):
+    exact = b"-caf\xe9\r\n"
+    _, attempts = folder(tmp_path, {f"logs/t1/{name}": content, "logs/t2/patch.diff": exact})
+    assert [attempt.patch for attempt in attempts[:2]] == [diff(1).encode(), exact]
+
+
+def test_a_damaged_patch_file_is_named_and_does_not_stop_the_run(tmp_path):
+    cut = gzip.compress(diff(1).encode())[:-9]
+    benchmark, attempts = folder(tmp_path, {"logs/t1/patch.diff": cut})
+    assert attempts[0].patch == cut
+    assert "t1/patch.diff is damaged or cut short" in benchmark.notes[0]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"per_instance_details.jsonl": json_lines({"instance_id": t, "resolved": t == "t1"} for t in ["t1", "t2"])},
+        {"report.jsonl": {"resolved_ids": ["t1"], "unresolved_ids": ["t2"]}},
+        {"report.json": json_lines([{"resolved_ids": ["t1"]}, {"resolved_ids": [], "unresolved_ids": ["t2"]}])},
+    ],
+)
+def test_outcomes_are_found_as_json_or_json_lines(tmp_path, files):
+    _, attempts = folder(tmp_path, files | {"mine.jsonl": predictions("t1", "t2")})
+    assert [attempt.outcome for attempt in attempts] == ["resolved", "failed", "unknown", "unknown"]
+
+
+def test_a_glob_loses_no_file_in_silence(tmp_path):
+    files = {"subs/b.txt": predictions("t1"), "subs/c.zip": b"PK\3\4", "subs/README.md": "# Runs"}
+    benchmark, _ = load(tmp_path, FOLDERS, files)
+    assert [submission.name for submission in benchmark.submissions] == ["b.txt"]
+    assert "c.zip is a zip archive" in benchmark.notes[0]
+    assert "README" not in str(benchmark.notes)
+
+
+def test_a_prediction_whose_own_outcome_is_overruled_is_noted(tmp_path):
+    rows = json_lines({"instance_id": t, "model_patch": diff(t), "Passed": True} for t in ["t1", "t2"])
+    benchmark, attempts = folder(tmp_path, {"preds.json": rows, "outcomes.csv": "task,resolved\nt1,1\n"})
+    assert [attempt.outcome for attempt in attempts[:2]] == ["resolved", "unknown"]
+    assert benchmark.notes == ["a: the predictions file differs on 1 tasks (t2) from the summary, which decides"]
+
+
+def test_a_folder_of_tables_loses_no_file_in_silence(tmp_path):
+    row = json_lines([{"submission": "a", "task_id": "t1", "patch": diff(1), "resolved": True}])
+    files = {"t/a.jsonl": row, "t/000001_0": row.replace("t1", "t2"), "t/_SUCCESS": "", "t/more.xlsx": "x"}
+    benchmark, attempts = load(tmp_path, '[[submissions]]\ntable = "t"', files)
+    assert sorted(outcomes_of(attempts)) == ["t1", "t2"]
+    assert "skipped 1 files" in benchmark.notes[0]
+    assert "more.xlsx" in benchmark.notes[0]
+    with pytest.raises(InputError, match=r"b\.jsonl\.zst is compressed with zstd"):
+        load(tmp_path, '[[submissions]]\ntable = "t"', {"t/b.jsonl.zst": b"\x28\xb5\x2f\xfd"})

@@ -111,3 +111,9 @@ def test_the_real_multilingual_tasks(tmp_path):
     assert published.items() <= languages.items()
     repos = Counter({task.repo: task.language for task in found}.values())
     assert (repos["c"] + repos["c++"], repos["ruby"], repos["java"], repos["python"]) == (6, 6, 6, 0)
+
+
+def test_tasks_without_a_column_of_references_are_noted(tmp_path):
+    rows = [{"instance_id": "t1", "repo": "a/b", "base_commit": "a" * 40, "Solution": "diff"}]
+    benchmark, _ = load(tmp_path, "", {"tasks.jsonl": json_lines(rows)})
+    assert "tasks.jsonl has no `patch` column" in benchmark.notes[0]
