@@ -40,11 +40,17 @@ def read_sections(patch: bytes) -> list[Section]:
     reader = _Reader(patch if patch.endswith(b"\n") else patch + b"\n")
     sections = reader.read()
     if not sections:
-        if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise InvalidPatchError("the patch is UTF-16 text: save it as UTF-8")
-        raise InvalidPatchError("the text holds no diff: no `diff --git` line, and no `---`, `+++` and `@@` lines")
+        raise InvalidPatchError(_why_no_diff(patch))
     sections[-1].lacks_final_newline = not patch.endswith(b"\n") and reader.position > len(patch)
     return sections
+
+
+def _why_no_diff(patch: bytes) -> str:
+    if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "the patch is UTF-16 text: save it as UTF-8"
+    if b"\x1b[" in patch:
+        return "the text holds colour codes, and no plain diff: make it with --no-color"
+    return "the text holds no diff: no `diff --git` line, and no `---`, `+++` and `@@` lines"
 
 
 class _Reader:
@@ -93,6 +99,8 @@ class _Reader:
                 section.fault = f"line {self._line_at(stray.start())} of the patch follows a hunk that was cut short"
 
     def _read_git_header(self, paths: bytes, line: int) -> None:
+        if b"\r" in paths:  # or the whole patch would pass for one header that changes nothing
+            raise InvalidPatchError(f"line {line} of the patch ends with a lone CR: save it with LF line endings")
         headers: dict[bytes, bytes] = {}
         while (header := _GIT_HEADER.match(self.patch, self.position)) and b"+++" not in headers:
             if header[1] == b"---" and _is_of_another_file(header[2], paths, headers):

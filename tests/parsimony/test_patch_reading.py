@@ -125,6 +125,7 @@ def test_patches_that_do_not_apply(patch, cause):
         (None, "missing_patch"),
         ("I found no bug.\n", "invalid_patch"),
         (HUNK, "invalid_patch"),
+        ((GIT + HEADER + HUNK).replace("\n", "\r"), "invalid_patch"),
         ((HEADER + HUNK).encode("utf-16"), "invalid_patch"),
         (HEADER + HUNK + "--- a/docs/../x.txt\n+++ b/docs/../x.txt\n" + HUNK, "invalid_patch"),
         ("--- /etc/x.py\n+++ /etc/x.py\n" + HUNK, "invalid_patch"),
