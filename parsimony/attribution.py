@@ -28,15 +28,24 @@ _TOOLS = (
     _Tool("jules", rf"(\d+\+)?google-labs-jules\[bot\]{_GITHUB}", "jules"),
     _Tool("openhands", r"(openhands|opendevin)@all-hands\.dev", "openhands|opendevin"),
     _Tool("gemini-cli", rf"(\d+\+)?gemini-cli(\[bot\])?{_GITHUB}", "gemini[ -]cli|^gemini$"),
-    _Tool("claude-code", rf"noreply@anthropic\.com|(\d+\+)?claude\[bot\]{_GITHUB}", "claude[ -]?code|^claude$"),
+    _Tool(
+        "claude-code",
+        rf"noreply@anthropic\.com|(\d+\+)?claude\[bot\]{_GITHUB}",
+        r"claude[ -]?code|^claude(?=$| \(anthropic\))",
+    ),
     _Tool("codex", r"(noreply|codex)@openai\.com", r"(?<!\d[ -])codex"),
 )
 _TRAILER = re.compile(r"[\s*-]*(co-authored-by|assisted-by|generated-by|made-with)\s*:\s*(\S.*)")
 _GENERATED_WITH_CLAUDE = re.compile(r"[^\w\"'`>]*(:robot:\s*)?generated with (\[claude code\]|claude code\W*$)")
 _IDENTITY = re.compile(r"(?P<name>[^<]*)<\s*(?P<address>[^<>\s]*)\s*>.*|(?P<bare_name>.*\s)?(?P<bare>[^\s@]+@\S+)")
-_TOOL_AND_MODEL = re.compile(r"(?P<tool>\w[\w .-]*):\s?(?P<model>\w\S*).*")
+_NEXT_ENTRY = re.compile(r"(?:[,;]|\s(?:and|&|\+)\s)\s*(?=\w[\w .-]*:)|(?<=[\d\]])\s+(?=[\w-]+:\w)")
+_LABELLED = re.compile(r"(?P<label>\w[\w .-]*?)\s*:(?!//)(?P<rest>.*)")
+_NO_TOOLS_NAME = ("ai", "llm", "model", "tool", "agent", "assistant")
+_MODEL_ID = r"(?=[^\s,;]*\d)(?=[^\s,;]*[-/])[a-z][^\s,;]*"
+# Any word that touches the colon is a model. After a space it may be prose, so it must look like an id and stand alone.
+_MODEL_LIST = re.compile(rf"(?:\w[^\s,;]*|\s+{_MODEL_ID}(?=$|[,;]|\s\[))(?:[,;]\s*{_MODEL_ID})*")
 _MODEL_IN_NAME = re.compile(r"aider \((?P<aider>.+)\)|openhands-(?!(?:agent|bot|ai)$)(?P<openhands>.+)")
-_NOBODY = re.compile(r"(none|no|n/a|nobody|-+)\.?")
+_NOBODY = re.compile(r"(none|no|n/a|nobody|nothing|false|not used|no (ai|llm)( used)?|-+)(\s*[(.,;].*|\s[-\u2014].*)?")
 _BOT = re.compile(r"(?:\d+\+)?(.+)\[bot\](?:@.*)?|(dependabot|renovate|snyk|github[ -]actions?)(?:[ -]bot|-preview)?")
 _LONGEST_MARK = 500  # characters; it bounds the time that a line takes to match
 
@@ -61,7 +70,9 @@ class Attribution:
 
     @property
     def tools(self) -> tuple[str, ...]:
-        return tuple(sorted({mark.tool for mark in self.marks if mark.tool}))
+        """`other` is left out beside a tool that has a name, which it most likely means."""
+        named = {mark.tool for mark in self.marks if mark.tool}
+        return tuple(sorted(named - {OTHER_TOOL} or named))
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -115,12 +126,25 @@ def _declared_marks(text: str) -> list[Mark]:
     """What follows `Assisted-by:` or `Generated-by:`."""
     if _NOBODY.fullmatch(text):
         return []
-    if pair := _TOOL_AND_MODEL.fullmatch(text):
-        tool = pair["tool"].strip()
-        spelt_in_words = models_in(text.partition(":")[2]) if pair["model"].isalpha() else []
-        return _marks(_tool_in(tool) or tool.replace(" ", "-"), spelt_in_words or [model_name(pair["model"])])
-    models = _models_named(text)
-    return _marks(_tool_in(text) or (None if models else OTHER_TOOL), models)
+    return [mark for entry in _NEXT_ENTRY.split(text) for mark in _entry_marks(entry)]
+
+
+def _entry_marks(text: str) -> list[Mark]:
+    """`TOOL:MODEL`, or free text, which may have a colon too."""
+    label, rest = found.groups() if (found := _LABELLED.fullmatch(text)) else (text, "")
+    if label in _NO_TOOLS_NAME and rest.strip():
+        return _declared_marks(rest.strip())
+    if models := _models_named(label):
+        return _marks(_tool_in(label), models + models_in(rest))
+    models = _models_after_colon(rest)
+    return _marks(_tool_in(label) or (label.replace(" ", "-") if models else OTHER_TOOL), models)
+
+
+def _models_after_colon(text: str) -> list[str]:
+    listed, in_words = _MODEL_LIST.match(text), models_in(text)
+    if listed is None or (listed[0].isalpha() and in_words):
+        return in_words
+    return [*map(model_name, re.split("[,;]", listed[0])), *models_in(text[listed.end() :])]
 
 
 def _models_named(name: str) -> list[str]:

@@ -4,14 +4,15 @@ import re
 
 _VERSION = r"\d{1,2}(?:[.-]\d{1,2})?(?![\da-z])"
 _CLAUDE_FAMILY = r"(?:opus|sonnet|haiku|fable)"
-_NOT_A_FAMILY = r"(?!(?:code|cli|agent|desktop|bot)\b)"
+_NUMBERED = "gpt|gemini|grok|glm|llama|qwen|composer"
+_NOT_A_FAMILY = rf"(?!(?:claude|code|cli|agent|desktop|bot|ai|model|version|{_NUMBERED})\b)"
 _VARIANTS = r"(?:[ -](?:codex|max|mini|nano|pro|turbo|spark|flash|lite|ultra|coder|chat|reasoner|fast|code|air)\b)*"
 _IN_TEXT = re.compile(
     rf"""\b(?:
         (?:claude[\ (-]+)?{_VERSION}[\ -]{_CLAUDE_FAMILY}\b(?![\ -]{_VERSION})
       | (?:claude[\ (-]+)?{_CLAUDE_FAMILY}(?:[\ -]?{_VERSION}|\b)
       | claude[\ (-]+{_NOT_A_FAMILY}[a-z]+[\ -]{_VERSION}
-      | (?:gpt|gemini|grok|glm|llama|qwen|composer)[\ -]?\d(?:[.-]\d{{1,2}}(?![\da-z]))?o?\b{_VARIANTS}
+      | (?:{_NUMBERED})[\ -]?\d(?:[.-]\d{{1,2}}(?![\da-z]))?o?\b{_VARIANTS}
       | (?:deepseek|kimi|minimax)[\ -][vrkm]\d(?:\.\d)?\b{_VARIANTS}
       | o[134]\b{_VARIANTS}
     )""",
@@ -32,6 +33,9 @@ _DECORATIONS = re.compile(
 )
 _VENDORS = ("anthropic", "openai", "google")
 _SETTINGS = ("latest", "thinking", "preview", "xhigh", "high", "low")
+# Elsewhere these are sizes, as in `mistral-medium`.
+_EFFORTS = ("medium", "minimal")
+_TAKES_EFFORT = re.compile(rf"gpt|gemini|claude|o\d|{_CLAUDE_FAMILY}")
 _CLAUDE = re.compile(
     rf"claude-(?P<early>[\d.]+)-(?P<late>[a-z]+)|(?:claude-)?(?P<family>{_CLAUDE_FAMILY}(?:-[\d.]+)?)"
     rf"|(?P<bare_version>[\d.]+)-(?P<bare_family>{_CLAUDE_FAMILY})"
@@ -41,9 +45,10 @@ _CLAUDE = re.compile(
 def model_name(spelling: str) -> str:
     """`Claude Opus 4.6 (1M context)`, `Claude (Opus 4.6)` and `claude-opus-4-6-20260101` are `claude-opus-4.6`."""
     words = re.findall(r"[^\W_]+(?:\.\d+[a-z]*)*", _DECORATIONS.sub(" ", spelling.strip().lower()))
-    if len(words) > 1 and words[0] in _VENDORS:
+    if len(words) > 1 and (words[0] in _VENDORS or words[0] == words[1] == "claude"):
         del words[0]
-    while len(words) > 1 and words[-1] in _SETTINGS:
+    settings = _SETTINGS + _EFFORTS if any(map(_TAKES_EFFORT.match, words)) else _SETTINGS
+    while len(words) > 1 and words[-1] in settings:
         del words[-1]
     name = re.sub(rf"\b(gpt|gemini|{_CLAUDE_FAMILY})(?=\d)", r"\1-", "-".join(words))
     name = re.sub(r"(?<![\d.])(\d{1,2})-(\d{1,2})(?![\w.])", r"\1.\2", name)

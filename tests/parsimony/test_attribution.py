@@ -14,6 +14,10 @@ IDENTITIES = [
     ("Claude (Opus 4.8)", "noreply@anthropic.com", "claude-code", "claude-opus-4.8"),
     ("Claude 3.5 Sonnet", "noreply@anthropic.com", "claude-code", "claude-sonnet-3.5"),
     ("Claude Limerick 7", "noreply@anthropic.com", "claude-code", "claude-limerick-7"),
+    ("Claude claude-4.6-opus-high-thinking", "noreply@anthropic.com", "claude-code", "claude-opus-4.6"),
+    ("Claude (claude-4-sonnet)", "noreply@anthropic.com", "claude-code", "claude-sonnet-4"),
+    ("Claude claude-3-5-sonnet-20241022", "noreply@anthropic.com", "claude-code", "claude-sonnet-3.5"),
+    ("Claude (GLM-4.6)", "noreply@anthropic.com", "claude-code", "glm-4.6"),
     ("claude[bot]", f"claude[bot]{GITHUB}", "claude-code", None),
     ("claude[bot]", f"41898282+claude[bot]{GITHUB}", "claude-code", None),
     ("Codex", "noreply@openai.com", "codex", None),
@@ -73,6 +77,18 @@ def test_an_agent_as_author_or_co_author(name, address, tool, model):
         ("Assisted-by: a language model", "other", None),
         ("Assisted-by: a tool (https://example.com/tool)", "other", None),
         ("Assisted-by: see https://example.com/tool", "other", None),
+        ("Assisted-by: Claude Opus 4.6: tests and docs", None, "claude-opus-4.6"),
+        ("Assisted-by: Claude Code: wrote the tests", "claude-code", None),
+        ("Assisted-by: Claude Code: utf-8 handling, and the cursor", "claude-code", None),
+        ("Assisted-by: GitHub Copilot: code review", "copilot", None),
+        ("Assisted-by: AI: yes", "other", None),
+        ("Assisted-by: AI: Claude Code", "claude-code", None),
+        ("Assisted-by: Claude (Anthropic)", "claude-code", None),
+        ("Assisted-by: Goose: acme-7b", "goose", "acme-7b"),
+        ("Assisted-by: Goose:devstral", "goose", "devstral"),
+        ("Assisted-by: Claude:Opus 4.6", "claude-code", "claude-opus-4.6"),
+        ("Assisted-by: Codex:gpt-5.2 sparse, gcc-14", "codex", "gpt-5.2"),
+        ("Assisted-by: AI\nCo-authored-by: Opus 4.6 <noreply@anthropic.com>", "claude-code", "claude-opus-4.6"),
         ("Generated-by: Gemini 2.5 Flash", None, "gemini-2.5-flash"),
         ("Generated-by: OpenAI Codex", "codex", None),
         ("Generated-by: Claude Code (claude-opus-4-20250514)", "claude-code", "claude-opus-4"),
@@ -115,6 +131,9 @@ def test_people_who_look_like_agents(name, address):
         "Reviewed-by: Copilot <copilot@github.com>",
         "Made-with: love",
         "Assisted-by: none",
+        "Assisted-by: None (manual)",
+        "Assisted-by: not used",
+        "Assisted-by: AI: no",
         "Assisted-by:",
     ],
 )
@@ -126,6 +145,21 @@ def test_repeated_marks_are_one_and_several_models_are_kept():
     trailers = [f"Co-authored-by: {name} <noreply@anthropic.com>" for name in ("Claude", "Claude Opus", "Opus 4.6")]
     assert of_message("\n".join(trailers * 2)).models == ("claude-opus-4.6",)
     assert of_message("\n".join([*trailers, "Assisted-by: Codex:gpt-5"])).models == ("claude-opus-4.6", "gpt-5")
+
+
+@pytest.mark.parametrize(
+    ("text", "tools", "second"),
+    [
+        ("Claude:claude-opus-4-6, Codex:gpt-5.2", ("claude-code", "codex"), "gpt-5.2"),
+        ("Claude:claude-opus-4-6 Codex:gpt-5.2", ("claude-code", "codex"), "gpt-5.2"),
+        ("Claude:claude-opus-4-6, claude-sonnet-4-5", ("claude-code",), "claude-sonnet-4.5"),
+        ("Claude:claude-opus-4-6 and Sonnet 4.5", ("claude-code",), "claude-sonnet-4.5"),
+        ("Claude Code: Opus 4.6, Sonnet 4.5", ("claude-code",), "claude-sonnet-4.5"),
+        ("Goose:claude-opus-4-6,house-7b", ("goose",), "house-7b"),
+    ],
+)
+def test_two_models_in_one_trailer(text, tools, second):
+    assert found(of_message(f"Assisted-by: {text}")) == (tools, ("claude-opus-4.6", second))
 
 
 def test_bots_are_set_apart_unless_an_agent_left_a_mark():
@@ -166,10 +200,13 @@ def test_own_patterns_see_the_author_and_the_message():
             "us.anthropic.claude-opus-4-6-20260101-v1:0",
             "global.anthropic.claude-opus-4-6-v1",
             "claude-4.6-opus-high-thinking",
+            "claude-4.6-opus-medium-thinking",
+            "Claude claude-opus-4-6",
         ),
         ("claude-opus-4", "claude-opus-4-0", "claude-opus-4-20250514", "Claude 4 Opus"),
         ("claude-sonnet-3.5", "claude-3-5-sonnet-latest", "Claude 3.5 Sonnet"),
-        ("gpt-5.2", "OpenAI GPT 5.2", "openai/gpt-5.2", "gpt-5.2-2025-12-11", "GPT5.2"),
+        ("gpt-5.2", "OpenAI GPT 5.2", "openai/gpt-5.2", "gpt-5.2-2025-12-11", "GPT5.2", "gpt-5.2-medium"),
+        ("mistral-medium", "mistral-medium-latest"),
         ("gpt-4o", "GPT-4o", "gpt-4o-2024-08-06"),
         ("gemini-2.5-pro", "gemini/gemini-2.5-pro-preview-05-06", "Gemini 2.5 Pro"),
         ("llama-3-70b", "Llama 3 70B"),
