@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,6 +64,13 @@ class Remote:
             if not self._keep(commit)
         }
 
+    def fetch_branch(self, name: str, ref: str) -> None:
+        """Point `ref` at a branch, with all its commits and trees. Raises `GitError`.
+
+        Unlike a fetch by id, it tells the server what it has, so that a rerun gets only the new commits.
+        """
+        self._fetch([f"+{name}:{ref}"], *self._whole_history(), "--filter=blob:none", negotiation="default")
+
     def fetch_blobs(self, blobs: Sequence[str]) -> dict[str, str]:
         """Returns why, for those that could not be had."""
         try:
@@ -99,25 +106,31 @@ class Remote:
 
     def _fetch_history(self, *options: str) -> None:
         self.check_access()
-        deepen = ["--unshallow"] if (self._clone / "shallow").exists() else []
-        self._fetch(_EVERY_REF, "--update-shallow", *deepen, *options)
+        self._fetch(_EVERY_REF, *self._whole_history(), *options)
 
-    def _fetch(self, wanted: Sequence[str], *options: str) -> None:
+    def _whole_history(self) -> list[str]:
+        return ["--update-shallow", *(["--unshallow"] if (self._clone / "shallow").exists() else [])]
+
+    def _fetch(self, wanted: Sequence[str], *options: str, negotiation: str = "noop") -> None:
+        """By default it claims to have nothing: having a commit here does not mean having its blobs."""
         if self._offline:
             self.check_access()
         self._remove_stale_locks()
         fixed = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--stdin"]
-        self._git(["fetch", *fixed, *options, "origin"], "".join(f"{item}\n" for item in wanted).encode())
+        stdin = os.fsencode("".join(f"{item}\n" for item in wanted))
+        self._git(["fetch", *fixed, *options, "origin"], stdin, {"fetch.negotiationAlgorithm": negotiation})
 
-    def _git(self, arguments: Sequence[str], stdin: bytes = b"") -> None:
+    def _git(
+        self, arguments: Sequence[str], stdin: bytes = b"", more_settings: Mapping[str, str] | None = None
+    ) -> None:
         settings = {
             "remote.origin.url": self._url,
             "safe.bareRepository": "all",
             "gc.auto": "0",
             "maintenance.auto": "false",
-            "fetch.negotiationAlgorithm": "noop",  # having a commit here does not mean having its blobs
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "300",
+            **(more_settings or {}),
         }
         if self._is_local:
             settings["remote.origin.uploadpack"] = _LOCAL_UPLOAD_PACK

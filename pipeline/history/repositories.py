@@ -56,7 +56,7 @@ class ClonedOrigin(LocalOrigin):
     def __init__(self, url: str, cache: Path | None) -> None:
         key = hashlib.sha256(os.fsencode(without_secrets(url))).hexdigest()[:16]
         self._path = (cache or default_cache()).expanduser().absolute() / "histories" / f"{key}.git"
-        self._remote = _BranchRemote(self._path, url, offline=False)
+        self._remote = Remote(self._path, url, offline=False)
         with self._locked():
             run_git(self._path.parent, ["init", "--quiet", "--bare", "--template=", "--", str(self._path)])
         super().__init__(self._path)
@@ -84,16 +84,6 @@ class ClonedOrigin(LocalOrigin):
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self._path}.lock"):
             yield
-
-
-class _BranchRemote(Remote):
-    def fetch_branch(self, name: str, ref: str) -> None:
-        """Unlike a fetch by id, it tells the server what it has, so that a rerun gets only the new commits."""
-        self._remove_stale_locks()
-        options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow", "--filter=blob:none"]
-        if (self._clone / "shallow").exists():
-            options.append("--unshallow")
-        self._git(["-c", "fetch.negotiationAlgorithm=default", "fetch", *options, "origin", f"+{name}:{ref}"])
 
 
 @dataclass(frozen=True)
