@@ -38,6 +38,8 @@ CONTRADICTIONS = {
 
 UNPUBLISHED_LANGUAGES = ("java", "rust")
 
+_GLOBS = ("include", "exclude", "only")
+
 
 def incompleteness(manifest: Manifest) -> str:
     counts = [f"{manifest.statuses[status]:,} {status}" for status in RETRIED_STATUSES if manifest.statuses.get(status)]
@@ -52,7 +54,7 @@ def qualifiers(manifest: Manifest) -> list[str]:
     applies = {
         "INCOMPLETE": not manifest.complete,
         "imported, not recomputed": manifest.kind == "import",
-        "changed scope": bool(manifest.scope),
+        "changed scope": bool(_scope_changes(manifest)),
     }
     return [words for words, holds in applies.items() if holds]
 
@@ -62,12 +64,17 @@ def provenance(manifest: Manifest, languages: Iterable[str] = ()) -> list[str]:
     sentences = []
     if manifest.kind == "import":
         sentences.append("This run is imported, not recomputed: its figures are taken on trust.")
-    if manifest.scope:
-        scope = json.dumps(manifest.scope, ensure_ascii=False)
+    if changes := _scope_changes(manifest):
+        scope = json.dumps(changes, ensure_ascii=False)
         sentences.append(f"This run has a changed scope, so its figures do not compare with published ones: {scope}")
     unpublished = sorted(set(languages).intersection(UNPUBLISHED_LANGUAGES))
     sentences.extend(f"{language.title()} has no published figures to compare with." for language in unpublished)
     return sentences
+
+
+def _scope_changes(manifest: Manifest) -> dict[str, object]:
+    """Every history has a team's scope, so only its globs are changes."""
+    return {key: value for key, value in manifest.scope.items() if manifest.kind != "history" or key in _GLOBS}
 
 
 def pair_warnings(a: SubmissionEntry, b: SubmissionEntry) -> list[str]:
