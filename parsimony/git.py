@@ -116,9 +116,9 @@ class Repository:
         return found
 
     def default_branch(self) -> str:
-        for name in ("refs/remotes/origin/HEAD", "main", "master", "origin/main", "origin/master"):
-            if self.find_commit(name):
-                return self.git("rev-parse", "--abbrev-ref", name).decode().strip()
+        for ref in ("remotes/origin/HEAD", "heads/main", "heads/master", "remotes/origin/main", "remotes/origin/master"):
+            if self.find_commit(f"refs/{ref}"):  # in full, since a tag may have the same name
+                return self.git("rev-parse", "--abbrev-ref", f"refs/{ref}").decode().strip()
         raise InputError(f"cannot tell the default branch of {self.folder}. Name it with --base.")
 
     def merge_base(self, base: str, head: str = "HEAD") -> str:
@@ -131,6 +131,9 @@ class Repository:
 
     def diff(self, old_commit: str, new_commit: str) -> bytes:
         return self.git("diff", *DIFF_OPTIONS, "--end-of-options", old_commit, new_commit, "--")
+
+    def paths(self, commit: str) -> list[str]:
+        return os.fsdecode(self.git("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]
 
     def read(self, commit: str, path: str, *, symlinks: bool = True) -> bytes | None:
         """A file as committed, or None where there is no such file."""

@@ -12,3 +12,4 @@ class Scope:
     new_root_files: bool = False  # whether a file created in the repository's root counts
     only: tuple[str, ...] = ()  # if given, every other path is excluded
     own_extensions_only: bool = False  # whether the JavaScript track leaves .ts files alone, and the reverse
+    new_generated_files: bool = True  # whether a file that is created with a generated header counts

@@ -2,17 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from parsimony.commits.listing import Delta
+from parsimony.commits.listing import Delta, Version
 from parsimony.commits.renames import Read, with_renames
 from parsimony.commits.sections import hunks_between, section
 from parsimony.errors import BaseUnavailableError
 from parsimony.git import Repository
 from parsimony.guards.imports import module_name, words_of
-from parsimony.languages import in_scope_by_path, language_of_path
+from parsimony.guards.scratch_files import scratch_sign
+from parsimony.languages import get_language, in_scope_by_path, language_of_path
+from parsimony.languages.exclusion import content_exclusion, header_of
 from parsimony.limits import MAX_PATCH_BYTES
 from parsimony.scope import Scope
 
@@ -25,7 +27,6 @@ _UNREADABLE = b"@@ the content of this file is not at hand @@\n"
 class LanguagePatch(NamedTuple):
     language: str
     patch: bytes | None
-    tests: str | None = None
     unavailable: str | None = None  # why there is no patch
 
 
@@ -42,10 +43,6 @@ class Share(NamedTuple):
         if self.language != "python" or not self.counted:
             return []
         return [delta for delta in self.excluded if delta.new and delta.new.is_file]
-
-    @property
-    def tests(self) -> list[Delta]:
-        return [delta for delta in self.inspected if _TEST_FILE.search(delta.path)]
 
     @property
     def blobs(self) -> set[str]:
@@ -69,28 +66,36 @@ def shares_of(deltas: Iterable[Delta], scope: Scope, languages: Collection[str] 
     return [shares[language] for language in sorted(selected)]
 
 
-def patch_of(share: Share, repository: Repository) -> LanguagePatch:
-    read = _reader(repository)
+def patch_of(share: Share, repository: Repository, scope: Scope) -> LanguagePatch:
+    read: Read = cache(lambda version: repository.read_blob(version.blob, version.path))
+    rules = get_language(share.language).rules
     try:
-        patch = b"".join(section(delta, _hunks(delta, read)) for delta in with_renames(share.counted, read))
+        written, generated = _by_origin(
+            share.counted, lambda version: bool(content_exclusion(version.path, read(version), rules, scope))
+        )
+        share = Share(share.language, with_renames(written, read), share.excluded + generated)
+        patch = b"".join(section(delta, _hunks(delta, read)) for delta in share.counted)
     except BaseUnavailableError as error:
         return LanguagePatch(share.language, None, unavailable=str(error))
-    hunks = _for_flags(share, patch, read)
+    # A new file's header is all that shows it to be generated, so the patch keeps that much.
+    hunks = {
+        delta: hunks_between(b"", header_of(read(delta.new))) for delta in generated if delta.new and not delta.old
+    }
+    for delta, whole in _for_flags(share, patch, read).items():
+        hunks[delta] = hunks.get(delta, b"") + _UNREADABLE if whole is None else whole
     patch += b"".join(section(delta, hunks.get(delta, b"")) for delta in share.excluded)
     return LanguagePatch(share.language, patch)
 
 
-def own_tests(share: Share, repository: Repository) -> str | None:
-    """The change to its test files, as a patch. None if there is none, or if the repository lacks one of them."""
-    read = _reader(repository)
-    try:
-        return b"".join(section(delta, _hunks(delta, read)) for delta in share.tests).decode(errors="replace") or None
-    except BaseUnavailableError:
-        return None
-
-
-def _reader(repository: Repository) -> Read:
-    return cache(lambda version: repository.read_blob(version.blob, version.path))
+def _by_origin(deltas: list[Delta], is_generated: Callable[[Version], bool]) -> tuple[list[Delta], list[Delta]]:
+    """The hand-written files and the generated ones. A file that gains or loses its header is one of each."""
+    written: list[Delta] = []
+    generated: list[Delta] = []
+    for delta in deltas:
+        is_split = len(set(map(is_generated, delta.versions))) > 1
+        for part in (Delta(delta.old, None), Delta(None, delta.new)) if is_split else (delta,):
+            (generated if is_generated(part.versions[0]) else written).append(part)
+    return written, generated
 
 
 def _hunks(delta: Delta, read: Read) -> bytes:
@@ -98,26 +103,27 @@ def _hunks(delta: Delta, read: Read) -> bytes:
     return hunks_between(read(old) if old else b"", read(new) if new else b"")
 
 
-def _for_flags(share: Share, patch: bytes, read: Read) -> dict[Delta, bytes]:
-    """The hunks of the excluded files that added code may import, and of the tests that may import a new file."""
+def _for_flags(share: Share, patch: bytes, read: Read) -> dict[Delta, bytes | None]:
+    """The hunks of the excluded files that added code may import, and of the tests that may import a scratch file."""
     by_name: dict[str, list[Delta]] = defaultdict(list)
     for delta in share.inspected:
         by_name[module_name(delta.path)].append(delta)
-    hunks: dict[Delta, bytes] = {}
+    hunks: dict[Delta, bytes | None] = {}
     waiting = [patch]
     while waiting and by_name:
         for word in words_of(_ADDED_LINE.findall(waiting.pop())):
             for delta in by_name.pop(word, ()):
                 hunks[delta] = _hunks_if_held(delta, read)
-                waiting.append(hunks[delta])
-    if any(delta.old is None for delta in share.counted):
-        hunks |= {delta: _hunks_if_held(delta, read) for delta in share.tests if delta not in hunks}
-    fits = len(patch) + sum(map(len, hunks.values())) <= MAX_PATCH_BYTES // 2  # they must never cost the figures
-    return hunks if fits else dict.fromkeys(hunks, _UNREADABLE)
+                waiting.append(hunks[delta] or b"")
+    tests = [delta for delta in share.inspected if _TEST_FILE.search(delta.path) and delta not in hunks]
+    if tests and any(scratch_sign(new.path, read(new)) for old, new in share.counted if new and not old):
+        hunks |= {delta: _hunks_if_held(delta, read) for delta in tests}
+    size = len(patch) + sum(len(each) for each in hunks.values() if each)
+    return hunks if size <= MAX_PATCH_BYTES // 2 else dict.fromkeys(hunks)  # they must never cost the figures
 
 
-def _hunks_if_held(delta: Delta, read: Read) -> bytes:
+def _hunks_if_held(delta: Delta, read: Read) -> bytes | None:
     try:
         return _hunks(delta, read)
     except BaseUnavailableError:
-        return _UNREADABLE
+        return None

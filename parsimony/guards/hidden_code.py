@@ -7,11 +7,11 @@ from typing import NamedTuple
 from parsimony.comparing import compare_file
 from parsimony.errors import BaseUnavailableError
 from parsimony.guards.edited import EditedFile, edited_file
-from parsimony.guards.imports import added_lines, imports_of, loaded_paths, module_name, words_of
+from parsimony.guards.imports import imports_of, loaded_paths, module_name, words_of
 from parsimony.languages.base import Language, ScopeRules
 from parsimony.measurement import FlagDetail
 from parsimony.patches.reading import Section
-from parsimony.patches.worktree import ReadBase, Worktree, paths_to_read, section_exclusion
+from parsimony.patches.worktree import ReadBase, Worktree, added_lines, paths_to_read, section_exclusion
 from parsimony.refusals import RefusalError
 from parsimony.scope import Scope
 
@@ -34,7 +34,7 @@ def hidden_base_paths(sections: list[Section], rules: ScopeRules, scope: Scope) 
             by_name[module_name(section.new_path)].append(section)
     paths: set[str] = set()
     while waiting and by_name:
-        for word in words_of(added_lines(waiting.pop())):
+        for word in words_of(added_lines(waiting.pop().hunks)):
             for section in by_name.pop(word, ()):
                 waiting.append(section)
                 if section.action != "create":

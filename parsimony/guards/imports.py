@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 from parsimony.languages.base import Units
 from parsimony.languages.python.units import IMPORTING_CALLS, called_name
-from parsimony.patches.reading import Section
 
 _SOURCE_ROOTS = ("src/", "lib/")
 _MAX_PARTS = 32
-_ADDED_LINE = re.compile(rb"^\+(.*)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
 
@@ -44,10 +42,6 @@ def loaded_paths(item: Import, importer: str, more_roots: Iterable[str] = ()) ->
 def module_name(path: str) -> str:
     """The last part of the name by which a file is imported."""
     return path[: -len(".py")].removesuffix("/__init__").rpartition("/")[2]
-
-
-def added_lines(section: Section) -> list[bytes]:
-    return [line for hunk in section.hunks for line in _ADDED_LINE.findall(hunk.body)]
 
 
 def words_of(lines: Iterable[bytes]) -> set[str]:

@@ -3,9 +3,10 @@
 import re
 
 from parsimony.guards.edited import EditedFile
-from parsimony.guards.imports import added_lines, imports_of, module_name, words_of
+from parsimony.guards.imports import imports_of, module_name, words_of
 from parsimony.measurement import FlagDetail
 from parsimony.patches.reading import Section
+from parsimony.patches.worktree import added_lines
 
 _SCRATCH_NAME = re.compile(r"(?<![a-z])(?:repro(?:duc(?:e|er|tion))?|scratch|mwe)(?![a-z])")
 _SUSPECT_NAME = re.compile(
@@ -17,10 +18,10 @@ _SPEAKS_OF_A_BUG = re.compile(rb"\b(?:reproduc|the (?:bug|issue|fix)\b|expected\
 
 def scratch_files(files: list[EditedFile], excluded: list[Section]) -> list[FlagDetail]:
     new = [file.change for file in files if file.change.old_path is None]
-    suspects = [(change.path, sign) for change in new if (sign := _sign(change.path, change.after))]
+    suspects = [(change.path, sign) for change in new if (sign := scratch_sign(change.path, change.after))]
     if not suspects:
         return []
-    imported = words_of(line for section in excluded for line in added_lines(section) if b"import " in line)
+    imported = words_of(line for section in excluded for line in added_lines(section.hunks) if b"import " in line)
     for file in files:
         for item in imports_of(file.after.units, file.after.edited):
             imported.update(item.module.split("."))
@@ -31,7 +32,7 @@ def scratch_files(files: list[EditedFile], excluded: list[Section]) -> list[Flag
     ]
 
 
-def _sign(path: str, source: bytes) -> str | None:
+def scratch_sign(path: str, source: bytes) -> str | None:
     name = path.rpartition("/")[2].lower()
     if name.startswith("__"):
         return None

@@ -9,6 +9,7 @@ from parsimony.languages.base import ScopeRules
 from parsimony.scope import Scope
 
 OTHER_EXTENSION = "extension"
+GENERATED = "generated"
 _HEADER_CHARACTERS = 2000
 _HEADER_LINES = 20
 
@@ -19,28 +20,33 @@ def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
         scope.own_extensions_only or not lowered.endswith(rules.borrowed_extensions)
     ):
         return OTHER_EXTENSION
-    if _matches(scope.exclude, path):
+    if matches(scope.exclude, path):
         return "scope.exclude"
-    if scope.only and not _matches(scope.only, path):
+    if scope.only and not matches(scope.only, path):
         return "scope.only"
-    if _matches(scope.include, path):
+    if matches(scope.include, path):
         return None
     return _folder_exclusion(lowered, rules) or _name_exclusion(path.rpartition("/")[2], rules)
 
 
 def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
     """For a path that the patch creates, on top of `path_exclusion`."""
-    if "/" in path or not rules.excludes_new_root_files or scope.new_root_files or _matches(scope.include, path):
+    if "/" in path or not rules.excludes_new_root_files or scope.new_root_files or matches(scope.include, path):
         return None
     return "new_root_file"
 
 
-def content_exclusion(path: str, base: bytes, rules: ScopeRules, scope: Scope) -> str | None:
+def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope) -> str | None:
     if rules.generated is None:
         return None
-    header = base[: 4 * _HEADER_CHARACTERS + 3].decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
-    generated = any(map(rules.generated.match, header.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
-    return "generated" if generated and not _matches(scope.include, path) else None
+    header = header_of(content).decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
+    generated = any(map(rules.generated.match, header.split("\n")))
+    return GENERATED if generated and not matches(scope.include, path) else None
+
+
+def header_of(content: bytes) -> bytes:
+    """As much of a file as `content_exclusion` looks at."""
+    return b"\n".join(content[: 4 * _HEADER_CHARACTERS + 3].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
 
 
 def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:
@@ -62,7 +68,7 @@ def _name_exclusion(name: str, rules: ScopeRules) -> str | None:
     return "name" if excluded else None
 
 
-def _matches(globs: tuple[str, ...], path: str) -> bool:
+def matches(globs: tuple[str, ...], path: str) -> bool:
     return bool(globs) and _compile(globs).match_file(path.lower())
 
 

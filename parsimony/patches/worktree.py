@@ -1,15 +1,17 @@
 """Decides which of a patch's files count, and applies their sections to the base, in memory."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from parsimony.alignment import Kept, kept_runs
 from parsimony.caching import BoundedCache
 from parsimony.changes import Edit, FileChange
 from parsimony.languages.base import ScopeRules
-from parsimony.languages.exclusion import content_exclusion, creation_exclusion, path_exclusion
+from parsimony.languages.exclusion import GENERATED, content_exclusion, creation_exclusion, path_exclusion
 from parsimony.limits import MAX_HUNKS, MAX_REPEATED_BYTES, MAX_SOURCE_BYTES
 from parsimony.patches.applying import apply_section
+from parsimony.patches.hunks import Hunk
 from parsimony.patches.reading import Section
 from parsimony.patches.text import Text
 from parsimony.refusals import DoesNotApplyError, TooLargeError
@@ -18,6 +20,7 @@ from parsimony.scope import Scope
 ReadBase = Callable[[str], bytes | None]
 
 _EMPTY = Text(b"")
+_ADDED_LINE = re.compile(rb"^\+(.*)", re.MULTILINE)
 _NEW_PATH_ACTIONS = ("create", "rename", "copy")
 _texts: BoundedCache[bytes, Text] = BoundedCache(64 * 2**20)
 
@@ -38,6 +41,10 @@ def paths_to_read(section: Section, rules: ScopeRules, scope: Scope) -> set[str]
     if all(section_exclusion(reading, rules, scope) for reading in readings):
         return set()
     return {path for reading in readings for path in (reading.old_path, reading.new_path)}
+
+
+def added_lines(hunks: Iterable[Hunk]) -> list[bytes]:
+    return [line for hunk in hunks for line in _ADDED_LINE.findall(hunk.body)]
 
 
 def _readings(section: Section) -> Iterator[Section]:
@@ -72,7 +79,7 @@ class Worktree:
         self._cached = cached
         self._bases: dict[str, bytes | None] = {}
         self._files: dict[str, _File] = {}
-        self._renamed: set[str] = set()
+        self._vacated: set[str] = set()
         self._size = self._repeated_size = 0
 
     def base(self, path: str) -> bytes | None:
@@ -89,6 +96,8 @@ class Worktree:
                 self.listing[section.new_path] = reason
             if reason:
                 self.excluded.append(section)
+                if (reason, section.action) == (GENERATED, "delete") and not self._scope.new_generated_files:
+                    self._vacated.add(section.old_path)  # a hand-written file may take its place
                 continue
             if written.action == "change" and written.old_path != written.new_path:
                 self.repairs.add("backup_name")
@@ -112,12 +121,15 @@ class Worktree:
             if not paths_to_read(written, self._rules, self._scope):
                 return written, section_exclusion(written, self._rules, self._scope)
             section = next((other for other in others if self._is_known(other.old_path)), section)
-        return section, section_exclusion(section, self._rules, self._scope) or self._base_exclusion(section)
+        return section, section_exclusion(section, self._rules, self._scope) or self._content_exclusion(section)
 
     def _is_known(self, path: str) -> bool:
         return path in self.listing or self.base(path) is not None
 
-    def _base_exclusion(self, section: Section) -> str | None:
+    def _content_exclusion(self, section: Section) -> str | None:
+        if section.action == "create" and not self._scope.new_generated_files:
+            start = b"\n".join(added_lines(section.hunks[:1]))
+            return content_exclusion(section.new_path, start, self._rules, self._scope)
         if section.action in ("create", "copy"):
             return None
         path = section.old_path
@@ -171,7 +183,7 @@ class Worktree:
         else:
             file = _File(section.old_path, source, after, edits if after else None)
         if section.action == "rename":
-            self._renamed.add(section.old_path)
+            self._vacated.add(section.old_path)
             if replaced := self._files.get(section.new_path):  # deleted earlier, and its units still count
                 self._files[section.old_path] = replaced
                 self.listing.setdefault(section.old_path, None)
@@ -180,7 +192,7 @@ class Worktree:
     def _current(self, path: str) -> Text | None:
         if path in self._files:
             return self._files[path].after
-        return None if path in self._renamed else self._base_text(path)
+        return None if path in self._vacated else self._base_text(path)
 
     def _base_text(self, path: str) -> Text | None:
         data = self.base(path)

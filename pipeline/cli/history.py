@@ -1,15 +1,17 @@
+import os
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from parsimony.errors import InputError
+from parsimony.errors import InputError, MissingPrerequisiteError
+from parsimony.languages import LANGUAGES
 from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
 from pipeline.cli.history_tables import show_history
 from pipeline.cli.options import cache_option, format_option
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.execution.runner import run_benchmark
-from pipeline.execution.settings import Settings
+from pipeline.execution.settings import Parsers, Settings
 from pipeline.history.config import HistoryConfig, HistorySpec, Override, load_history_config
 from pipeline.history.dates import period
 from pipeline.history.overrides import read_overrides
@@ -72,7 +74,9 @@ def command(
     spec = HistorySpec.model_validate(dict(config) | chosen | {"overrides": _overrides(overrides or config.overrides)})
 
     history = History(spec, cache)
-    settings = Settings(out, history.bases, cache, history.parsers(cache), workers, attempt_seconds=attempt_timeout)
+    if os.path.isdir(repo) and not os.path.samefile(repo, history.location):
+        note(f"Measuring all of {history.location}, which holds {repo}. To choose a part, give --path.")
+    settings = Settings(out, history.bases, cache, _parsers(history, cache), workers, attempt_seconds=attempt_timeout)
     result = run_benchmark(history.benchmark(), settings)
     announce(result, without_secrets(out))
     run = load_run(out)
@@ -80,6 +84,16 @@ def command(
         show_history(run, output_format, trend)
     if not result.manifest.complete:
         raise SystemExit(1)
+
+
+def _parsers(history: History, cache: Path | None) -> Parsers:
+    """They are checked before any blob is fetched."""
+    parsers = history.parsers(cache)
+    try:
+        parsers.require(LANGUAGES)
+    except MissingPrerequisiteError as error:
+        raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
+    return parsers
 
 
 def _overrides(location: str | None) -> list[Override]:

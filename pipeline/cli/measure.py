@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import click
 
-from parsimony.branch import change_patches, files_of, measure_patch, team_scope
+from parsimony.branch import change_patches, check_paths, files_of, measure_patch, team_scope
 from parsimony.commits.patches import LanguagePatch
 from parsimony.git import Repository
 from parsimony.languages import in_scope_by_path, language_of_path
@@ -60,13 +60,13 @@ def command(
             commit, patches = _of_branch(repository, base or repository.default_branch(), scope, languages)
         else:
             commit = repository.commit(base or "HEAD")
-            patches = _of_file(patch_file.read(MAX_PATCH_BYTES + 1), scope, languages)
+            text = patch_file.read(MAX_PATCH_BYTES + 1)
+            check_paths(scope, repository, [commit], _paths_of(text))
+            patches = [LanguagePatch(each, text) for each in dict.fromkeys(languages or _languages_of(text, scope))]
             scope = replace(scope, own_extensions_only=len(patches) > 1)  # no file counts twice
-        if tests is not None:
-            text = tests.read().decode(errors="replace")
-            patches = [patch._replace(tests=text) for patch in patches]
+        test_patch = tests.read().decode(errors="replace") if tests else None
         Parsers(cache).require(())  # says where to look; a parser is required only once a file needs it
-        results = [_measured(repository, commit, patch, scope, explain) for patch in patches]
+        results = [_measured(repository, commit, patch, scope, test_patch, explain) for patch in patches]
     show(results, output_format, explain, max_net)
     rows = [result.measurement for result in results]
     if any(row.status == "base_unavailable" or not within_budget(row, max_net) for row in rows):
@@ -77,6 +77,7 @@ def _of_branch(
     repository: Repository, base: str, scope: Scope, languages: tuple[str, ...]
 ) -> tuple[str, list[LanguagePatch]]:
     start, head = repository.merge_base(base), repository.commit("HEAD")
+    check_paths(scope, repository, [start, head])
     if start == head:
         note(f"HEAD has no commit that {base} lacks. For uncommitted work: git diff HEAD | parsimony measure -")
     else:
@@ -84,17 +85,16 @@ def _of_branch(
     return start, change_patches(repository, start, head, scope, languages)
 
 
-def _of_file(patch: bytes, scope: Scope, languages: tuple[str, ...]) -> list[LanguagePatch]:
-    return [LanguagePatch(language, patch) for language in dict.fromkeys(languages or _languages_of(patch, scope))]
+def _paths_of(patch: bytes) -> list[str]:
+    try:
+        return [path for section in read_sections(patch) for path in (section.new_path, section.old_path)]
+    except InvalidPatchError:
+        return []
 
 
 def _languages_of(patch: bytes, scope: Scope) -> list[str]:
     """Those with a file in scope. Failing that, any one will do to report the patch's status."""
-    try:
-        sections = read_sections(patch)
-    except InvalidPatchError:
-        sections = []
-    paths = [path for section in sections for path in (section.new_path, section.old_path)]
+    paths = _paths_of(patch)
     touched = [(language, path) for path in paths if (language := language_of_path(path))]
     counted = sorted({language for language, path in touched if in_scope_by_path(path, language, scope)})
     if paths and not touched:
@@ -102,8 +102,10 @@ def _languages_of(patch: bytes, scope: Scope) -> list[str]:
     return counted or [touched[0][0] if touched else "python"]
 
 
-def _measured(repository: Repository, commit: str, patch: LanguagePatch, scope: Scope, explain: bool) -> Measured:
-    measurement = measure_patch(repository, commit, patch, scope)
+def _measured(
+    repository: Repository, commit: str, patch: LanguagePatch, scope: Scope, tests: str | None, explain: bool
+) -> Measured:
+    measurement = measure_patch(repository, commit, patch, scope, tests)
     if not explain:
         return Measured(measurement)
     return Measured(measurement, prepare(patch.patch, patch.language, scope).explain(files_of(repository, commit)))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from parsimony.branch import team_scope
+from parsimony.branch import check_paths, team_scope
 from parsimony.commits.listing import list_deltas
-from parsimony.commits.patches import Share, own_tests, patch_of, shares_of
-from parsimony.errors import InputError, MissingPrerequisiteError
+from parsimony.commits.patches import Share, patch_of, shares_of
+from parsimony.errors import InputError
 from parsimony.git import GitError
 from parsimony.measurement import printable
 from pipeline.benchmark import Attempt, Benchmark, Submission, Task
@@ -55,12 +55,14 @@ class History:
         try:
             self._log = read_log(origin.repository, tip)
             self._changes = [change for change in self._log.changes if self._is_in_period(change.commit)]
-            listings = list_deltas(origin.repository, [(change.base, change.commit.id) for change in self._changes])
-            shares = [shares_of(deltas, self._scope, spec.languages) for deltas in listings]
+            pairs = [(change.base, change.commit.id) for change in self._changes]
+            listings = list(list_deltas(origin.repository, pairs))
+            check_paths(self._scope, origin.repository, [tip], (delta.path for each in listings for delta in each))
         except GitError as error:
             raise InputError(
                 f"cannot read the commits and trees of {origin.location} ({error}). Use a whole clone, or its URL."
             ) from error
+        shares = [shares_of(deltas, self._scope, spec.languages) for deltas in listings]
         self._authors = Authors(spec, self._log)
         self._accepted = [
             _Accepted(change, self._authors.label(change), own)
@@ -69,14 +71,12 @@ class History:
         ]
 
     def parsers(self, cache: Path | None) -> Parsers:
-        """They are checked here, before any blob is fetched."""
         needed = frozenset(share.language for each in self._accepted for share in each.shares if share.counted)
-        parsers = _NeededParsers(cache, self._spec.parsers.typescript, needed)
-        try:
-            parsers.require(needed)
-        except MissingPrerequisiteError as error:
-            raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
-        return parsers
+        return _NeededParsers(cache, self._spec.parsers.typescript, needed)
+
+    @property
+    def location(self) -> str:
+        return self._origin.location
 
     @property
     def bases(self) -> BaseSource:
@@ -85,8 +85,9 @@ class History:
     def benchmark(self) -> Benchmark:
         self._origin.provide({blob for each in self._accepted for share in each.shares for blob in share.blobs})
         name = printable(self._origin.name)
-        with self._origin.repository:
-            tasks = [self._task(each, name) for each in self._accepted]
+        tasks = [
+            Task(each.change.commit.id, name, each.change.base, each.shares[0].language) for each in self._accepted
+        ]
         authors = sorted({each.label.submission for each in self._accepted})
         return Benchmark(
             name=self._spec.name or name,
@@ -103,16 +104,11 @@ class History:
         since, until, date = self._spec.since, self._spec.until, _date(commit)
         return (since is None or since <= date) and (until is None or date <= until)
 
-    def _task(self, accepted: _Accepted, repo: str) -> Task:
-        tests = "".join(own_tests(share, self._origin.repository) or "" for share in accepted.shares)
-        change = accepted.change
-        return Task(change.commit.id, repo, change.base, accepted.shares[0].language, test_patch=tests or None)
-
     def _attempts(self) -> Iterator[Attempt]:
         with self._origin.repository as repository:
             for each in self._accepted:
                 for share in each.shares:
-                    written = patch_of(share, repository)
+                    written = patch_of(share, repository, self._scope)
                     yield Attempt(
                         each.label.submission,
                         each.change.commit.id,
@@ -143,14 +139,14 @@ class History:
             yield f"{len(unmatched):,} of the overrides name no commit of this branch, the first at {unmatched[0]}."
 
 
-def benchmark_from_manifest(manifest: Manifest, cache: Path | None = None) -> tuple[Benchmark, BaseSource]:
+def benchmark_from_manifest(manifest: Manifest, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:
     """The source of a stored history, up to the commit that was its tip."""
     try:
         spec = HistorySpec.model_validate(manifest.config)
     except ValidationError as error:
         raise BrokenRunError(f"the run's manifest does not describe a history: {error.errors()[0]['msg']}") from error
     history = History(spec, cache)
-    return history.benchmark(), history.bases
+    return history.benchmark(), history.bases, history.parsers(cache)
 
 
 def _date(commit: Commit) -> datetime:

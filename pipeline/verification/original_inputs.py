@@ -2,8 +2,7 @@
 
 import json
 import posixpath
-import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
@@ -11,12 +10,11 @@ from itertools import chain
 from pathlib import Path
 
 from parsimony.errors import InputError
-from parsimony.git import GitError, run_git
 from parsimony.scope import Scope
 from pipeline.benchmark import Benchmark
 from pipeline.config import config_from_manifest, load_config
 from pipeline.execution.base_sources import base_source
-from pipeline.execution.bases import BaseFiles, BaseSource
+from pipeline.execution.bases import BaseSource
 from pipeline.execution.clones import CloneCache
 from pipeline.execution.plan import Plan
 from pipeline.execution.runner import reference_attempts
@@ -27,6 +25,7 @@ from pipeline.locations import default_cache
 from pipeline.sources import load_benchmark
 from pipeline.store.manifest import Manifest
 from pipeline.store.schema import INPUT_FIELDS
+from pipeline.verification.checked_clones import CheckedClones
 from pipeline.verification.results import DIFFERENT_INPUT, Row
 
 _INPUT_NAMES = [name for name, _ in INPUT_FIELDS]
@@ -74,7 +73,7 @@ def _load(manifest: Manifest, where: Whereabouts, cache: Path) -> tuple[Benchmar
     config = load_config(where.config) if where.config else config_from_manifest(manifest.config)
     bases = base_source(config, where.repo_url, where.cache, where.offline)
     if isinstance(bases, CloneCache):
-        bases = _CheckedClones(bases.url_template, bases.cache, bases.offline)
+        bases = CheckedClones(bases.url_template, bases.cache, bases.offline)
     benchmark = load_benchmark(config, cache=cache, offline=where.offline, refresh=not where.offline)
     return benchmark, bases, Parsers(where.cache, config.parsers.typescript)
 
@@ -83,8 +82,7 @@ def _load_history(manifest: Manifest, where: Whereabouts) -> tuple[Benchmark, Ba
     if where.config:
         raise InputError("a history is read from its repository alone. Give --repo-url, not --config.")
     config: Row = manifest.config | ({"repo": where.repo_url} if where.repo_url else {})
-    benchmark, bases = benchmark_from_manifest(manifest.model_copy(update={"config": config}), where.cache)
-    return benchmark, bases, Parsers(where.cache, config.get("parsers", {}).get("typescript"))
+    return benchmark_from_manifest(manifest.model_copy(update={"config": config}), where.cache)
 
 
 @contextmanager
@@ -97,26 +95,6 @@ def _advice(manifest: Manifest, where: Whereabouts) -> Iterator[None]:
         cause = str(error).partition("; correct")[0].rstrip(".")
         flag = "--repo-url" if manifest.kind == "history" else "--config"
         raise InputError(f"cannot read the run's inputs: {cause}. If they have moved, give {flag}.") from error
-
-
-class _CheckedClones(CloneCache):
-    """libgit2 checks each object against its id, which leaves the cache's references to check."""
-
-    def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
-        if self.has_cached(repo):
-            with self._locked(repo) as clone:
-                _drop_false_references(clone.path)
-        return super().read(repo, wanted)
-
-
-def _drop_false_references(clone: Path) -> None:
-    try:
-        listing = run_git(clone, ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/keep"])
-        for commit, target in map(str.split, listing.decode(errors="replace").splitlines()):
-            if not target.startswith(commit):
-                run_git(clone, ["update-ref", "-d", f"refs/keep/{commit}"])
-    except GitError:
-        shutil.rmtree(clone, ignore_errors=True)  # a damaged clone is only a cache
 
 
 def changed_inputs(manifest: Manifest, benchmark: Benchmark) -> list[Row]:

@@ -50,6 +50,15 @@ def test_a_patch_from_a_file_or_standard_input(repo, tmp_path):
     assert rows(repo, "-", "--base", "HEAD~1", stdin=patch)[0]["net_units"] == 3
 
 
+def test_a_path_that_matches_no_file_passes_no_budget(repo):
+    for path in (repo / "src", "./a.py", "scr"):
+        for patch in ([], ["-"]):
+            result = measure(repo, *patch, "--max-net", 0, "--path", path, stdin=creating("src/b.py", "b = 1"))
+            assert result.exit_code == 2 and "matches no file" in result.stderr
+    assert rows(repo, "-", "--path", "new/", stdin=creating("new/b.py", "b = 1"))[0]["net_units"] == 3
+    assert measure(repo, "--base", "HEAD", "--max-net", 0, "--path", "src/", "--path", "!b.py").exit_code == 0
+
+
 def test_a_patch_has_the_published_scope(repo):
     [row] = rows(repo, "-", stdin=creating("root.py", "a = 1"))
     assert (row["status"], row["net_units"]) == ("out_of_scope", None)

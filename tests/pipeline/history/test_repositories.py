@@ -109,7 +109,7 @@ def test_a_manifest_gives_the_same_rows_after_the_branch_has_moved(repo, tmp_pat
     history(repo, out, "--overrides", overrides, "--include", "dist/", "--since", "2020")
     overrides.unlink()
     change(repo, {"a.py": assignments(9)})
-    benchmark, bases = benchmark_from_manifest(read_manifest(Folder(out)))
+    benchmark, bases, _ = benchmark_from_manifest(read_manifest(Folder(out)))
     assert run_benchmark(benchmark, Settings(str(tmp_path / "again"), bases, workers=0)).manifest.digest == digest(out)
 
 
