@@ -8,6 +8,7 @@ The attempts are made from each task's reference patch, so that no two give the 
 import argparse
 import difflib
 import gc
+import itertools
 import random
 import time
 from collections import defaultdict
@@ -31,7 +32,7 @@ from pipeline.output import note, print_rows
 from pipeline.sources import load_benchmark
 
 KEPT_SHARE = 0.8
-ROUNDS = 3
+ROUNDS = 2
 
 
 def reference_changes(task, bases):
@@ -82,37 +83,38 @@ def cpu_seconds():
     return time.process_time() + (node.user + node.system if node else 0)
 
 
-def parse_whole(name, tasks):
-    for attempts in tasks:
-        for _, _, files in attempts:
-            for path, *sides in files:
-                for source in filter(None, sides):
-                    get_language(name).parse(source, path)
+def parse_only(name, attempts):
+    for _, _, files in attempts:
+        for path, *sides in files:
+            for source in filter(None, sides):
+                get_language(name).parse(source, path)
 
 
-def measure_cold(name, tasks):
-    for attempts in tasks:
-        clear_caches()
-        for patch, base, _ in attempts:
-            assert measure(patch, base.get, name).status == "measured"
+def whole_files(name, attempts):
+    return [prepare(patch, name).measure(base.get, whole_file=True) for patch, base, _ in attempts]
 
 
-def timed(work, name, tasks):
-    start = cpu_seconds()
-    work(name, tasks)
-    return cpu_seconds() - start
+def ours(name, attempts):
+    clear_caches()
+    return [measure(patch, base.get, name) for patch, base, _ in attempts]
 
 
 def compare(name, tasks):
-    for patch, base, _ in (attempt for attempts in tasks for attempt in attempts):
-        assert measure(patch, base.get, name) == prepare(patch, name).measure(base.get, whole_file=True)
-    gc.disable()  # as measuring does, so both sides gain alike
-    rounds = [(timed(parse_whole, name, tasks), timed(measure_cold, name, tasks)) for _ in range(ROUNDS)]
+    for attempts in tasks:  # this also warms Node's compiler
+        results = ours(name, attempts)
+        assert results == whole_files(name, attempts)
+        assert {result.status for result in results} == {"measured"}
+    seconds = dict.fromkeys([ours, whole_files, parse_only], 0.0)
+    gc.disable()  # as measuring does, so that all gain alike
+    for attempts, way in itertools.product(tasks * ROUNDS, seconds):  # in turns, so that all see the same machine
+        start = cpu_seconds()
+        way(name, attempts)
+        seconds[way] += cpu_seconds() - start
     gc.enable()
-    whole, ours = map(sum, zip(*rounds, strict=True))
     count = sum(map(len, tasks))
-    rates = {"whole_per_s": round(ROUNDS * count / whole, 1), "ours_per_s": round(ROUNDS * count / ours, 1)}
-    return {"language": name, "tasks": len(tasks), "attempts": count, **rates, "speedup": round(whole / ours, 2)}
+    rates = {f"{way.__name__}_per_s": round(ROUNDS * count / spent) for way, spent in seconds.items()}
+    gains = {f"times_{way.__name__}": round(seconds[way] / seconds[ours], 1) for way in (whole_files, parse_only)}
+    return {"language": name, "tasks": len(tasks), "attempts": count, **rates, **gains}
 
 
 def main():
