@@ -62,8 +62,8 @@ def all_pairs(boards: Mapping[str, TaskMeans]) -> dict[str, list[dict[str, Any]]
         shared = np.einsum("at,bt->ab", solved, solved)
         work += [(shared[a, b], name, a, b) for a, b in permutations(range(len(solved)), 2)]
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in boards}
-    # By length, as pairs with as many tasks share their draws.
-    for _, name, a, b in sorted(work):
+    # By length, as pairs with as many tasks share their draws. Longest first: the rest reuse that memory.
+    for _, name, a, b in sorted(work, reverse=True):
         rows[name].append(_pair(boards[name], a, b))
     return rows
 
