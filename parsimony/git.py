@@ -116,7 +116,8 @@ class Repository:
         return found
 
     def default_branch(self) -> str:
-        for ref in ("remotes/origin/HEAD", "heads/main", "heads/master", "remotes/origin/main", "remotes/origin/master"):
+        local, remote = ("heads/main", "heads/master"), ("remotes/origin/main", "remotes/origin/master")
+        for ref in ("remotes/origin/HEAD", *local, *remote):
             if self.find_commit(f"refs/{ref}"):  # in full, since a tag may have the same name
                 return self.git("rev-parse", "--abbrev-ref", f"refs/{ref}").decode().strip()
         raise InputError(f"cannot tell the default branch of {self.folder}. Name it with --base.")
