@@ -9,6 +9,7 @@ import sys
 import tempfile
 import tomllib
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from parsimony.review.change import Change
 from parsimony.review.reviewing import Request, review_change
 from parsimony.review.settings import load_settings
 from parsimony.review.standard import REVIEWER_FILE
-from parsimony.review.verdict import Finding, ReviewError
+from parsimony.review.verdict import Finding, ReviewError, Revision
 from pipeline.output import FORMATS, note, print_rows
 
 SLACK = 1  # lines by which a finding may miss the planted ones
@@ -47,10 +48,19 @@ class Case:
     def code(self, planted: bool) -> str:
         return self.head.replace(self.right, self.wrong) if planted else self.head
 
-    @property
-    def bug_lines(self) -> range:
-        first = self.head.count("\n", 0, self.head.index(self.right)) + 1
-        return range(first - SLACK, first + self.wrong.count("\n") + SLACK)
+    def bug_lines(self, revision: Revision) -> set[int]:
+        """At head, the planted lines. At the base, the lines that the change removes in their place."""
+        start = self.head.count("\n", 0, self.head.index(self.right))
+        end = start + self.wrong.count("\n")
+        spans = [(start, end)]
+        if revision == "base":
+            edits = SequenceMatcher(None, self.base.splitlines(), self.code(planted=True).splitlines()).get_opcodes()
+            spans = [
+                (old_start, old_end)
+                for kind, old_start, old_end, new_start, new_end in edits
+                if kind in ("replace", "delete") and new_start <= end and start <= new_end
+            ]
+        return {index + 1 for first, stop in spans for index in range(first - SLACK, stop + SLACK)}
 
     def build(self, folder: Path, planted: bool, reviewer: Path | None = None) -> None:
         """A repository with the change checked out, on a branch off main."""
@@ -64,8 +74,8 @@ class Case:
         alarms = [finding for finding in findings if finding.severity != "nit"]
         if not planted:
             return "false alarm" if alarms else "passed"
-        lines = [each.line for each in alarms if each.verified and (each.file, each.revision) == (self.path, "head")]
-        return "found" if any(line in self.bug_lines for line in lines) else "missed"
+        placed = [each for each in alarms if each.verified and each.file == self.path]
+        return "found" if any(each.line in self.bug_lines(each.revision) for each in placed) else "missed"
 
 
 def load_cases() -> dict[str, Case]:

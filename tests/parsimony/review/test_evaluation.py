@@ -4,6 +4,7 @@ import runpy
 import pytest
 from click.testing import CliRunner
 
+from parsimony.review.verdict import Finding
 from tests.support import ROOT
 from tests.support.model_server import Http, approve, finding, report
 
@@ -21,6 +22,16 @@ def test_each_planted_bug_is_real_and_absent_from_the_clean_branch(case):
 
 def test_there_are_at_least_ten_of_each():
     assert len(CASES) >= 10
+
+
+def test_a_removed_check_is_found_on_either_side():
+    def score(line, revision):
+        return CASES["lost_check"].score(
+            True, [Finding(**finding(file="notes.py", line=line, revision=revision), verified=True)]
+        )
+
+    assert {score(10, "base"), score(11, "base"), score(11, "head"), score(13, "head")} == {"found"}
+    assert {score(3, "base"), score(3, "head")} == {"missed"}
 
 
 def test_scoring(server):
