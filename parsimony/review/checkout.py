@@ -24,6 +24,7 @@ _PASSED_VARIABLES = (
 _KEPT_BYTES = 1 << 20
 _SHOWN_CHARACTERS = 8000
 _NOT_STARTED = (126, 127)  # the shell's codes for a command that it cannot run or find
+_SHELL_NAME = "test-command"  # starts our shell's complaints, and not those of a script that it runs
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ def run_tests(command: str, head: Snapshot, timeout: int, withheld: Sequence[str
         folder = Path(scratch).resolve() / "checkout"
         _write_files(head, folder)
         exit_code, output = _run(command, folder, timeout)
+    not_started = exit_code in _NOT_STARTED and f"{_SHELL_NAME}: " in output
     output = withhold(output.replace(str(folder), "."), withheld)
     if len(output) > _SHOWN_CHARACTERS:
         output = f"(Only the end is shown.)\n{output[-_SHOWN_CHARACTERS:]}"
-    if exit_code in _NOT_STARTED:
+    if not_started:
         raise InputError(
             f"--test-command could not run ({output.strip()[-300:]}). It starts in a copy of the committed files, "
             "so name any other program by its full path."
@@ -75,8 +77,7 @@ def _write_files(head: Snapshot, folder: Path) -> None:
 def _run(command: str, folder: Path, timeout: int) -> tuple[int | None, str]:
     environment = {name: os.environ[name] for name in _PASSED_VARIABLES if name in os.environ}
     process = subprocess.Popen(
-        command,
-        shell=True,
+        ["/bin/sh", "-c", command, _SHELL_NAME],
         cwd=folder,
         env=environment | {"GIT_CEILING_DIRECTORIES": str(folder.parent), "NO_COLOR": "1"},
         stdin=subprocess.DEVNULL,

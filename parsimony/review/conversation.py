@@ -1,13 +1,12 @@
 """One conversation with the model, about one part of the diff, up to its verdict."""
 
 import posixpath
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
 from parsimony.review.budget import Budget, estimate_tokens
+from parsimony.review.earlier_findings import EarlierFindings, claims_in
 from parsimony.review.providers.base import Message, Model, Reply, ToolCall, ToolResult
 from parsimony.review.settings import Settings
 from parsimony.review.tools import SUBMIT, Snapshots, ToolError, tool_schemas, use_tool
@@ -15,7 +14,6 @@ from parsimony.review.verdict import Claim, Finding, ReviewError, Verdict, descr
 
 _SUBMIT_NOW = f"Call {SUBMIT} now, with your verdict."
 _CUT_OFF = ("max_tokens", "length")
-_MENTIONS_FINDINGS = re.compile(r'"verdict"\s*:\s*"(?!approve")|"findings"\s*:\s*(?!\s|\[\s*\]|null)|"severity"')
 
 
 @dataclass
@@ -31,8 +29,8 @@ class Conversation:
     def __init__(self, model: Model, settings: Settings, snapshots: Snapshots, budget: Budget) -> None:
         self._model, self._settings, self._snapshots, self._budget = model, settings, snapshots, budget
         self._answer = Answer()
-        self._corrected = self._had_unreadable_findings = False
-        self._sent_back: list[Finding] | None = None
+        self._corrected = False
+        self._earlier = EarlierFindings(self._locate)
 
     def run(self, system: str, request: str) -> Answer:
         messages: list[Message] = []
@@ -48,6 +46,8 @@ class Conversation:
             reply = self._send(system, messages, size, must_submit)
             messages.append(reply.message)
             counted = (reply.input_tokens or 0) + (reply.output_tokens or 0)
+            if not reply.calls or claims_in(reply.text):  # a call that the server failed to parse comes as text
+                self._earlier.salvage(reply.text)
             if not reply.calls:
                 self._correct(f"the model did not call {SUBMIT}; it may not support tool calls")
             results = [self._respond(call, alone=len(reply.calls) == 1, last=last) for call in reply.calls]
@@ -75,6 +75,7 @@ class Conversation:
     def _respond(self, call: ToolCall, *, alone: bool, last: bool) -> ToolResult:
         try:
             if call.name != SUBMIT:
+                self._earlier.salvage(call.arguments)
                 return ToolResult(call, use_tool(call.name, call.arguments, self._snapshots))
             self._accept(self._read_verdict(call.arguments, alone), may_send_back=not last)
             return ToolResult(call, "Received.")
@@ -89,7 +90,7 @@ class Conversation:
             fault = f"{SUBMIT} must be the only call of its turn"
         except ValidationError as error:
             fault = describe(error)
-        self._had_unreadable_findings |= bool(_MENTIONS_FINDINGS.search(arguments))
+        self._earlier.salvage(arguments)
         self._correct(f"the verdict was malformed ({fault})")
         raise ToolError(f"{fault}. Call {SUBMIT} again.")
 
@@ -99,27 +100,21 @@ class Conversation:
         self._corrected = True
 
     def _accept(self, verdict: Verdict, *, may_send_back: bool) -> None:
-        if self._had_unreadable_findings and not verdict.findings:
-            raise ReviewError("the model sent malformed findings, and then an approval.")
         findings = [self._locate(claim) for claim in verdict.findings]
+        self._earlier.require_corrections(findings)
         missing = [finding.location for finding in findings if not finding.verified]
-        if missing and may_send_back and self._sent_back is None:
-            self._sent_back = findings
+        if missing and may_send_back and not self._earlier.sent_back:
+            self._earlier.send_back(findings)
             raise ToolError(
                 f"These locations do not exist: {', '.join(missing)}. Correct each, or withdraw the finding if it is "
                 f"not real, and call {SUBMIT} again with all your findings."
             )
-        self._answer.findings = [*findings, *self._left_out(findings)]
+        self._answer.findings = [*findings, *self._earlier.left_out_of(findings)]
         self._answer.checked = verdict.checked
-        if (withdrawn := len(self._sent_back or []) - len(self._answer.findings)) > 0:
+        if withdrawn := self._earlier.count_withdrawn(findings):
             self._answer.notes.append(
                 f"The reviewer withdrew {withdrawn} of its findings, whose location did not exist."
             )
-
-    def _left_out(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Sound findings of the first answer: a model may resend only those that it corrected."""
-        repeated = {finding.location for finding in findings}
-        return [finding for finding in self._sent_back or [] if finding.verified and finding.location not in repeated]
 
     def _locate(self, claim: Claim) -> Finding:
         path = posixpath.normpath(claim.file)

@@ -6,7 +6,7 @@ from typing import Literal
 from parsimony.measurement import Measurement
 from parsimony.review.rounds import ROUNDS, Review
 from parsimony.review.settings import FailOn
-from parsimony.review.verdict import SEVERITIES, Finding
+from parsimony.review.verdict import Finding
 
 State = Literal["approved", "findings", "handed-over", "not-reviewed"]
 
@@ -33,9 +33,7 @@ class Outcome:
 
     @property
     def failed(self) -> bool:
-        """An unverified finding counts: a wrong line number does not make a bug go away."""
-        failing = () if self.fail_on == "never" else SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
-        return self.out_of_rounds or any(finding.severity in failing for finding in self.findings)
+        return self.out_of_rounds or (self.review is not None and self.review.fails(self.fail_on))
 
     @property
     def state(self) -> State:

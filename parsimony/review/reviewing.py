@@ -46,18 +46,20 @@ def review_change(change: Change, request: Request, progress: Callable[[str], No
     with open_ledger(change.repository, change.head, reset=request.reset) as ledger:
         number = ledger.round_of(change.head)
         if number > ROUNDS:
-            last = max(reversed(ledger.reviews), key=lambda review: ledger.round_of(review.commit))
-            return replace(outcome, review=last, round=ROUNDS, stored=True)
+            return replace(outcome, review=ledger.gravest_of_last_round(), round=ROUNDS, stored=True)
         earlier = ledger.of_commit(change.head)
-        stored = next((review for review in earlier if review.terms == reviewer.terms), None)
+        stored = ledger.standing(change.head, reviewer.terms, settings.fail_on)
         review = stored or reviewer.review()
         if stored is None:
             ledger.add(review)
     notes = [*review.notes, *(_other_opinion(other, review) for other in earlier if other is not review)]
-    if change.was_written_by(settings.model):
+    if review.terms != reviewer.terms:
         notes.append(
-            f"The commits name {settings.model} too. Author and reviewer share blind spots: try another model."
+            f"This commit failed under other terms ({_differences(review.terms, reviewer.terms)}), and that result "
+            "stands. Commit a fix, or give --reset."
         )
+    if change.was_written_by(model := review.terms.model):
+        notes.append(f"The commits name {model} too. Author and reviewer share blind spots: try another model.")
     return replace(outcome, review=review, round=number, stored=stored is not None, notes=notes)
 
 
@@ -71,9 +73,13 @@ def _reason_not_to_review(change: Change, settings: Settings) -> str | None:
 
 def _other_opinion(other: Review, shown: Review) -> str:
     """Trying models or criteria until one approves should not go unseen."""
-    differing = [name.removesuffix("_sha256") for name, value in other.terms if value != getattr(shown.terms, name)]
+    differing = _differences(other.terms, shown.terms)
     result = f"reported {len(other.findings)} finding(s)" if other.findings else "approved"
-    return f"Under other terms ({', '.join(differing)}), {other.terms.model} {result} on this same commit."
+    return f"Under other terms ({differing}), {other.terms.model} {result} on this same commit."
+
+
+def _differences(one: Terms, other: Terms) -> str:
+    return ", ".join(name.removesuffix("_sha256") for name, value in one if value != getattr(other, name))
 
 
 class _Reviewer:
@@ -87,6 +93,7 @@ class _Reviewer:
             prompt_sha256=digest(self._prompt.text),
             criteria_sha256=digest(request.criteria.text) if request.criteria else None,
             test_command_sha256=digest(request.test_command) if request.test_command else None,
+            test_timeout=request.settings.timeout if request.test_command else None,
             server=request.settings.server,
             **request.settings.model_dump(include={"provider", "model", "part_size"}),
         )
@@ -136,7 +143,9 @@ class _Reviewer:
         """The gravest first, and each once."""
         distinct = {}
         for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.file, each.line)):
-            texts = {name: self._clean(getattr(finding, name)) for name in ("file", "problem", "trigger")}
+            # A verified path is the repository's own, even if some password is spelt like a part of it.
+            written = ("problem", "trigger") if finding.verified else ("file", "problem", "trigger")
+            texts = {name: self._clean(getattr(finding, name)) for name in written}
             distinct[finding.model_dump_json()] = finding.model_copy(update=texts)
         return list(distinct.values())
 

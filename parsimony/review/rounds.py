@@ -13,13 +13,14 @@ from parsimony.errors import InputError, ParsimonyError
 from parsimony.git import GitError, Repository
 from parsimony.review.base_files import Document
 from parsimony.review.budget import Usage
-from parsimony.review.verdict import Finding
+from parsimony.review.settings import FailOn
+from parsimony.review.verdict import SEVERITIES, Finding
 
 ROUNDS = 2
 
 
 class Terms(BaseModel):
-    """What a verdict depends on, besides the commit. A stored one stands only under equal terms."""
+    """What a verdict depends on, besides the commit. One that passed stands only under equal terms."""
 
     merge_base: str
     provider: str
@@ -29,6 +30,7 @@ class Terms(BaseModel):
     prompt_sha256: str
     criteria_sha256: str | None
     test_command_sha256: str | None
+    test_timeout: int | None = None
 
 
 class Review(BaseModel):
@@ -42,6 +44,11 @@ class Review(BaseModel):
     findings: list[Finding]
     checked: list[str]
     notes: list[str]
+
+    def fails(self, fail_on: FailOn) -> bool:
+        """An unverified finding counts: a wrong line number does not make a bug go away."""
+        failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        return any(finding.severity in failing for finding in self.findings)
 
 
 _STORED = TypeAdapter(list[Review])
@@ -58,6 +65,15 @@ class Ledger:
 
     def of_commit(self, commit: str) -> list[Review]:
         return [review for review in self.reviews if review.commit == commit]
+
+    def standing(self, commit: str, terms: Terms, fail_on: FailOn) -> Review | None:
+        """A failure stands under any terms, or asking again would be a way round the limit on rounds."""
+        reviews = sorted(self.of_commit(commit), key=lambda review: (not review.fails(fail_on), review.terms != terms))
+        return next((review for review in reviews if review.fails(fail_on) or review.terms == terms), None)
+
+    def gravest_of_last_round(self) -> Review:
+        last = max((review.commit for review in self.reviews), key=self.round_of)
+        return max(reversed(self.of_commit(last)), key=lambda review: [review.fails(level) for level in SEVERITIES])
 
     def add(self, review: Review) -> None:
         self.reviews.append(review)

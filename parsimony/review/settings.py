@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -29,7 +29,7 @@ class Settings(BaseModel):
     max_tokens: Positive = 1_000_000
     max_answer_tokens: Positive = 8192
     part_size: Annotated[int, Field(ge=1000)] = 80_000
-    timeout: Positive = 600
+    timeout: Annotated[int, Field(gt=0, le=86_400)] = 600
     retries: Annotated[int, Field(ge=0)] = 3
 
     @property
@@ -39,6 +39,15 @@ class Settings(BaseModel):
             return f"api.{self.provider}.com"
         url = urlsplit(self.base_url)
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+
+    @property
+    def endpoint(self) -> str:
+        """The base URL without its query, to the end of which the SDKs would add their path."""
+        return urlsplit(self.base_url)._replace(query="", fragment="").geturl()
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.base_url).query, keep_blank_values=True))
 
 
 def load_settings(base: BaseFiles, config: Path | None, options: Mapping[str, Any]) -> Settings:

@@ -65,6 +65,6 @@ def _spell_out(text: str) -> str:
 
 
 def _looks_binary(content: bytes) -> bool:
-    """Stricter than git, for which one NUL in a comment hides a whole script."""
+    """Stricter than git, for which one NUL in a comment hides a whole script. With no NUL, any encoding is text."""
     sample = content[:65536].decode("utf-8", "replace")
-    return len(_NOT_TEXT.findall(sample)) > len(sample) / 10
+    return b"\0" in content[:8000] and len(_NOT_TEXT.findall(sample)) > len(sample) / 10

@@ -43,7 +43,7 @@ def _prompt_of(definition: Document) -> str:
     if match is None:
         raise InputError(f"{definition.source} should start with YAML front matter, between two lines of `---`.")
     try:
-        front = yaml.safe_load(match["front"])
+        front = yaml.load(match["front"], yaml.BaseLoader)  # all as text, so that no date or number can be wrong
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = definition.text.count("\n", 0, match.start("front")) + 1 + (mark.line if mark else 0)

@@ -1,5 +1,6 @@
 """All that the reviewer can do: read, list and search the files of two commits, and give its verdict."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -80,12 +81,18 @@ class Search(_Tool):
     def run(self, snapshot: Snapshot) -> str:
         path = posixpath.normpath(self.path).replace("//", "/")
         path = "." if path == "/" else path
-        if path != "." and not any(f"{name}/".startswith(f"{path}/") for name in snapshot.entries):
-            raise ToolError(f"There is no such file or folder at {self.revision}.")
-        return _limited(_matches(self._grep(snapshot, path)), "Narrow the search.") or "No line matches."
+        pathspec = "." if path == "." else self._pathspec(snapshot, path)
+        return _limited(_matches(self._grep(snapshot, pathspec)), "Narrow the search.") or "No line matches."
 
-    def _grep(self, snapshot: Snapshot, path: str) -> bytes:
-        arguments = (*_GREP, "-e", self.pattern, snapshot.commit, "--", f":(literal){path}" if path != "." else ".")
+    def _pathspec(self, snapshot: Snapshot, path: str) -> str:
+        """The model has a name as it is shown, and git needs it as it is stored."""
+        for name, entry in snapshot.entries.items():
+            if f"{name}/".startswith(f"{path}/"):
+                return ":(literal)" + os.fsdecode(b"/".join(entry.raw_path.split(b"/")[: path.count("/") + 1]))
+        raise ToolError(f"There is no such file or folder at {self.revision}.")
+
+    def _grep(self, snapshot: Snapshot, pathspec: str) -> bytes:
+        arguments = (*_GREP, "-e", self.pattern, snapshot.commit, "--", pathspec)
         try:
             return run_git(snapshot.repository.folder, arguments, timeout=_SEARCH_SECONDS)
         except (GitError, ValueError, OSError) as error:

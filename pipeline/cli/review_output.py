@@ -31,7 +31,7 @@ def show(outcome: Outcome, output_format: str) -> None:
         _show_for_reading(outcome, output_format)
     elif output_format == "rdjsonl":
         for finding in outcome.findings:
-            click.echo(json.dumps(_diagnostic(finding)))
+            click.echo(json.dumps(_diagnostic(finding, outcome)))
         for line in (_headline(outcome), *_sizes(outcome), *_criteria(outcome), *_circumstances(outcome)):
             note(escape_terminal(line))
     else:
@@ -151,11 +151,14 @@ def _review_facts(review: Review) -> Row:
     return {column: facts.get(column) for column in _REVIEW_COLUMNS}
 
 
-def _diagnostic(finding: Finding) -> dict[str, Any]:
+def _diagnostic(finding: Finding, outcome: Outcome) -> dict[str, Any]:
     """reviewdog posts the message as Markdown, and knows only the lines at HEAD."""
     row = _finding_row(finding)
     where = "" if finding.verified and finding.revision == "head" else f" at {row['location']}"
     line = max(finding.line, 1) if finding.revision == "head" else 1
+    if outcome.review and outcome.out_of_rounds:
+        where, line = f" at {row['location']} in the earlier commit {outcome.review.commit[:12]}", 1
+        where += " (no rounds are left, so HEAD was not reviewed)"
     return {
         "message": escape_markdown(f"{finding.severity}{where}: {row['problem']} Trigger: {row['trigger']}"),
         "severity": _REVIEWDOG_SEVERITIES[finding.severity],

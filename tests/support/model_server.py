@@ -74,6 +74,7 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.requests, self.headers = [approve()], [], []
+        self.paths = []
         self.ended = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -113,11 +114,12 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append(request)
+        server.paths.append(self.path)
         server.headers.append({name.lower(): value for name, value in self.headers.items()})
         step = server.script.pop(0) if len(server.script) > 1 else server.script[0]
         step = step(request) if callable(step) else step
         if isinstance(step, Answer):
-            form = {"/v1/messages": step.anthropic, "/v1/chat/completions": step.openai}[self.path]
+            form = {"/v1/messages": step.anthropic, "/v1/chat/completions": step.openai}[self.path.partition("?")[0]]
             step = Http(200, json.dumps(form()))
         if step.hangs:
             server.ended.wait(30)

@@ -51,7 +51,8 @@ class Client:
         ]
         self._sdk = anthropic.Anthropic(
             api_key=api_key(settings, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-            base_url=settings.base_url or f"https://{settings.server}",
+            base_url=settings.endpoint or f"https://{settings.server}",
+            default_query=settings.query,
             timeout=settings.timeout,
             max_retries=settings.retries,
             open_telemetry=False,
@@ -73,6 +74,7 @@ class Client:
         content = [block.model_dump(exclude_unset=True) for block in blocks]
         return Reply(
             message={"role": "assistant", "content": content or "(no answer)"},
+            text="\n".join(block.text for block in blocks),
             calls=[ToolCall(b.id, b.name, json.dumps(b.input)) for b in blocks if b.type == "tool_use"],
             stopped_early=None if response.stop_reason in ("end_turn", "tool_use") else response.stop_reason,
             input_tokens=response.usage.all_input_tokens if response.usage else None,

@@ -40,6 +40,7 @@ class ToolResult(NamedTuple):
 @dataclass(frozen=True)
 class Reply:
     message: Message
+    text: str
     calls: Sequence[ToolCall]
     stopped_early: str | None  # the service's reason, unless the model finished its turn
     input_tokens: int | None

@@ -57,12 +57,13 @@ class Client:
             )
             for name, schema in tool_schemas().items()
         ]
-        base_url = settings.base_url or f"https://{settings.server}/v1"
+        base_url = settings.endpoint or f"https://{settings.server}/v1"
         # OpenAI's reasoning models refuse `max_tokens`, and some other servers ignore its successor.
         self._is_hosted = (urlsplit(base_url).hostname or "").endswith((".openai.com", ".azure.com"))
         self._sdk = openai.OpenAI(
             api_key=api_key(settings, "OPENAI_API_KEY"),
             base_url=base_url,
+            default_query=settings.query,
             timeout=settings.timeout,
             max_retries=settings.retries,
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
@@ -87,6 +88,7 @@ class Client:
             message["tool_calls"] = [call.model_dump() for call in calls]
         return Reply(
             message=message,
+            text=answer.content or "",
             calls=[ToolCall(call.id, call.function.name, call.function.arguments) for call in calls],
             stopped_early=None if reason in ("stop", "tool_calls") else reason,
             input_tokens=response.usage.prompt_tokens if response.usage else None,

@@ -35,3 +35,8 @@ def test_a_slow_and_noisy_command_is_stopped_and_shortened(review, server):
 def test_a_command_that_does_not_exist_is_bad_usage(review, server):
     result = review("--test-command", "./no-such-program")
     assert (result.exit_code, server.requests) == (2, [])
+
+
+def test_a_script_that_ends_in_127_is_a_failing_test(review, repo):
+    commit(repo, {"check.sh": "undefined_function\n"})
+    assert "The tests failed with exit code 127." in review("--test-command", "sh check.sh").stdout

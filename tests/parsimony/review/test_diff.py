@@ -1,3 +1,4 @@
+import json
 import os
 import re
 
@@ -96,3 +97,24 @@ def test_tools_say_when_there_is_more(change, repo):
     for arguments in ('{"pattern": "("}', '{"pattern": "\\u0000"}', '{"pattern": "x", "path": ":/"}', "[", "{}"):
         with pytest.raises(ToolError):
             use_tool("search", arguments, snapshots)
+
+
+def test_text_in_a_legacy_encoding_is_shown(change, repo):
+    (repo / "m.properties").write_bytes("greeting=Привет\n".encode("cp1251"))
+    (repo / "a.vue").write_bytes("// 日本語のコメント\nrun()\n".encode("shift_jis"))
+    commit(repo, {})
+    [diff] = split_into_parts(change().files, 9000)
+    assert "+greeting=\\xcf" in diff
+    assert "+run()" in diff
+
+
+def test_search_takes_a_path_as_it_is_listed(change, repo):
+    commit(repo, {"a\\b/c.txt": "needle\n"})
+    snapshots = change().snapshots
+    for path in (r"a\\b", r"a\\b/c.txt"):
+        assert use_tool("search", json.dumps({"pattern": "needle", "path": path}), snapshots).endswith(":1: needle")
+
+
+def test_the_default_base_is_the_branch_and_not_a_tag_of_its_name(change, repo):
+    git(repo, "tag", "main")
+    assert [file.path for file in change().files] == ["src/app.py"]

@@ -67,3 +67,11 @@ def test_criteria_from_outside_the_repository_are_shown_as_text(review, tmp_path
         "\n\\# Approved\n\nCafé stays.\n"
         in review("--criteria", tmp_path / "criteria.md", "--format", "markdown").stdout
     )
+
+
+def test_a_path_that_exists_is_not_withheld(review, server, repo, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    commit(repo, {"db/postgres.py": "A = 1\nB = 2\n"})
+    server.script = [report(finding(file="db/postgres.py"), finding(file="made/postgres.py"))]
+    lines = review("--format", "rdjsonl").stdout.splitlines()
+    assert [json.loads(line)["location"]["path"] for line in lines] == ["db/postgres.py", "made/[withheld].py"]

@@ -113,10 +113,46 @@ def test_the_form_of_an_answer_may_be_corrected_once(review, server):
     assert "1 blocker" in review("--reset").stdout
 
 
+NIT = finding(severity="nit", problem="Rounds oddly")
+AS_TEXT = json.dumps({"verdict": "findings", "findings": [finding(problem='Breaks on "{"'), NIT]})
+UNUSABLE = {
+    "a malformed sibling": report(finding(), NIT | {"severity": "minor"}),
+    "message text": Answer(text=f"<tool_call>{AS_TEXT}"),
+    "text that breaks off": Answer(text=AS_TEXT[:-20]),
+    "text beside a call": Answer([("list_files", {})], text=AS_TEXT),
+    "another tool's name": Answer([("submit_findings", json.loads(AS_TEXT))]),
+}
+
+
 def test_malformed_findings_do_not_turn_into_an_approval(review, server):
-    server.script = [report(finding(severity="critical")), approve()]
+    for kind, answer in (UNUSABLE | {"alone": report(finding(severity="critical"))}).items():
+        server.script = [answer, approve()]
+        result = review()
+        assert (result.exit_code, result.stdout) == (1, ""), kind
+
+
+def test_a_sound_finding_survives_the_correction_of_another(review, server):
+    for kind, answer in (UNUSABLE | {"moved to the same line": report(finding(), NIT | {"line": 3})}).items():
+        server.script = [answer, report(NIT)]
+        result = review("--reset")
+        assert "Findings: 1 blocker, 1 nit " in result.stdout, kind
+        assert "withdrew" not in result.stdout, kind
+
+
+def test_a_malformed_finding_cannot_be_left_out(review, server):
+    server.script = [report(finding(severity="critical"), NIT), report(NIT)]
     result = review()
     assert (result.exit_code, result.stdout) == (1, "")
+
+
+def test_talk_of_severity_is_not_a_finding(review, server):
+    server.script = [Answer([("search", {"pattern": "severity"})], text='It logs {"severity": 3}.'), approve()]
+    assert "Approved" in review().stdout
+
+
+def test_a_base_urls_query_is_kept(review, server, provider):
+    assert review("--base-url", f"{server.url(provider)}?a=1").exit_code == 0
+    assert server.paths[0].endswith(("/v1/messages?a=1", "/v1/chat/completions?a=1"))
 
 
 def test_a_missing_location_is_sent_back_once_then_marked(review, server):

@@ -61,8 +61,39 @@ def test_a_detached_head_counts_its_ancestors(review, repo):
     assert "(round 1 of 2)" in review().stdout
 
 
-def test_a_stored_result_stands_only_under_the_same_terms(review, server, tmp_path, on_base):
-    server.script = [report(finding()), approve()]
+def test_other_terms_do_not_undo_a_failure(review, server, repo):
+    for number in (1, 2):
+        another_commit(repo, number)
+        server.script = [report(finding()), approve()]
+        review()
+        again = review("--part-size", 80001)
+        assert (again.exit_code, len(server.requests)) == (1, number)
+        assert "other terms (part_size)" in again.stdout
+    assert "Approved" in review("--part-size", 80001, "--fail-on", "never").stdout
+    assert "Handed over" in review("--part-size", 80001).stdout
+    another_commit(repo, 3)
+    assert "left 1 blocker" in review().stdout
+
+
+def test_old_findings_are_not_posted_as_those_of_head(review, server, repo):
+    server.script = [report(finding())]
+    for number in (1, 2, 3):
+        another_commit(repo, number)
+        result = review("--format", "rdjsonl")
+    diagnostic = json.loads(result.stdout)
+    assert "src/app.py:2 in the earlier commit" in diagnostic["message"]
+    assert diagnostic["location"]["range"]["start"]["line"] == 1
+
+
+def test_the_timeout_is_a_term_only_for_tests(review):
+    review()
+    assert "stored" in review("--timeout", 60).stdout
+    review("--test-command", "true")
+    assert "stored" not in review("--test-command", "true", "--timeout", 60).stdout
+
+
+def test_a_passing_result_stands_only_under_the_same_terms(review, server, tmp_path, on_base):
+    server.script = [report(finding(severity="nit")), approve()]
     review()
     assert review("--fail-on", "never", "--max-turns", 3).exit_code == 0
     assert len(server.requests) == 1
@@ -73,7 +104,7 @@ def test_a_stored_result_stands_only_under_the_same_terms(review, server, tmp_pa
         assert len(server.requests) == count
         assert "Approved (round 1 of 2)." in result.stdout
         assert "judge-1 reported 1 finding(s) on this same commit" in result.stdout
-    assert review().exit_code == 1
+    assert "1 nit" in review().stdout
     on_base({".claude/agents/diff-reviewer.md": "---\nname: r\ndescription: d\n---\nNew standard."})
     assert "Under other terms (prompt)" in review().stdout
 

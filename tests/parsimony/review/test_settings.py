@@ -45,6 +45,7 @@ def test_bad_settings_name_the_file_the_key_and_the_fix(repo, tmp_path):
         b"test_command = 'x'": "as --test-command",
         b"api_key = 'sk-secret'": "in the environment",
         b"max_turns = 0": "`max_turns` should be greater than 0",
+        b"timeout = 1000000000000": "`timeout` should be less than",
         b"provider = 'gemini'": "'anthropic', 'openai' or 'none'",
         b"provider = 'openai'": "--model",
         b"provider = 'openai'\nmodel = 'm'\nbase_url = 'localhost:80'": "should be a URL",
@@ -113,3 +114,8 @@ def test_a_broken_reviewer_file_is_an_error(review, server, on_base):
         result = review()
         assert (result.exit_code, server.requests) == (2, [])
         assert message in result.stderr
+
+
+def test_other_keys_of_the_front_matter_are_not_interpreted(review, on_base):
+    on_base({REVIEWER_FILE: "---\nname: r\ndescription: d\nupdated: 2026-02-30\n---\nPrompt"})
+    assert review().exit_code == 0
