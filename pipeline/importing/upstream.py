@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -114,7 +115,7 @@ def _upstream_record(record: Record) -> UpstreamRecord:
     task_id = record.text("task_id")
     numbered = _NUMBERED_TASK.fullmatch(task_id)
     provenance, track = _nested(record, "provenance"), _nested(record, "measurement_track")
-    verdict, resolved = record.optional_text("evaluation_result"), record.outcome("resolved")
+    verdict, resolved = _word(record, "evaluation_result"), record.outcome("resolved")
     return UpstreamRecord(
         origin=record.origin,
         submission=short_name(record.text("submission")),
@@ -122,8 +123,8 @@ def _upstream_record(record: Record) -> UpstreamRecord:
         attempt=int(numbered[2]) if numbered else 1,
         language=(track.optional_text("language") or "python").lower(),
         resolved=None if resolved == "unknown" else resolved == "resolved",
-        outcome=None if verdict is None else _VERDICTS.get(verdict.lower(), "unknown"),
-        analysis_status=record.optional_text("analysis_status"),
+        outcome=None if verdict is None else _VERDICTS.get(verdict, "unknown"),
+        analysis_status=_analysis_status(record),
         analysis_error=record.optional_text("analysis_error"),
         metrics=_metrics(_nested(record, "metrics")),
         human_metrics=_metrics(_nested(record, "human_metrics")),
@@ -137,6 +138,18 @@ def _upstream_record(record: Record) -> UpstreamRecord:
         analyzer_version=record.optional_text("analyzer_version"),
         python_version=record.optional_text("python_version"),
     )
+
+
+def _word(record: Record, field: str) -> str | None:
+    text = record.optional_text(field)
+    return text and unicodedata.normalize("NFKC", text).lower().rstrip(".")
+
+
+def _analysis_status(record: Record) -> str | None:
+    status = _word(record, "analysis_status")
+    if status not in (None, "ok", "error") and _nested(record, "metrics").values:
+        raise record.error("analysis_status", "does not go with `metrics`; write ok, or make `metrics` null")
+    return status
 
 
 def _nested(record: Record, field: str) -> Record:
@@ -158,7 +171,7 @@ def _metrics(record: Record) -> Metrics | None:
         excluded_files=_paths(record, "excluded_files"),
         approximate_files=_paths(record, "approximate_files") or [],
         lexical_files=_paths(record, "lexical_files") or [],
-        mode=record.optional_text("mode"),
+        mode=_word(record, "mode"),
         has_offset=bool(record.integer("offset_hunks")),
     )
 

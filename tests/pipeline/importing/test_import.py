@@ -67,6 +67,7 @@ def test_optional_columns_are_kept(tmp_path):
         (HEADER + "a,t,1,true,1e30\n", "too large"),
         (HEADER + "a,t,0,true,1\n", "number the attempts from 1"),
         (HEADER, "no attempts"),
+        ('{"agent": "a", "task_id": "t", "analysis_status": "fine", "metrics": {"net_units": 1}}', "write ok"),
         ("submission,ratio\na,0.5\n", "is a board"),
         ('{"agent": "a", "task_id": "t", "metrics": [1]}', "line 1: `metrics` [1] should be an object"),
         (
@@ -93,7 +94,7 @@ def test_records_keep_their_statuses_rates_and_reference_patches(tmp_path):
         record(**shared, task_id="b#2", metrics=metrics(mode="hunks")),
         record(**shared, task_id="c#1", metrics=None, analysis_status="fetch_error"),
         record(**shared, task_id="c#2", metrics=None, analysis_status="missing_patch"),
-        record(**shared, task_id="d#1", metrics=metrics(**ZEROS, touched_files=[])),
+        record(**shared, task_id="d#1", analysis_status="OK", metrics=metrics(**ZEROS, touched_files=[])),
     )
     (tmp_path / "records/summary.json").write_text('{"total": 7}')
     run = tmp_path / "run"
