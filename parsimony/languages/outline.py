@@ -36,7 +36,6 @@ class Mark(NamedTuple):
 class ItemList(NamedTuple):
     context: str  # the list's kind, and whatever else changes how its items parse
     marks: Sequence[Mark]
-    last_line: int
 
 
 class Outlined(NamedTuple):
@@ -138,10 +137,9 @@ def _stretches(edits: Sequence[Edit]) -> list[_Stretch]:
 def _cuts_in(items: ItemList, stretches: Sequence[_Stretch]) -> Iterator[Cut]:
     marks = items.marks
     low = max(bisect_right(stretches, marks[0].line, key=_start) - 1, 0)
-    for stretch in stretches[low : bisect_right(stretches, items.last_line, key=_start)]:
+    for stretch in stretches[low : bisect_right(stretches, marks[-1].line, key=_start)]:
         preceding = bisect_left(marks, (stretch.start,))
-        # The last item that is wholly in the stretch: each ends before the next begins.
-        following = len(marks) - 1 if items.last_line < stretch.end else bisect_left(marks, (stretch.end,)) - 2
+        following = bisect_left(marks, (stretch.end,)) - 1  # only its first token can change how the cut ends
         if following > preceding + 1 and marks[following].units - marks[preceding + 1].units >= MIN_CUT_UNITS:
             yield Cut(marks[preceding + 1], marks[following], marks[preceding].line, items.context, stretch.shift)
 

@@ -129,7 +129,7 @@ class Walk:
                 line = last.start_point[0] + 1
                 self._definitions.append(Definition(self._text(name), start, len(self._labels), line))
         if len(marks) > 1:
-            self._lists.append(ItemList(node.type, marks, node.end_point[0] + 1))
+            self._lists.append(ItemList(node.type, marks))
 
     def _with_attributes(self, children: list[_Child]) -> Iterator[list[_Child]]:
         start = 0

@@ -43,7 +43,7 @@ class Script(IncrementalLanguage):
 
 def _outlined(answer: dict[str, Any]) -> Outlined:
     definitions = list(map(Definition._make, answer["definitions"]))
-    lists = [ItemList(context, list(map(Mark._make, marks)), last) for context, marks, last in answer["lists"]]
+    lists = [ItemList(context, list(map(Mark._make, marks))) for context, marks in answer["lists"]]
     units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions)
     return Outlined(units, lists, answer["depth"])
 

@@ -112,7 +112,7 @@ module.exports = (ts) => {
       if (marks.length > 1 && !items.some(roles.isFolded)) {
         // The flags tell whether `await` and `yield` are keywords here.
         const { flags } = (isClass && items[0]) || parent;
-        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags}`, marks, lines.at(end)]);
+        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags}`, marks]);
       }
     }
   }
