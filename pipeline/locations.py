@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import fsspec
-import platformdirs
 from fsspec.implementations.local import LocalFileSystem
 
 from parsimony.errors import InputError, ParsimonyError
@@ -52,10 +51,6 @@ def is_unclear_address(location: str) -> bool:
 def refuse_unclear_address(location: str) -> None:
     if is_unclear_address(location):
         raise InputError(f"the {location.partition(':')[0]} address {UNCLEAR_ADDRESS}")
-
-
-def default_cache() -> Path:
-    return Path(os.environ.get("PARSIMONY_CACHE") or platformdirs.user_cache_dir("parsimony"))
 
 
 def open_filesystem(location: str, **options: Any) -> tuple[fsspec.AbstractFileSystem, str]:

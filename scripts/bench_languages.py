@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from parsimony.cache_folder import default_cache
 from parsimony.changes import split_lines
 from parsimony.languages import LANGUAGES, get_language
 from parsimony.languages.typescript.process import PARSER
@@ -27,7 +28,6 @@ from parsimony.scope import Scope
 from pipeline.config import load_config
 from pipeline.execution.base_sources import base_source
 from pipeline.execution.settings import Parsers
-from pipeline.locations import default_cache
 from pipeline.output import note, print_rows
 from pipeline.sources import load_benchmark
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from parsimony.cache_folder import default_cache
 from parsimony.errors import InputError
 from pipeline.config import DownloadsConfig, parse_config
-from pipeline.locations import default_cache, write_atomically
+from pipeline.locations import write_atomically
 from pipeline.output import note
 from pipeline.sources import load_benchmark
 from pipeline.sources.fetcher import Fetcher

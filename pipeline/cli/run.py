@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from parsimony.cache_folder import default_cache
 from parsimony.errors import InputError
 from pipeline.benchmark import Benchmark
 from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
@@ -14,7 +15,7 @@ from pipeline.execution.ray_session import address_of_enclosing_job
 from pipeline.execution.runner import forecast, run_benchmark
 from pipeline.execution.settings import Parsers, Settings
 from pipeline.execution.versions import PYTHON_MINOR
-from pipeline.locations import default_cache, without_secrets
+from pipeline.locations import without_secrets
 from pipeline.output import note, print_rows
 from pipeline.sources import load_benchmark
 

@@ -12,11 +12,12 @@ from typing import Self
 import pygit2
 from filelock import FileLock
 
+from parsimony.cache_folder import default_cache
 from parsimony.errors import BaseUnavailableError, InputError
 from parsimony.git import GitError, run_git
 from pipeline.execution.bases import BaseFiles
 from pipeline.execution.remote import Remote, is_local_path
-from pipeline.locations import default_cache, refuse_unclear_address
+from pipeline.locations import refuse_unclear_address
 
 _REPO = re.compile(r"(?P<owner>[A-Za-z0-9_][\w.-]*)/(?P<name>(?!\.+$)[\w.-]+)", re.ASCII)
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from itertools import chain
 
+from parsimony.cache_folder import default_cache
 from parsimony.scope import Scope
 from pipeline.benchmark import HUMAN, Attempt, Benchmark, Outcome
 from pipeline.execution.jobs import Job, JobContext, timeouts_raise, unmeasured
@@ -17,7 +18,7 @@ from pipeline.execution.settings import Settings
 from pipeline.execution.staging import StagedRow, Staging
 from pipeline.execution.versions import versions
 from pipeline.execution.worker import ShardWork, complete_shard, results_table
-from pipeline.locations import Folder, StorageError, default_cache
+from pipeline.locations import Folder, StorageError
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
 from pipeline.store.writer import check_replaceable, seal

@@ -11,11 +11,12 @@ from typing import Self
 
 from filelock import FileLock
 
+from parsimony.cache_folder import default_cache
 from parsimony.errors import BaseUnavailableError, InputError, ParsimonyError
 from parsimony.git import GitError, Repository, run_git
 from pipeline.execution.bases import BaseFiles
 from pipeline.execution.remote import Remote, is_local_path
-from pipeline.locations import default_cache, without_secrets
+from pipeline.locations import without_secrets
 
 _REF_NAME = re.compile(r"[^\s:*^~?\[\\+-][^\s:*^~?\[\\]*")
 

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
+from parsimony.cache_folder import default_cache
 from parsimony.errors import InputError
 from parsimony.scope import Scope
 from pipeline.benchmark import Benchmark
@@ -21,7 +22,6 @@ from pipeline.execution.runner import reference_attempts
 from pipeline.execution.settings import Parsers
 from pipeline.execution.staging import StagedRow, Staging
 from pipeline.history import benchmark_from_manifest
-from pipeline.locations import default_cache
 from pipeline.sources import load_benchmark
 from pipeline.store.manifest import Manifest
 from pipeline.store.schema import INPUT_FIELDS

@@ -10,8 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
+from parsimony.cache_folder import default_cache
 from parsimony.errors import MissingPrerequisiteError, ParsimonyError
 
 VERSION = "5.9.3"
@@ -50,8 +49,7 @@ class Location(NamedTuple):
 
     @property
     def cached(self) -> Path:
-        cache = self.cache or os.environ.get("PARSIMONY_CACHE") or platformdirs.user_cache_dir("parsimony")
-        return Path(cache).expanduser().absolute() / "parsers" / f"typescript-{VERSION}"
+        return (self.cache or default_cache()).expanduser().absolute() / "parsers" / f"typescript-{VERSION}"
 
     @property
     def command(self) -> str:
