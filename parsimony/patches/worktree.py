@@ -30,7 +30,7 @@ def section_exclusion(section: Section, rules: ScopeRules, scope: Scope) -> str 
     return (
         section.special
         or path_exclusion(section.new_path, rules, scope)
-        or (path_exclusion(section.old_path, rules, scope) if section.action == "rename" else None)
+        or (_origin_exclusion(section.old_path, rules, scope) if section.action == "rename" else None)
         or (creation_exclusion(section.new_path, rules, scope) if section.action in _NEW_PATH_ACTIONS else None)
     )
 
@@ -45,6 +45,11 @@ def paths_to_read(section: Section, rules: ScopeRules, scope: Scope) -> set[str]
 
 def added_lines(hunks: Iterable[Hunk]) -> list[bytes]:
     return [line for hunk in hunks for line in _ADDED_LINE.findall(hunk.body)]
+
+
+def _origin_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
+    """The new path alone picks the language, or a file renamed from .js to .ts would count in neither."""
+    return path_exclusion(path, rules, replace(scope, own_extensions_only=False))
 
 
 def _readings(section: Section) -> Iterator[Section]:

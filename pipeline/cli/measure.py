@@ -11,7 +11,7 @@ from parsimony.git import Repository
 from parsimony.languages import in_scope_by_path, language_of_path
 from parsimony.limits import MAX_PATCH_BYTES
 from parsimony.measuring import prepare
-from parsimony.patches.reading import read_sections
+from parsimony.patches.reading import Section, read_sections
 from parsimony.refusals import InvalidPatchError
 from parsimony.scope import Scope
 from pipeline.cli.measure_output import Measured, show, within_budget
@@ -61,8 +61,9 @@ def command(
         else:
             commit = repository.commit(base or "HEAD")
             text = patch_file.read(MAX_PATCH_BYTES + 1)
-            check_paths(scope, repository, [commit], _paths_of(text))
-            patches = [LanguagePatch(each, text) for each in dict.fromkeys(languages or _languages_of(text, scope))]
+            sections = _sections_of(text)
+            check_paths(scope, repository, [commit], _paths_of(sections))
+            patches = [LanguagePatch(each, text) for each in dict.fromkeys(languages or _languages_of(sections, scope))]
             scope = replace(scope, own_extensions_only=len(patches) > 1)  # no file counts twice
         test_patch = tests.read().decode(errors="replace") if tests else None
         Parsers(cache).require(())  # says where to look; a parser is required only once a file needs it
@@ -85,19 +86,24 @@ def _of_branch(
     return start, change_patches(repository, start, head, scope, languages)
 
 
-def _paths_of(patch: bytes) -> list[str]:
+def _sections_of(patch: bytes) -> list[Section]:
     try:
-        return [path for section in read_sections(patch) for path in (section.new_path, section.old_path)]
+        return read_sections(patch)
     except InvalidPatchError:
         return []
 
 
-def _languages_of(patch: bytes, scope: Scope) -> list[str]:
+def _paths_of(sections: list[Section]) -> list[str]:
+    return [path for section in sections for path in (section.new_path, section.old_path)]
+
+
+def _languages_of(sections: list[Section], scope: Scope) -> list[str]:
     """Those with a file in scope. Failing that, any one will do to report the patch's status."""
-    paths = _paths_of(patch)
-    touched = [(language, path) for path in paths if (language := language_of_path(path))]
-    counted = sorted({language for language, path in touched if in_scope_by_path(path, language, scope)})
-    if paths and not touched:
+    touched = [(language, path) for path in _paths_of(sections) if (language := language_of_path(path))]
+    # A file that is renamed or copied counts in the language of its new path.
+    own = {each.new_path for each in sections} | {each.old_path for each in sections if each.action == "change"}
+    counted = sorted({name for name, path in touched if path in own and in_scope_by_path(path, name, scope)})
+    if sections and not touched:
         note("No file of the patch is in a language that has unit rules.")
     return counted or [touched[0][0] if touched else "python"]
 

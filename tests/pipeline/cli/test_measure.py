@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import cli, commit, git
 from tests.support.histories import assignments
+from tests.support.typescript import needs_parser
 
 
 @pytest.fixture
@@ -71,6 +72,24 @@ def test_the_language_comes_from_the_files_in_scope(repo):
     patch += creating("src/b.py", "a = 1")
     assert [row["language"] for row in rows(repo, "-", stdin=patch)] == ["go", "python"]
     assert [row["language"] for row in rows(repo, "-", "--language", "Python", stdin=patch)] == ["python"]
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ("", {"typescript": 2}),
+        (creating("src/b.go", "package b"), {"go": 2, "typescript": 2}),
+        (creating("src/b.js", "b;"), {"javascript": 1, "typescript": 2}),
+    ],
+    ids=["alone", "with Go", "with JavaScript"],
+)
+def test_a_renamed_script_counts_in_its_new_language(repo, other, expected):
+    needs_parser("typescript")
+    commit(repo, {"src/m.js": "a();\n"})
+    patch = "diff --git a/src/m.js b/src/m.ts\nrename from src/m.js\nrename to src/m.ts\n"
+    patch += f"--- a/src/m.js\n+++ b/src/m.ts\n@@ -1 +1,2 @@\n a();\n+b();\n{other}"
+    assert {row["language"]: row["net_units"] for row in rows(repo, "-", stdin=patch)} == expected
+    assert measure(repo, "-", "--max-net", 1, stdin=patch).exit_code == 1
 
 
 def test_a_bad_patch_is_a_row_but_fails_a_budget(repo):
