@@ -44,7 +44,7 @@ module.exports = (ts) => {
 
   class Walk {
     constructor(file, lines, marked, maxDepth) {
-      Object.assign(this, { file, lines, maxDepth, marked: marked && new Set(marked) });
+      Object.assign(this, { file, lines, maxDepth, hasAwaitAsName: false, marked: marked && new Set(marked) });
       this.found = { labels: [], lines: [], nodes: 0, complexity: 0, definitions: [], lists: [], depth: 0 };
     }
 
@@ -65,6 +65,7 @@ module.exports = (ts) => {
         found.nodes++;
         this.add(roles.atomic[kind] ? `${roles.names[kind]}\t${node.text}` : roles.names[kind], this.start(node));
       }
+      if (node.escapedText === "await") this.hasAwaitAsName = true;
       if (kind <= ts.SyntaxKind.LastToken) return;
       if (depth >= found.depth && (found.depth = depth + 1) > this.maxDepth) throw TOO_DEEP;
       if (roles.isBranch(node)) found.complexity++;
@@ -104,7 +105,7 @@ module.exports = (ts) => {
         if (position < item.end) markIfFirstOnLine(position);
         visit(item);
         const name = roles.definedName(item, parent);
-        if (name) found.definitions.push([name, first, found.labels.length, lines.at(position)]);
+        if (name) found.definitions.push([name, first, found.labels.length, lines.at(this.start(item.name ?? item))]);
       }
       const end = parent === this.file ? parent.end : parent.end - 1;
       if (!ts.isCaseOrDefaultClause(parent)) markIfFirstOnLine(end);
@@ -117,16 +118,22 @@ module.exports = (ts) => {
     }
   }
 
-  /** Whether a top-level `await` might be a name. That depends on any import or export, however far away. */
-  function dependsOnBeingAModule({ statements }) {
-    const possible = ts.TransformFlags.ContainsPossibleTopLevelAwait;
-    return statements.some((item) => item.transformFlags & possible || item.flags & ts.NodeFlags.AwaitContext);
+  /** At a module's top level `await` is no name, so an edit far away can change it: an import, or a function's head. */
+  function hasUnsettledAwait({ hasAwaitAsName, file }) {
+    return hasAwaitAsName || file.statements.some((item) => item.flags & ts.NodeFlags.AwaitContext);
   }
 
   return function read(request) {
-    const file = ts.createSourceFile(`/file.${request.extension}`, request.text, OPTIONS);
+    let file;
+    try {
+      file = ts.createSourceFile(`/file.${request.extension}`, request.text, OPTIONS);
+    } catch (error) {
+      if (error instanceof RangeError) throw error; // a limit, not a mistake in the text
+      // Some mistakes trip one of the parser's assertions, which tell no position.
+      return { spent: true, syntaxError: "invalid syntax, on which the parser gave up", line: null };
+    }
     const lines = new Lines(request.text);
-    const walk = new Walk(file, lines, dependsOnBeingAModule(file) ? [] : request.marked, request.maxDepth);
+    const walk = new Walk(file, lines, request.marked, request.maxDepth);
     try {
       // Depth comes before syntax, as it does when the parser's own stack overflows.
       walk.visit(file, undefined, 0);
@@ -135,7 +142,7 @@ module.exports = (ts) => {
       throw error;
     }
     const [first] = program.getSyntacticDiagnostics(file);
-    if (!first) return walk.found;
+    if (!first) return hasUnsettledAwait(walk) ? { ...walk.found, lists: [] } : walk.found;
     const line = lines.at(Math.max(0, Math.min(first.start, request.text.length - 1)));
     return { syntaxError: ts.flattenDiagnosticMessageText(first.messageText, " ").replace(/\.$/, ""), line };
   };

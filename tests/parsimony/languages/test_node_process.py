@@ -16,7 +16,7 @@ from parsimony.languages import parser_versions, require
 from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
 from pipeline.execution.settings import Parsers
-from tests.support.languages import units
+from tests.support.languages import DIALECTS, units
 from tests.support.typescript import typescript_folder
 
 
@@ -83,6 +83,12 @@ def test_a_file_that_always_ends_node_is_an_error_and_costs_no_other(tmp_path):
         name_in("fatal")
     assert name_in("harmless") == "harmless"
     PARSER.stop()
+
+
+def test_a_mistake_that_trips_an_assertion_of_the_parser_is_a_syntax_error():
+    result = DIALECTS["typescript"].measure("a();\n", "async function f() {\n@a\nawait x()\n}\n")
+    assert result.status == "syntax_error" and "the parser gave up" in result.detail
+    assert name_in("harmless") == "harmless"
 
 
 def test_node_ends_with_its_parent_even_if_its_input_stays_open():

@@ -77,6 +77,8 @@ def test_untouched_code_can_become_too_deep(dialect):
     ("language", "before", "after"),
     [
         ("javascript", "function f() {\n%s}\n", "async function f() {\n%s}\n"),
+        ("javascript", "import 'a';\nfunction f() {\n%s}\n", "import 'a';\nif (x) {\n%s}\n"),
+        ("javascript", "import 'a';\nif (x) {\n%s}\n", "import 'a';\nfunction f() {\n%s}\n"),
         ("javascript", "first();\n%s", "import 'a';\nfirst();\n%s"),
         ("javascript", "import 'a';\nfirst();\n%s", "first();\n%s"),
     ],
