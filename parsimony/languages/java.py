@@ -7,7 +7,12 @@ _BODIES = kinds("class_body interface_body annotation_type_body module_body swit
 _BLOCKS = kinds("block constructor_body")
 
 JAVA = TreeSitterLanguage(
-    scope_rules((".java",), parts=["target", "testfixtures", "androidtest", "jmh"], name_patterns=[r"Tests?\.[^.]*\Z"]),
+    scope_rules(
+        (".java",),
+        parts=["target", "testfixtures", "androidtest", "jmh"],
+        name_patterns=[r"Tests?\.[^.]*\Z"],
+        package_root="src/main/java",
+    ),
     Grammar(
         title="Java",
         package="tree-sitter-java",

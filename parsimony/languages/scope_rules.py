@@ -28,12 +28,18 @@ def scope_rules(
     name_patterns: Iterable[str] = (),
     excludes_new_root_files: bool = False,
     comment_opener: str = COMMENT_OPENER,
+    package_root: str | None = None,
 ) -> ScopeRules:
-    """The shared rules, with a language's own exclusions added. `name_patterns` mind the case."""
+    """The shared rules, with a language's own exclusions added. `name_patterns` mind the case.
+
+    The folders below `package_root` name packages, so they exclude nothing.
+    """
+    parts = frozenset([*_PARTS.split(), *parts])
     return ScopeRules(
         extensions=extensions,
         borrowed_extensions=borrowed_extensions,
-        parts=frozenset([*_PARTS.split(), *parts]),
+        parts=parts,
+        part_exceptions=tuple((part, _reaching(package_root, part)) for part in parts) if package_root else (),
         names=frozenset(names),
         name_prefixes=("test_", "test.", "conftest.", "_vendor"),
         name_suffixes=(".d.ts", ".d.mts", ".d.cts", ".pb.go", ".min.js", *name_suffixes),
@@ -41,3 +47,8 @@ def scope_rules(
         excludes_new_root_files=excludes_new_root_files,
         generated=re.compile(rf"\s*(?:{comment_opener}){_GENERATED_NOTICE}", re.IGNORECASE),
     )
+
+
+def _reaching(root: str, avoided: str) -> re.Pattern[str]:
+    """Matches a path that gets to `root` without passing through a folder named `avoided`."""
+    return re.compile(rf"(?:(?!{re.escape(avoided)}/)[^/]+/)*{re.escape(root)}/")

@@ -11,6 +11,11 @@ from tests.support.languages import DIALECTS
         ("php", "src/Contest.php a.phtml Tests.php", "src/CartTest.php Tests/A.php a.generated.php"),
         ("rust", "src/lib.rs src/bench.rs", "benches/a.rs target/a.rs src/tests.rs src/a_bench.rs"),
         ("java", "src/main/com/example/Contest.java", "src/test/A.java ATest.java ATests.java target/A.java"),
+        (
+            "java",
+            "src/main/java/x/external/A.java core/src/main/java/x/build/A.java",
+            "build/src/main/java/x/build/A.java examples/src/main/java/A.java src/test/java/x/build/A.java",
+        ),
         ("javascript", "a.mjs a.ts dtslint/a.ts a.tst.ts", "a.min.js a.d.ts a.spec.js a-test.js __mocks__/a.js"),
         ("typescript", "a.tsx a.cjs", "dtslint/a.ts a.tst.ts a.d.mts test.ts coverage/a.ts a.json"),
     ],
