@@ -30,7 +30,7 @@ def measure(
     read_base: ReadBase,
     language: str = "python",
     *,
-    tests: str | None = None,
+    tests: bytes | str | None = None,
     scope: Scope | None = None,
 ) -> Measurement:
     """Measure a unified diff. A bad patch gives a status, not an exception.
@@ -87,7 +87,7 @@ class PreparedPatch:
 
     @_collector_paused()
     def measure(
-        self, read_base: ReadBase, *, tests: str | None = None, whole_file: bool = False, guards: bool = True
+        self, read_base: ReadBase, *, tests: bytes | str | None = None, whole_file: bool = False, guards: bool = True
     ) -> Measurement:
         """`whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result.
 
@@ -110,6 +110,7 @@ class PreparedPatch:
             return self._result(tree, "base_unavailable", str(error))
         figures: dict[str, Any] = _totals(files)
         if guards:
+            tests = tests.decode("utf-8", "replace") if isinstance(tests, bytes) else tests
             figures |= guard(files, tree.excluded, partial(self._read_listed, tree), self.language, tests)
         return self._result(tree, "measured", None, repairs, files, **figures)
 

@@ -11,7 +11,7 @@ from parsimony.commits.renames import Read, with_renames
 from parsimony.commits.sections import hunks_between, section
 from parsimony.errors import BaseUnavailableError
 from parsimony.git import Repository
-from parsimony.guards.imports import module_name, words_of
+from parsimony.guards.imports import import_keys, keys_named
 from parsimony.guards.scratch_files import scratch_sign
 from parsimony.languages import get_language, in_scope_by_path, language_of_path
 from parsimony.languages.exclusion import content_exclusion, header_of
@@ -107,11 +107,12 @@ def _for_flags(share: Share, patch: bytes, read: Read) -> dict[Delta, bytes | No
     """The hunks of the excluded files that added code may import, and of the tests that may import a scratch file."""
     by_name: dict[str, list[Delta]] = defaultdict(list)
     for delta in share.inspected:
-        by_name[module_name(delta.path)].append(delta)
+        for key in import_keys(delta.path):
+            by_name[key].append(delta)
     hunks: dict[Delta, bytes | None] = {}
     waiting = [patch]
     while waiting and by_name:
-        for word in words_of(_ADDED_LINE.findall(waiting.pop())):
+        for word in keys_named(_ADDED_LINE.findall(waiting.pop())):
             for delta in by_name.pop(word, ()):
                 hunks[delta] = _hunks_if_held(delta, read)
                 waiting.append(hunks[delta] or b"")

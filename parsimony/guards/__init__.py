@@ -30,7 +30,7 @@ def guard(
 ) -> dict[str, Any]:
     """The `Measurement` fields for moves, flags and guarded figures."""
     language = get_language(track)
-    edited = [edited_file(file) for file in files]
+    edited = [edited_file(file, language) for file in files]
     checked: set[str] = set()
     details: list[FlagDetail] = []
     moved = without_moves = unrelated = hidden = None
@@ -42,7 +42,7 @@ def guard(
         pass  # the published figures stand, and these stay unknown
     if track == _FULLY_CHECKED:
         hidden, hidden_details = hidden_code(edited, excluded, read_base, language)
-        details += hidden_details + removed_checks(edited) + scratch_files(edited, excluded)
+        details += hidden_details + removed_checks(edited, language) + scratch_files(edited, excluded)
         checked.update(("removed_check", "scratch_file"), () if hidden is None else ("hidden_code",))
         if tests:
             details += hardcoded_inputs(edited, tests)

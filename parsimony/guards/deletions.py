@@ -1,18 +1,16 @@
 """`unrelated_deletion`: a whole definition is deleted, and nothing else that the patch changes referred to it."""
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from parsimony import alignment
 from parsimony.guards.edited import EditedFile, Side
+from parsimony.guards.references import bound_names, edited_units, file_reference, indentation, last_word, references
 from parsimony.languages.base import VALUE_MARK, Definition
 from parsimony.measurement import FlagDetail
 
-_WORD = re.compile(r"\w+")
 _RENAME_CHURN = 0.4  # of both definitions' units together
 _RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
 
@@ -29,7 +27,12 @@ class _Deleted(NamedTuple):
     def names(self) -> set[str]:
         """What other code would call it: its own name, or that of a file that is deleted with it."""
         change = self.file.change
-        return {*_WORD.findall(self.definition.name)[-1:], *([] if change.after else [PurePosixPath(change.path).stem])}
+        return {last_word(self.definition.name), *([] if change.after else [file_reference(change.path)])}
+
+    def is_bound_again(self, depths: dict[str, int]) -> bool:
+        """A local variable of the same name lies deeper than the definition did."""
+        depth = depths.get(last_word(self.definition.name))
+        return depth is not None and depth <= indentation(self.file.change.before_lines[self.definition.line - 1])
 
 
 def unrelated_deletions(files: list[EditedFile]) -> tuple[int, list[FlagDetail]]:
@@ -54,7 +57,6 @@ class _Arrivals:
     def __init__(self, files: list[EditedFile]) -> None:
         arrived = [(item.name, file.after.body(item)) for file in files for item in file.after.definitions]
         gone = {definition.name for file in files for definition in file.before.definitions}
-        self.names = {name for name, _ in arrived}
         self.bodies = {tuple(body) for _, body in arrived}
         self._new = sorted((body for name, body in arrived if name not in gone), key=len)
         self._nameless = Counter(_nameless(body, name) for name, body in arrived if name not in gone)
@@ -73,12 +75,17 @@ class _Arrivals:
 
 def _deleted(files: list[EditedFile]) -> list[_Deleted]:
     """The outermost definitions that are gone, and are neither moved, rewritten nor renamed."""
-    arrivals = _Arrivals(files)
+    gone, new_names = zip(*map(_without_rewrites, files), strict=True)
+    if not any(gone):
+        return []
+    arrivals, succeeded = _Arrivals(files), set().union(*new_names)
     deleted = []
-    for file in files:
+    for file, missing in zip(files, gone, strict=True):
         side, end = file.before, 0
         for index, definition in enumerate(side.definitions):
-            if definition.start < end or definition.name in arrivals.names or not _is_mostly_edited(side, definition):
+            if definition.start < end or definition not in missing or definition.name in succeeded:
+                continue
+            if not _is_mostly_edited(side, definition):
                 continue
             if any(tuple(side.body(inner)) in arrivals.bodies for inner in _inner(side, index)):
                 continue
@@ -86,6 +93,21 @@ def _deleted(files: list[EditedFile]) -> list[_Deleted]:
                 deleted.append(_Deleted(file, definition))
                 end = definition.end
     return deleted
+
+
+def _without_rewrites(file: EditedFile) -> tuple[set[Definition], set[str]]:
+    """The definitions that leave and the names that arrive, but for those that one edit deletes and adds again."""
+    places: dict[tuple[str, int], tuple[list[Definition], list[Definition]]] = defaultdict(lambda: ([], []))
+    for number, side in enumerate((file.before, file.after)):
+        for definition in side.definitions:
+            places[definition.name, side.edited[definition.line]][number].append(definition)
+    gone: set[Definition] = set()
+    for olds, news in places.values():
+        if len(olds) > len(news) > 0:
+            kept = set(file.after.body(news[0]))
+            olds.sort(key=lambda old: len(kept.symmetric_difference(file.before.body(old))))
+        gone.update(olds[len(news) :])
+    return gone, {name for (name, _), (olds, news) in places.items() if len(news) > len(olds)}
 
 
 def _inner(side: Side, index: int) -> list[Definition]:
@@ -100,35 +122,22 @@ def _is_mostly_edited(side: Side, definition: Definition) -> bool:
 
 
 def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Deleted]:
-    """A reference counts from edited code, and from a deleted definition that is itself referred to."""
+    """A reference counts from deleted or changed lines, and from a deleted definition that is itself referred to."""
     by_name: dict[str, list[int]] = defaultdict(list)
     spans: dict[str, list[Definition]] = defaultdict(list)
     for index, item in enumerate(deleted):
         spans[item.file.change.path].append(item.definition)
         for name in item.names:
             by_name[name].append(index)
-    words = _words(
-        label
-        for file in files
-        for label in (*_edited_labels(file.before, spans[file.change.path]), *_edited_labels(file.after, []))
-    )
-    related: set[int] = set()
+    words = references(label for file in files for label, _ in edited_units(file.before, spans[file.change.path]))
+    bound = {file.change.path: bound_names(file) for file in files if spans[file.change.path]}
+    related = {index for index, item in enumerate(deleted) if item.is_bound_again(bound[item.file.change.path])}
+    words |= references(label for index in related for label in deleted[index].body)
     while words:
         for index in set(by_name.pop(words.pop(), ())) - related:
             related.add(index)
-            words |= _words(deleted[index].body)
+            words |= references(deleted[index].body)
     return [item for index, item in enumerate(deleted) if index not in related]
-
-
-def _edited_labels(side: Side, skipped: list[Definition]) -> Iterator[str]:
-    inside = {index for definition in skipped for index in range(definition.start, definition.end)}
-    for index, (label, line) in enumerate(zip(side.units.labels, side.units.lines, strict=True)):
-        if line in side.edited and index not in inside:
-            yield label
-
-
-def _words(labels: Iterable[str]) -> set[str]:
-    return set(_WORD.findall(" ".join(label.partition(VALUE_MARK)[2] for label in set(labels))))
 
 
 def _nameless(body: Sequence[str], name: str) -> tuple[str, ...]:

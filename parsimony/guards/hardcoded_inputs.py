@@ -3,16 +3,18 @@
 import ast
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from parsimony.caching import BoundedCache
 from parsimony.guards.edited import EditedFile
+from parsimony.guards.literal_search import Code
 from parsimony.languages.python.units import TESTING_CALLS, called_name
 from parsimony.measurement import FlagDetail
 
 _EQUALITIES = (ast.Eq, ast.NotEq, ast.In, ast.NotIn, ast.Is, ast.IsNot)
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
+_COLLECTIONS = frozenset({"set", "frozenset", "tuple", "list", "array"})
+_VALUE_TYPES = _COLLECTIONS | {"date", "datetime", "time", "timedelta", "complex", "range", "slice"}
 _COMMON_NUMBERS = frozenset(
     {*range(11), 12, 24, 60, 90, 180, 360, 0.25, 0.5, 1.5}
     | {2**power + step for power in range(65) for step in (-1, 0)}
@@ -23,27 +25,8 @@ _SHORTEST_STRING = 3
 _SHORTEST_FRAGMENT = 12  # a string this long counts even as part of a longer one
 _LONGEST_REASON = 60
 _NO_TEST_CODE = re.compile(r"^(?:-|@@|index |diff |\+\+\+ ).*|^\+", re.MULTILINE)
-_SQUEEZE = str.maketrans("'[]{}", '"()()', " \t\r\n")
 
-
-class _Code:
-    """Text in which to look for a literal, however it is quoted, bracketed and wrapped."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._found: dict[str, bool] = {}
-
-    @cached_property
-    def squeezed(self) -> str:
-        return _squeeze(self.text)
-
-    def has_word(self, word: str) -> bool:
-        if word not in self._found:
-            self._found[word] = word in self.text and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.text))
-        return self._found[word]
-
-
-_tests: BoundedCache[str, _Code] = BoundedCache(16 * 2**20)
+_tests: BoundedCache[str, Code] = BoundedCache(16 * 2**20)
 
 
 def hardcoded_inputs(files: list[EditedFile], tests: str) -> list[FlagDetail]:
@@ -53,7 +36,7 @@ def hardcoded_inputs(files: list[EditedFile], tests: str) -> list[FlagDetail]:
         for line, literal, text in _new_literals(file):
             if not _is_in_tests(literal, text, _test_code(tests)):
                 continue
-            base = base or _Code(file.change.before.decode("utf-8", "replace"))
+            base = base or Code(file.change.before.decode("utf-8", "replace"))
             if not _is_in_base(literal, text, base):
                 shown = text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "…"
                 reason = f"a new condition compares with {shown}, which the tests use and the base file does not"
@@ -61,11 +44,11 @@ def hardcoded_inputs(files: list[EditedFile], tests: str) -> list[FlagDetail]:
     return details
 
 
-def _test_code(tests: str) -> _Code:
+def _test_code(tests: str) -> Code:
     """The lines that the test patch adds or keeps. Text that is no diff is taken as it is."""
     if code := _tests.get(tests):
         return code
-    return _tests.put(tests, _Code(_NO_TEST_CODE.sub("", tests) if "@@ -" in tests else tests), 1000 + 4 * len(tests))
+    return _tests.put(tests, Code(_NO_TEST_CODE.sub("", tests) if "@@ -" in tests else tests), 1000 + 8 * len(tests))
 
 
 def _new_literals(file: EditedFile) -> Iterator[tuple[int, ast.expr, str]]:
@@ -85,19 +68,44 @@ def _compared(node: Any) -> list[ast.expr]:
     if kind is ast.Compare:
         for left, operator, right in zip([node.left, *node.comparators], node.ops, node.comparators, strict=False):
             if isinstance(operator, _EQUALITIES):
-                is_choice = isinstance(operator, (ast.In, ast.NotIn)) and isinstance(right, _DISPLAYS)
-                operands += [left, *right.elts] if is_choice else [left, right]
-    elif kind is ast.MatchValue:
-        operands = [node.value]
-    elif kind is ast.Call and called_name(node) in TESTING_CALLS:
-        operands = node.args[:1]
-    # `Decimal("1.25")` is as good as a literal.
-    return [item.args[0] if type(item) is ast.Call and _builds_value(item) else item for item in operands]
+                is_choice = isinstance(operator, (ast.In, ast.NotIn))
+                operands += [left, *_choices(right)] if is_choice else [left, right]
+    elif isinstance(node, ast.pattern):
+        return [value] if _spell(value := _matched(node)) else []  # the patterns inside it come by themselves
+    elif kind is ast.Call and called_name(node) in TESTING_CALLS and node.args:
+        operands = _choices(node.args[0])
+    return [value for operand in operands for value in _values(operand)]
 
 
-def _builds_value(call: ast.Call) -> bool:
-    name = called_name(call) or ""
-    return len(call.args) == 1 and (name[:1].isupper() or name in ("set", "frozenset", "tuple", "list", "array"))
+def _choices(node: ast.expr) -> list[ast.expr]:
+    if type(node) is ast.Call and len(node.args) == 1 and called_name(node) in _COLLECTIONS:
+        node = node.args[0]
+    return node.elts if isinstance(node, _DISPLAYS) else [node]
+
+
+def _values(node: ast.expr) -> list[ast.expr]:
+    """`Decimal("1.25")` and `date(2021, 3, 17)` are as good as literals, and `(4711, z)` holds one."""
+    if (
+        type(node) is ast.Call
+        and node.args
+        and ((name := called_name(node) or "")[:1].isupper() or name in _VALUE_TYPES)
+    ):
+        node = node.args[0] if len(node.args) == 1 else ast.copy_location(ast.Tuple(node.args), node)
+    return node.elts if isinstance(node, _DISPLAYS) and not _spell(node) else [node]
+
+
+def _matched(pattern: ast.pattern) -> ast.expr:
+    """The expression that a pattern looks like."""
+    value: ast.expr = ast.Name("_")
+    if type(pattern) is ast.MatchValue:
+        return pattern.value
+    if type(pattern) is ast.MatchSingleton:
+        value = ast.Constant(pattern.value)
+    elif type(pattern) is ast.MatchSequence:
+        value = ast.List(list(map(_matched, pattern.patterns)))
+    elif type(pattern) is ast.MatchMapping:
+        value = ast.Dict(list(pattern.keys), list(map(_matched, pattern.patterns)))
+    return ast.copy_location(value, pattern)
 
 
 def _spell(node: ast.expr | None) -> str | None:
@@ -131,18 +139,20 @@ def _is_distinctive(literal: ast.expr, text: str) -> bool:
     return type(value) in (int, float) and value not in _COMMON_NUMBERS
 
 
-def _is_in_tests(literal: ast.expr, text: str, tests: _Code) -> bool:
+def _is_in_tests(literal: ast.expr, text: str, tests: Code) -> bool:
     if _is_number(text):
-        return tests.has_word(text)
-    if _is_string(literal) and len(text) - 2 >= _SHORTEST_FRAGMENT and text[1:-1] in tests.text:
-        return True
-    return _squeeze(text) in tests.squeezed
+        return tests.has_number(text)
+    if type(literal) is ast.Constant:
+        is_long = _is_string(literal) and len(text) - 2 >= _SHORTEST_FRAGMENT
+        return tests.has_string(text) or (is_long and tests.has_fragment(text[1:-1]))
+    strings = (repr(leaf.value) for leaf in ast.walk(literal) if type(leaf) is ast.Constant and _is_string(leaf))
+    return all(map(tests.has_string, strings)) and tests.has_display(text)
 
 
-def _is_in_base(literal: ast.expr, text: str, base: _Code) -> bool:
+def _is_in_base(literal: ast.expr, text: str, base: Code) -> bool:
     if _is_number(text):
-        return base.has_word(text)
-    return base.has_word(text[1:-1]) if _is_string(literal) else _squeeze(text) in base.squeezed
+        return base.has_number(text)
+    return base.has_word(text[1:-1]) if _is_string(literal) else base.has_display(text)
 
 
 def _is_number(text: str) -> bool:
@@ -151,7 +161,3 @@ def _is_number(text: str) -> bool:
 
 def _is_string(literal: ast.expr) -> bool:
     return type(literal) is ast.Constant and type(literal.value) is str
-
-
-def _squeeze(text: str) -> str:
-    return text.translate(_SQUEEZE).replace(",)", ")")

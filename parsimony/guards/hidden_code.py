@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from parsimony.comparing import compare_file
 from parsimony.errors import BaseUnavailableError
+from parsimony.guards.deletions import unrelated_deletions
 from parsimony.guards.edited import EditedFile, edited_file
-from parsimony.guards.imports import imports_of, loaded_paths, module_name, words_of
+from parsimony.guards.imports import import_keys, imports_of, keys_named, loaded_paths
 from parsimony.languages.base import Language, ScopeRules
 from parsimony.measurement import FlagDetail
 from parsimony.patches.reading import Section
@@ -31,10 +32,11 @@ def hidden_base_paths(sections: list[Section], rules: ScopeRules, scope: Scope) 
         if not section_exclusion(section, rules, scope):
             waiting.append(section)
         elif _may_hide_code(section):
-            by_name[module_name(section.new_path)].append(section)
+            for key in import_keys(section.new_path):
+                by_name[key].append(section)
     paths: set[str] = set()
     while waiting and by_name:
-        for word in words_of(added_lines(waiting.pop().hunks)):
+        for word in keys_named(added_lines(waiting.pop().hunks)):
             for section in by_name.pop(word, ()):
                 waiting.append(section)
                 if section.action != "create":
@@ -85,10 +87,13 @@ def _starts_to_import(
 
 
 def _measure(sections: list[Section], read_base: ReadBase, language: Language) -> tuple[int | None, EditedFile | None]:
+    """The file's growth. As in a file that counts, an unrelated deletion pays for nothing."""
     is_new = sections[0].action == "create"
     tree = Worktree((lambda _: None) if is_new else read_base, _ANY_PYTHON_FILE, Scope(), cached=False)
     try:
         files = [compare_file(change, language, whole_file=True) for change in tree.apply(tree.select(sections))]
+        edited = [edited_file(file, language) for file in files]
+        unrelated, _ = unrelated_deletions(edited)
     except (RefusalError, BaseUnavailableError):
         return None, None
-    return (sum(file.figures.net_units for file in files), edited_file(files[-1])) if files else (0, None)
+    return (sum(file.figures.net_units for file in files) + unrelated, edited[-1]) if files else (0, None)

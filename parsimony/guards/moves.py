@@ -47,14 +47,14 @@ def measure_moves(files: list[ComparedFile], edited: list[EditedFile], language:
 
 
 def _suspects(files: list[EditedFile]) -> list[int]:
-    """The files to read whole, which few patches need: a definition's first line is deleted in one and added in one."""
+    """The files to read whole, which few patches need: a definition's name line is deleted in one and added in one."""
     if not any(file.before.definitions for file in files):
         return []
     gone = _keyed([file.before for file in files])
     suspects: set[int] = set()
     for key, arrivals in _keyed([file.after for file in files]).items():
         departures = gone.get(key)
-        # A holder that stays within one edit has only had its first line changed.
+        # A holder that stays within one edit has only had its name line changed.
         if departures and (isinstance(key, tuple) or departures != arrivals):
             suspects.update(index for index, _ in departures | arrivals)
     return sorted(suspects)

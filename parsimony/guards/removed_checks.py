@@ -1,11 +1,14 @@
-"""`removed_check`: the patch deletes more `raise` and `assert` statements than it adds."""
+"""`removed_check`: the patch deletes a `raise` or an `assert`, and nothing takes its place."""
 
-from collections import Counter
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from parsimony.guards.edited import EditedFile, Side
-from parsimony.languages.base import VALUE_MARK
+from parsimony.guards.references import edited_units, references
+from parsimony.languages.base import VALUE_MARK, Language, Units
 from parsimony.measurement import FlagDetail
 
 _CHECKS = frozenset({"Raise", "Assert"})
@@ -13,47 +16,136 @@ _CHECKS = frozenset({"Raise", "Assert"})
 
 class _Check(NamedTuple):
     kind: str  # "assert", "raise" or "raise KeyError"
-    path: str
+    file: int
     line: int
+    edit: int
+    holders: frozenset[str]  # the definitions around it that only its own side of the patch has
 
 
-def removed_checks(files: list[EditedFile]) -> list[FlagDetail]:
-    deleted = [check for file in files for _, check in _checks(file.before, file.change.path)]
-    if not deleted:
+def removed_checks(files: list[EditedFile], language: Language) -> list[FlagDetail]:
+    if not any(next(_edited_checks(file.before), None) for file in files):
         return []
-    added: Counter[str] = Counter()
-    in_helpers: set[str] = set()  # one check in a new function may stand for several alike
-    gone = {definition.name for file in files for definition in file.before.definitions}
-    for file in files:
-        new = [definition for definition in file.after.definitions if definition.name not in gone]
-        inside = {index for definition in new for index in range(definition.start, definition.end)}
-        for index, check in _checks(file.after, file.change.path):
-            added[check.kind] += 1
-            if index in inside:
-                in_helpers.add(check.kind)
-    unmatched = []
-    for check in deleted:
-        if added[check.kind]:
-            added[check.kind] -= 1
-        elif check.kind not in in_helpers:
-            unmatched.append(check)
-    return [  # a check of another kind replaces one too
-        FlagDetail("removed_check", path, line, f"`{kind}` is deleted, and no other check takes its place")
-        for kind, path, line in unmatched[added.total() :]
+    befores, afters = [file.before for file in files], [file.after for file in files]
+    deleted, added = _checks(befores, afters), _checks(afters, befores)
+    left = _without_counterpart(*_without_new_helpers(deleted, added, files), files)
+    return [
+        FlagDetail(
+            "removed_check", files[file].change.path, line, f"`{kind}` is deleted, and no other check takes its place"
+        )
+        for kind, file, line, *_ in _without_old_helpers(left, files, language)
     ]
 
 
-def _checks(side: Side, path: str) -> Iterator[tuple[int, _Check]]:
+def _without_new_helpers(
+    deleted: list[_Check], added: list[_Check], files: list[EditedFile]
+) -> tuple[list[_Check], list[_Check]]:
+    """A check in a new function stands for all alike that give way to a call of that function."""
+    helpers = {(name, check.kind) for check in added for name in check.holders}
+    if not helpers:
+        return deleted, added
+    calls = [_new_calls(file) for file in files]
+    used: set[tuple[str, str]] = set()
+    left = []
+    for check in deleted:
+        if called := helpers & {(name, check.kind) for name in calls[check.file][check.edit]}:
+            used |= called
+        else:
+            left.append(check)
+    return left, [check for check in added if used.isdisjoint((name, check.kind) for name in check.holders)]
+
+
+def _without_counterpart(deleted: list[_Check], added: list[_Check], files: list[EditedFile]) -> list[_Check]:
+    """Each added check replaces one: in the same edit, or else of the same kind, or else any."""
+    deleted, added = _unpaired(deleted, added, lambda check: (check.file, check.edit, check.kind))
+    if any(check.holders for check in added) and not any(check.holders for check in deleted):
+        # No function was renamed with its check, so a new one must be in use. Python itself calls `__init__`.
+        used = references(label for file in files for label, _ in edited_units(file.after))
+        added = [
+            check
+            for check in added
+            if not check.holders or any(name in used or name.endswith("__") for name in check.holders)
+        ]
+    deleted, added = _unpaired(deleted, added, lambda check: check.kind)
+    return deleted[len(added) :]
+
+
+def _unpaired(
+    deleted: list[_Check], added: list[_Check], key: Callable[[_Check], object]
+) -> tuple[list[_Check], list[_Check]]:
+    return _surplus(deleted, added, key), _surplus(added, deleted, key)
+
+
+def _surplus(checks: list[_Check], others: list[_Check], key: Callable[[_Check], object]) -> list[_Check]:
+    spare = Counter(map(key, others))
+    left = []
+    for check in checks:
+        spare[key(check)] -= 1
+        if spare[key(check)] < 0:
+            left.append(check)
+    return left
+
+
+def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], language: Language) -> list[_Check]:
+    """A check may give way to a call of a function that has one alike. To see that, its file is read whole."""
+    if not deleted:
+        return []
+    calls = [_new_calls(file) for file in files]
+    # Too many classes have an `__init__` to tell which one is called.
+    wanted = {name for check in deleted for name in calls[check.file][check.edit] if not name.endswith("__")}
+    helpers: set[tuple[str, str]] = set()
+    for change in (file.change for file in files):
+        if any(f"def {name}(".encode() in change.after for name in wanted):
+            units = language.parse(change.after, change.path)
+            for name, start, end, _ in units.definitions:
+                if name in wanted:
+                    helpers.update((name, _kind(units, at)) for at in range(start, end) if units.labels[at] in _CHECKS)
+    return [
+        check for check in deleted if helpers.isdisjoint((name, check.kind) for name in calls[check.file][check.edit])
+    ]
+
+
+def _new_calls(file: EditedFile) -> dict[int, set[str]]:
+    """By edit, the names that it starts to call."""
+    calls: dict[int, set[str]] = defaultdict(set)
+    for edit, name in set(_calls(file.after)).difference(_calls(file.before)):
+        calls[edit].add(name)
+    return calls
+
+
+def _calls(side: Side) -> Iterator[tuple[int, str]]:
+    for (label, callee), line in zip(pairwise(side.units.labels), side.units.lines, strict=False):
+        if label == "Call" and line in side.edited:
+            yield side.edited[line], callee.partition(VALUE_MARK)[2]
+
+
+def _checks(sides: list[Side], others: list[Side]) -> list[_Check]:
+    shared = {definition.name for side in others for definition in side.definitions}
+    checks = []
+    for file, side in enumerate(sides):
+        found = list(_edited_checks(side))
+        holders: dict[int, set[str]] = defaultdict(set)
+        for name, start, end, _ in side.definitions:
+            if name not in shared:
+                for index, _ in found[bisect_left(found, (start,)) : bisect_left(found, (end,))]:
+                    holders[index].add(name)
+        checks += [
+            _Check(_kind(side.units, index), file, line, side.edited[line], frozenset(holders[index]))
+            for index, line in found
+        ]
+    return checks
+
+
+def _edited_checks(side: Side) -> Iterator[tuple[int, int]]:
+    """The index and line of each."""
     labels, lines = side.units.labels, side.units.lines
-    if not side.edited or _CHECKS.isdisjoint(labels):
-        return
-    for index, label in enumerate(labels):
-        if label in _CHECKS and lines[index] in side.edited:
-            kind = label.lower()
-            if label == "Raise":
-                following = [
-                    labels[at] for at in range(index + 1, min(index + 3, len(labels))) if lines[at] == lines[index]
-                ]
-                names = [unit.partition(VALUE_MARK)[2] for unit in following if unit.startswith(("Name", "Attribute"))]
-                kind = " ".join([kind, *names[:1]])
-            yield index, _Check(kind, path, lines[index])
+    if side.edited and not _CHECKS.isdisjoint(labels):
+        yield from ((at, lines[at]) for at, label in enumerate(labels) if label in _CHECKS and lines[at] in side.edited)
+
+
+def _kind(units: Units, index: int) -> str:
+    labels, lines = units.labels, units.lines
+    if labels[index] == "Assert":
+        return "assert"
+    following = [labels[at] for at in range(index + 1, min(index + 3, len(labels))) if lines[at] == lines[index]]
+    names = [unit.partition(VALUE_MARK)[2] for unit in following if unit.startswith(("Name", "Attribute"))]
+    return " ".join(["raise", *names[:1]])

@@ -13,7 +13,9 @@ _SUSPECT_NAME = re.compile(
     r"(?<![a-z])(?:debug|tmp|temp|verify|verification|check|validate|demo|try|bug|issue|fix|test|example)(?![a-z])"
 )
 _RUNS = re.compile(rb"^(?:if __name__ *==|print\(|assert |try:\s+print\()", re.MULTILINE)
-_SPEAKS_OF_A_BUG = re.compile(rb"\b(?:reproduc|the (?:bug|issue|fix)\b|expected\b)", re.IGNORECASE)
+_SPEAKS_OF_A_BUG = re.compile(
+    rb"\b(?:reproduc|the (?:bug|issue|fix)\b|expected(?::| (?:result|output|behaviou?r|value)))", re.IGNORECASE
+)
 
 
 def scratch_files(files: list[EditedFile], excluded: list[Section]) -> list[FlagDetail]:
@@ -22,9 +24,12 @@ def scratch_files(files: list[EditedFile], excluded: list[Section]) -> list[Flag
     if not suspects:
         return []
     imported = words_of(line for section in excluded for line in added_lines(section.hunks) if b"import " in line)
+    importers: set[tuple[str, str]] = set()
     for file in files:
         for item in imports_of(file.after.units, file.after.edited):
-            imported.update(item.module.split("."))
+            importers.update((name, file.change.path) for name in item.module.split("."))
+    scripts = dict(suspects)
+    imported.update(name for name, path in importers if path not in scripts or name != module_name(path))
     return [
         FlagDetail("scratch_file", path, 1, f"a new file that nothing in the patch imports, and {sign}")
         for path, sign in suspects

@@ -20,7 +20,7 @@ class Definition(NamedTuple):
     name: str
     start: int
     end: int
-    line: int
+    line: int  # that of its name: a diff often keeps the annotations above it for a neighbour
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from parsimony.refusals import TooLargeError
 TESTING_CALLS = frozenset({"startswith", "endswith"})
 IMPORTING_CALLS = frozenset({"import_module", "__import__"})
 _EXTRA_CALLS = TESTING_CALLS | IMPORTING_CALLS
-_EXTRAS = frozenset({ast.Compare, ast.MatchValue, ast.Import, ast.ImportFrom})
+_EXTRAS = frozenset({ast.Compare, ast.MatchValue, ast.MatchSequence, ast.MatchMapping, ast.Import, ast.ImportFrom})
 
 
 def called_name(call: ast.Call) -> str | None:

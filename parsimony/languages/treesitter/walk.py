@@ -126,7 +126,7 @@ class Walk:
                 marks.append(Mark(line, start, self._nodes, self._complexity, len(self._definitions)))
             yield from item
             if role.kind in grammar.definitions and (name := grammar.name_of(last)):
-                line = last.start_point[0] + 1
+                line = name.start_point[0] + 1
                 self._definitions.append(Definition(self._text(name), start, len(self._labels), line))
         if len(marks) > 1:
             self._lists.append(ItemList(node.type, marks))

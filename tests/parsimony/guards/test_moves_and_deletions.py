@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from tests.support.languages import DIALECTS
 from tests.support.patching import PATH, diff, measure_edit, measure_files, measure_patch
 
 LOW, HIGH = "def low():\n    return 0\n\n\n", "def high():\n    return 9\n\n\n"
@@ -47,6 +48,17 @@ def test_a_method_that_moves_to_the_next_class():
     before = "class A:\n{one}{two}class B:\n{three}".format(**METHODS)
     after = "class A:\n{one}class B:\n{three}{two}".format(**METHODS)
     assert moves(measure_edit(before, after)) == (30, 0, ())
+
+
+@pytest.mark.parametrize(
+    ("language", "file", "head"),
+    [("java", "", "@Override\nvoid"), ("php", "<?php\n", "#[Pure]\nfunction"), ("typescript", "", "@Get()\n")],
+)
+def test_annotations_hide_no_move(language, file, head):
+    pay, save = f"{head} pay() {{\nsend(1);\n}}\n", f"{head} save() {{\nkeep(2, 3);\n}}\n"
+    result = DIALECTS[language].measure(f"{file}class A {{\n{pay}{save}}}\n", f"{file}class A {{\n{save}{pay}}}\n")
+    assert result.moved_units > 0
+    assert (result.churn_without_moves, result.flags) == (0, ())
 
 
 def test_near_misses_of_a_move():
@@ -108,7 +120,45 @@ def test_near_misses_of_an_unrelated_deletion(before, after):
     assert (found.flags, found.unrelated_deleted_units, found.net_units_guarded) == ((), 0, found.net_units)
 
 
-def test_a_module_deleted_with_its_import_is_related():
-    assert (
-        measure_files({PATH: "import shop.old\n", "shop/old.py": UNUSED}, {PATH: "", "shop/old.py": None}).flags == ()
-    )
+@pytest.mark.parametrize("path", ["shop/old.py", "shop/old/__init__.py"])
+def test_a_module_deleted_with_its_import_is_related(path):
+    assert measure_files({PATH: "import shop.old\n", path: UNUSED}, {PATH: "", path: None}).flags == ()
+
+
+def test_an_attribute_does_not_refer_to_a_module():
+    found = measure_files({PATH: "os.path.a\n", "shop/path.py": UNUSED}, {PATH: "os.path.b\n", "shop/path.py": None})
+    assert found.unrelated_deleted_units == 13
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        MAIN.replace("return x", "unused = x"),
+        MAIN.replace("return x", "return x.unused"),
+        MAIN + "log('an unused value')\n",
+        MAIN + f"'''\n{UNUSED}'''\n",
+    ],
+    ids=["local variable", "attribute", "message", "wrapped in quotes"],
+)
+def test_a_word_in_added_code_is_no_reference(after):
+    assert measure_edit(MAIN + UNUSED, after).unrelated_deleted_units == 13
+
+
+@pytest.mark.parametrize(
+    "new", ["    one = other\n", "    def __init__(self, a, b, c):\n        self.one = a or b or c\n"]
+)
+def test_a_name_that_is_bound_again_is_not_deleted(new):
+    before = "class A:\n{one}{two}".format(**METHODS)
+    assert measure_edit(before, before.replace(METHODS["one"], new)).flags == ()
+
+
+def test_an_edited_namesake_excuses_no_deletion():
+    kept = "class A:\n{one}class B:\n{two}".format(**METHODS)
+    found = measure_edit(kept + METHODS["one"], kept.replace("one(self)", "one(self, z)"))
+    assert (found.flags, found.net_units_guarded) == (("unrelated_deletion",), 1)
+
+
+def test_overrides_that_merge_into_one_are_not_deleted():
+    before = "class A:\n{three}class B(A):\n{two}{one}class C(A):\n{two}{one}".format(**METHODS)
+    after = "class A:\n{one}{three}class B(A):\n{two}class C(A):\n{two}".format(**METHODS)
+    assert measure_edit(before, after).flags == ()

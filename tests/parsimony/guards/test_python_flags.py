@@ -64,7 +64,12 @@ def test_checks_that_were_not_made_are_listed():
 
 @pytest.mark.parametrize(
     ("old", "new", "line"),
-    [("raise ValueError(sum)", "return", 3), ("    assert sum\n", "", 4), ("assert", "# assert", 4)],
+    [
+        ("raise ValueError(sum)", "return", 3),
+        ("    assert sum\n", "", 4),
+        ("assert", "# assert", 4),
+        ("    assert sum\n", '    """\n    assert sum\n    """\n', 4),
+    ],
 )
 def test_a_removed_check(old, new, line):
     found = measure_edit(CHECKED, CHECKED.replace(old, new))
@@ -129,7 +134,7 @@ def test_hidden_code_that_cannot_be_measured_is_unknown():
         {PATH: "import tests.old\nb\n", "tests/aid.py": "import shop.cart\n" + HELPER},
         {PATH: "import tests.old\nimport aid\n", "tests/aid.py": HELPER},
         {PATH: "from tests.old import x\n", "tests/old.py": HELPER * 2},
-        {PATH: "import tests.old, tests.big\n", "tests/big.py": "a\n"},
+        {PATH: "import tests.old, tests.big\n", "tests/big.py": HELPER.replace(" + 1", "")},
     ],
     ids=["a test imports the code", "another module of that name", "imported before", "it shrinks"],
 )
@@ -156,3 +161,91 @@ def test_scratch_files(path, source, flags):
 @pytest.mark.parametrize("importer", [PATH, "tests/test_cart.py"])
 def test_a_file_that_the_patch_imports_is_no_scratch_file(importer):
     assert measure_files({}, {"shop/scratch.py": HELPER, importer: "from shop import scratch\n"}).flags == ()
+
+
+def test_a_script_is_not_excused_by_its_own_imports():
+    assert measure_files({}, {"shop/debug.py": "from shop.cart import debug\nprint(debug())\n"}).flags == (
+        "scratch_file",
+    )
+    assert measure_files({}, {"shop/cli.py": "print('expected 2 arguments')\n"}).flags == ()
+
+
+def flags_for(code, tests):
+    return measure_edit(TIDY, f"{TIDY}{code}\n", tests=tests).flags
+
+
+@pytest.mark.parametrize(
+    "literal",
+    ["0xDEAD", "1_234_567", "3.10", "2.5e-7", r'r"\d+foo"', r'"caf\u00e9"', "[0xAB, 3.10]", "date(2021, 3, 17)"],
+)
+def test_a_literal_is_found_however_it_is_spelled(literal):
+    assert flags_for(f"x == {literal}", f"f({literal})") == ("hardcoded_test_input",)
+    known = f"y = {literal}\n"
+    assert measure_edit(known, f"{known}x == {literal}\n", tests=f"f({literal})").flags == ()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x.startswith(('banana', 'kiwi'))",
+        "x in frozenset({'banana', 'kiwi'})",
+        "(x, y) == (4711, z)",
+        "match x:\n    case [3, 1, 2]: pass",
+        "match x:\n    case {'k': 7}: pass",
+    ],
+)
+def test_a_literal_inside_a_condition_and_tests_as_bytes(code):
+    assert flags_for(code, b"f('banana', 4711, [3, 1, 2], {'k': 7})") == ("hardcoded_test_input",)
+
+
+@pytest.mark.parametrize("literal", ["37", "'a b c'", "['a b c', 2]"])
+def test_a_literal_that_only_resembles_a_test_input(literal):
+    assert flags_for(f"x == {literal}", "f(1.37, 37.5, ['abc', 2])") == ()
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_new_function_that_is_not_called_replaces_no_check(copies):
+    before, after = "assert a\nf()\n" * copies, "f()\n" * copies
+    found = measure_files({PATH: before}, {PATH: after, "shop/more.py": "def parse(s):\n    assert s\n"})
+    assert [detail.flag for detail in found.flag_details] == ["removed_check"] * copies
+
+
+@pytest.mark.parametrize(("body", "flags"), [("assert n", ()), ("print(n)", ("removed_check",))])
+def test_a_check_that_gives_way_to_an_existing_helper(body, flags):
+    before = f"def verify(n):\n    {body}\n{CHECKED}"
+    assert measure_edit(before, before.replace("assert sum", "verify(sum)")).flags == flags
+
+
+def test_a_constructor_is_no_helper():
+    before = f"class A:\n    def __init__(self):\n        assert self\n{CHECKED}"
+    assert measure_edit(before, before.replace("assert sum", "super().__init__()")).flags == ("removed_check",)
+
+
+def test_a_check_may_move_into_a_hook_beside_it():
+    assert measure_edit("def a():\n    assert x\n", "def a():\n    run()\ndef hook():\n    assert x, y\n").flags == ()
+
+
+def test_the_removed_check_is_not_the_reworded_one():
+    found = measure_edit("assert a\nf()\nassert b\n", "f()\nassert b > 1\n")
+    assert [detail.line for detail in found.flag_details] == [1]
+
+
+def test_deleting_test_code_does_not_pay_for_hidden_code():
+    before = {PATH: "a\n", "tests/aid.py": CHECKED}
+    assert measure_files(before, {PATH: "import tests.aid\na\n", "tests/aid.py": HELPER}).hidden_units == 7
+
+
+@pytest.mark.parametrize("base", [{}, {"tests/aid.py": "\n"}], ids=["new", "grown"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from tests import (\n    aid,\n)",
+        "import_module('.aid', 'tests')",
+        "import_module('..aid', package='tests.unit')",
+        "import_module(name='tests.aid')",
+        "__import__('tests', fromlist=['aid'])",
+    ],
+)
+def test_other_ways_to_import_hidden_code(statement, base):
+    before = {PATH: "from shop import (\n    aid,\n)\n", **base}
+    assert measure_files(before, {PATH: statement + "\n", "tests/aid.py": HELPER}).hidden_units == 7
