@@ -6,17 +6,22 @@ from parsimony.limits import MAX_PATH_LENGTH
 from parsimony.refusals import InvalidPatchError
 
 NULL = "/dev/null"
+RELATIVE_NULL = "dev/null"  # what is left of `a/dev/null`
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _ESCAPED = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 _PREFIX = re.compile(r"[A-Za-z]/.", re.DOTALL)
+# A timestamp whose tab became spaces, in ISO's form or C's.
+_TIMESTAMP = re.compile(rb" (?:\d{4}-\d\d-\d\d|\w{3} \w{3} [ \d]?\d) \d\d:\d\d:\d\d[\d. +:-]{0,24}\Z")
 _SECOND_PATH = re.compile(rb' (?=[A-Za-z]/|")')
 
 
 def read_path(field: bytes) -> str:
     """The path in what follows `--- `, `+++ `, `rename from ` and the like."""
-    quoted = _QUOTED.match(field)
-    path = _ESCAPE.sub(_unescape, quoted[1]) if quoted else field.partition(b"\t")[0].rstrip(b"\r ")
+    if quoted := _QUOTED.match(field):
+        path = _ESCAPE.sub(_unescape, quoted[1])
+    else:
+        path = _TIMESTAMP.sub(b"", field.partition(b"\t")[0].rstrip(b"\r ")).rstrip(b" ")
     return path.decode("utf-8", "surrogateescape")
 
 

@@ -2,10 +2,20 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from parsimony.patches import damage
 from parsimony.patches.hunks import FILE_HEADER, Hunk, read_hunk
-from parsimony.patches.paths import NULL, has_prefix, read_git_paths, read_path, safe_path, without_prefixes
+from parsimony.patches.paths import (
+    NULL,
+    RELATIVE_NULL,
+    has_prefix,
+    read_git_paths,
+    read_path,
+    safe_path,
+    without_prefixes,
+)
 from parsimony.refusals import InvalidPatchError
 
 _LANDMARK = re.compile(rb"^(?:diff --git |@@|--- .*\n\+\+\+ .*\n(?=@@)|Binary files .* differ\r?$)", re.MULTILINE)
@@ -13,7 +23,9 @@ _GIT_HEADER = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|index|(?:dis)?similarity index"
     rb"|Binary files|GIT binary|---|\+\+\+) (.*?)\r?\n"
 )
-_STRAY = re.compile(rb"^(?:(?P<signature>-- \r?$)|[+-])", re.MULTILINE)
+# Two paths with no `@@` line after them: a file header that lost it, or one of a context diff.
+_BROKEN_HEADER = re.compile(rb"^(?:---|\*\*\*) (.*)\n(?:\+\+\+|---) (.*)\n", re.MULTILINE)
+_JOINED_LINES = re.compile(rb"(?:\\n| )(?:@@ -\d|index \w+\.\.\w|(?:new|deleted) file mode \d|similarity index \d)")
 _SPECIAL_MODES = {b"120000": "symlink", b"160000": "submodule"}
 
 
@@ -60,10 +72,13 @@ class _Reader:
         self.sections: list[Section] = []
         self._line = 1
         self._counted = 0
+        self._unread: list[Section] = []  # files whose header cannot be read
+        self._bare: Section | None = None  # the last section, if it lacks its hunks and has nothing in their place
 
     def read(self) -> list[Section]:
         while landmark := _LANDMARK.search(self.patch, self.position):
             start = landmark.start()
+            self._note_broken_headers(self.position, start)
             line = self._line_at(start)
             self.position = self.patch.index(b"\n", start) + 1
             if landmark[0] == b"@@":
@@ -72,49 +87,95 @@ class _Reader:
                 self._read_git_header(self.patch[landmark.end() : self.position].rstrip(b"\r\n"), line)
             elif header := FILE_HEADER.match(self.patch, start):
                 self.position = header.end()
-                self.sections.append(_section(line, read_path(header[1]), read_path(header[2])))
+                self._add(_section(line, read_path(header[1]), read_path(header[2])))
             else:
                 self._read_binary_notice(landmark[0], line)
-        return self.sections
+        self._note_broken_headers(self.position, len(self.patch))
+        return self.sections and self._unread + self.sections
+
+    def _add(self, section: Section) -> None:
+        if self._bare and self._bare.new_path == section.new_path:  # one header, split or written twice
+            self._bare.fault = None
+        self._bare = None
+        self.sections.append(section)
+
+    def _gap(self, start: int) -> bytes:
+        following = _LANDMARK.search(self.patch, start)
+        return self.patch[start : following.start() if following else len(self.patch)]
 
     def _line_at(self, position: int) -> int:
-        self._line += self.patch.count(b"\n", self._counted, position)
+        self._line += self.patch.count(b"\n", self._counted, position) - self.patch.count(
+            b"\n", position, self._counted
+        )
         self._counted = position
         return self._line
 
     def _read_hunk(self, start: int, line: int) -> None:
+        found = read_hunk(self.patch, start, line)
         if not self.sections:
+            if found and damage.has_edits(found[0]):
+                raise InvalidPatchError(f"line {line} of the patch starts a hunk, but no file header comes before it")
             return
         section = self.sections[-1]
-        found = read_hunk(self.patch, start, line)
         if found is None:
             section.fault = section.fault or f"line {line} of the patch is not a readable @@ line"
             return
         hunk, self.position = found
         section.hunks.append(hunk)
-        if hunk.old_owed > 0 or hunk.new_owed > 0:
-            following = _LANDMARK.search(self.patch, self.position)
-            stray = _STRAY.search(self.patch, self.position, following.start() if following else len(self.patch))
-            if stray and not stray["signature"] and not section.fault:
-                section.fault = f"line {self._line_at(stray.start())} of the patch follows a hunk that was cut short"
+        if hunk.old_owed < 0 and hunk.new_owed < 0:  # it may have run on into another file
+            self._note_broken_headers(start, self.position)
+        if hunk.old_owed or hunk.new_owed:
+            section.fault = section.fault or self._miscounted_fault(hunk)
+
+    def _miscounted_fault(self, hunk: Hunk) -> str | None:
+        after_blank_line = self.patch.endswith((b"\n\n", b"\n\r\n"), 0, self.position)
+        stray = damage.stray_line(hunk, self._gap(self.position), after_blank_line=after_blank_line)
+        if stray is not None:
+            return f"line {self._line_at(self.position + stray)} of the patch follows a hunk that was cut short"
+        if damage.lost_its_edits(hunk):
+            return f"the hunk at line {hunk.line} of the patch ends before any + or - line"
+        return None
+
+    def _note_broken_headers(self, start: int, end: int) -> None:
+        for header in _BROKEN_HEADER.finditer(self.patch, start, end):
+            old, new = read_path(header[1]), read_path(header[2])
+            if old == NULL and self.patch.startswith((b"--- ", b"diff "), header.end()):
+                continue  # a new, empty file
+            if NULL in (old, new) or len(set(without_prefixes(old, new))) == 1:
+                with suppress(InvalidPatchError):  # prose may name any path
+                    section = _section(self._line_at(header.start()), old, new)
+                    section.fault = _no_hunk(section)
+                    self._unread.append(section)
 
     def _read_git_header(self, paths: bytes, line: int) -> None:
-        if b"\r" in paths:  # or the whole patch would pass for one header that changes nothing
+        if b"\r" in paths:
             raise InvalidPatchError(f"line {line} of the patch ends with a lone CR: save it with LF line endings")
+        if _JOINED_LINES.search(paths):
+            raise InvalidPatchError(f"line {line} of the patch holds several lines: their LFs are escaped or lost")
         headers: dict[bytes, bytes] = {}
         while (header := _GIT_HEADER.match(self.patch, self.position)) and b"+++" not in headers:
             if header[1] == b"---" and _is_of_another_file(header[2], paths, headers):
                 break
             headers[header[1]] = header[2]
             self.position = header.end()
-        self.sections.append(_git_section(line, paths, headers))
+        section = _git_section(line, paths, headers)
+        self._add(section)
+        gap = self._gap(self.position)
+        has_hunks = self.patch.startswith(b"@@", self.position + len(gap))
+        if not has_hunks and damage.needs_hunks(section.action, headers, gap):
+            section.fault = _no_hunk(section)
+            self._bare = None if damage.starts_like_a_body(gap) else section
 
     def _read_binary_notice(self, notice: bytes, line: int) -> None:
         names = notice.rstrip(b"\r").removeprefix(b"Binary files ").removesuffix(b" differ")
         old, separator, new = names.partition(b" and ")
         if separator:
-            self.sections.append(_section(line, read_path(old), read_path(new)))
+            self._add(_section(line, read_path(old), read_path(new)))
             self.sections[-1].special = "binary"
+
+
+def _no_hunk(section: Section) -> str:
+    return f"no @@ line follows its header at line {section.line} of the patch, so its change is not known"
 
 
 def _is_of_another_file(old: bytes, paths: bytes, headers: dict[bytes, bytes]) -> bool:
@@ -151,6 +212,8 @@ def _git_section(line: int, paths: bytes, headers: dict[bytes, bytes]) -> Sectio
 
 def _section(line: int, old: str, new: str, named: tuple[str, str] | None = None) -> Section:
     """`named` are the paths of the `diff --git` line, which has two even where one side is /dev/null."""
+    if old == RELATIVE_NULL and has_prefix(new):
+        old = f"a/{old}"
     action = "create" if old == NULL else "delete" if new == NULL else "change"
     if action == "change":
         named = (old, new)

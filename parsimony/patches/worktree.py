@@ -12,6 +12,7 @@ from parsimony.languages.exclusion import GENERATED, content_exclusion, creation
 from parsimony.limits import MAX_HUNKS, MAX_REPEATED_BYTES, MAX_SOURCE_BYTES
 from parsimony.patches.applying import apply_section
 from parsimony.patches.hunks import Hunk
+from parsimony.patches.paths import RELATIVE_NULL
 from parsimony.patches.reading import Section
 from parsimony.patches.text import Text
 from parsimony.refusals import DoesNotApplyError, TooLargeError
@@ -58,7 +59,8 @@ def _readings(section: Section) -> Iterator[Section]:
         yield replace(section, old_path=section.unstripped, new_path=section.unstripped)
     if section.action == "change" and section.old_path != section.new_path:
         yield replace(section, old_path=section.new_path)
-        yield replace(section, new_path=section.old_path)
+        if section.old_path != RELATIVE_NULL:
+            yield replace(section, new_path=section.old_path)
     else:
         yield section
 
@@ -85,6 +87,8 @@ class Worktree:
         self._bases: dict[str, bytes | None] = {}
         self._files: dict[str, _File] = {}
         self._vacated: set[str] = set()
+        self._leaving: set[str] = set()  # the old paths of the renames that are not applied yet
+        self._displaced: set[str] = set()  # those of them where another file has already arrived
         self._size = self._repeated_size = 0
 
     def base(self, path: str) -> bytes | None:
@@ -97,6 +101,8 @@ class Worktree:
         selected = []
         for written in sections:
             section, reason = self._resolve(written)
+            if section.action == "rename":
+                self._leaving.add(section.old_path)
             if reason is None or section.new_path not in self.listing:
                 self.listing[section.new_path] = reason
             if reason:
@@ -146,19 +152,36 @@ class Worktree:
         return creation_exclusion(path, self._rules, self._scope) if _starts_from_nothing(section) else None
 
     def _apply(self, section: Section) -> None:
-        if section.new_path in self._files or (section.action == "rename" and section.old_path in self._files):
+        if section.new_path in self._files or self._follows_earlier(section):
             self.repairs.add("repeated_file")
-        if section.action in _NEW_PATH_ACTIONS and (existing := self._current(section.new_path)) and existing.data:
-            raise DoesNotApplyError("the patch creates it, but it exists")
+        if section.action in _NEW_PATH_ACTIONS:
+            self._make_room(section)
         source = self._source(section)
         after, edits = apply_section(section, source or _EMPTY, self.repairs)
         self._count_bytes(section, len((source or _EMPTY).data), len(after.data))
         if section.action == "delete" and section.hunks and after.data:
-            raise DoesNotApplyError("the patch deletes it, but its hunks leave text")
+            raise _misfit(section, "the patch deletes it, but its hunks leave text")
         self._record(section, source, None if section.action == "delete" else after, edits)
 
+    def _reads_base(self, section: Section) -> bool:
+        """git writes a copy or a rename against the base, even if an earlier section puts other text at its source."""
+        return section.action == "copy" or (section.action == "rename" and section.old_path in self._displaced)
+
+    def _follows_earlier(self, section: Section) -> bool:
+        return section.old_path in self._files and not self._reads_base(section)
+
+    def _make_room(self, section: Section) -> None:
+        path = section.new_path
+        existing = self._current(path)
+        if existing and path in self._leaving and path not in self._files:
+            self._displaced.add(path)
+        elif existing and existing.data:
+            raise _misfit(section, "the patch creates it, but it exists")
+        elif path in self._files and section.action == "rename" and self._reads_base(section):
+            raise _misfit(section, "the patch both changes it and renames another file to it")
+
     def _count_bytes(self, section: Section, before: int, after: int) -> None:
-        is_repeated = section.action != "copy" and section.old_path in self._files
+        is_repeated = self._follows_earlier(section)
         self._size += after - before if is_repeated else after + before
         self._repeated_size += before if is_repeated else 0
         if self._size > MAX_SOURCE_BYTES:
@@ -170,17 +193,16 @@ class Worktree:
         """What the hunks apply to. None for a new file."""
         if section.action == "create":
             return None
-        # git writes a copy against the base, even if an earlier section changes its source.
-        source = (section.action == "copy" and self._base_text(section.old_path)) or self._current(section.old_path)
+        source = (self._reads_base(section) and self._base_text(section.old_path)) or self._current(section.old_path)
         if source is None:
             if not _starts_from_nothing(section):
                 missing = "it" if section.old_path == section.new_path else section.old_path
-                raise DoesNotApplyError(f"the base does not have {missing}")
+                raise _misfit(section, f"the base does not have {missing}")
             self.repairs.add("implicit_new_file")
         return source
 
     def _record(self, section: Section, source: Text | None, after: Text | None, edits: tuple[Edit, ...]) -> None:
-        earlier = self._files.pop(section.new_path if section.action == "copy" else section.old_path, None)
+        earlier = self._files.pop(section.new_path if self._reads_base(section) else section.old_path, None)
         if earlier:
             file = _File(earlier.old_path, earlier.before, after, None)
         elif source is None or section.action == "copy":
@@ -189,6 +211,8 @@ class Worktree:
             file = _File(section.old_path, source, after, edits if after else None)
         if section.action == "rename":
             self._vacated.add(section.old_path)
+            self._leaving.discard(section.old_path)
+            self._displaced.discard(section.old_path)
             if replaced := self._files.get(section.new_path):  # deleted earlier, and its units still count
                 self._files[section.old_path] = replaced
                 self.listing.setdefault(section.old_path, None)
@@ -209,6 +233,10 @@ class Worktree:
             return text
         text = Text(data)
         return _texts.put(data, text, 1000 + 2 * len(data) + 200 * len(text.lines))
+
+
+def _misfit(section: Section, cause: str) -> DoesNotApplyError:
+    return DoesNotApplyError(f"{cause} (line {section.line} of the patch)")
 
 
 def _starts_from_nothing(section: Section) -> bool:

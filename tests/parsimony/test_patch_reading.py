@@ -18,6 +18,14 @@ CHANGED = BASE.replace("d", "D")
 HEADER = f"--- a/{PATH}\n+++ b/{PATH}\n"
 GIT = f"diff --git a/{PATH} b/{PATH}\n"
 HUNK = "@@ -3,3 +3,3 @@\n c\n-d\n+D\n e\n"
+BODY = HUNK.partition("\n")[2]
+NEW = "diff --git a/shop/n.py b/shop/n.py\nnew file mode 100644\n"
+NEW_HEADER = "--- /dev/null\n+++ b/shop/n.py\n"
+MODE = GIT + "old mode 100644\nnew mode 100755\n"
+
+
+def rename(old, new):
+    return f"diff --git a/{old} b/{new}\nsimilarity index 100%\nrename from {old}\nrename to {new}\n"
 
 
 def applied(patch, base):
@@ -40,6 +48,8 @@ def applied(patch, base):
         f"--- ./{PATH}\n+++ ./{PATH}\n" + HUNK,
         f"--- a/{PATH}\n+++ a/{PATH}\n" + HUNK,
         f"--- a/{PATH}\t2024-01-02 10:00:00\n+++ b/{PATH}\t2024-01-02 10:00:01\n" + HUNK,
+        f"--- a/{PATH} 2024-01-02 10:00:00.000 +0100\n+++ b/{PATH}    Tue Jan  2 10:00:01 2024\n" + HUNK,
+        GIT + HEADER + "\n" + HUNK,
         HEADER.replace("\n", "\r\n") + HUNK,
         "\ufeff" + HEADER + HUNK,
         HEADER + "@@ -4 +4 @@ def f():\n-d\n+D\n",
@@ -70,6 +80,8 @@ def test_forms_that_need_no_repair(patch):
         ("blank_context", "@@ -1,2 +1,2 @@\n-a\n+A\n\n\n", "a\n\nb\n", "A\n\nb\n"),
         ("short_context", "@@ -3,5 +3,5 @@\n c\n-d\n+D\n e\n", BASE, CHANGED),
         ("recount", "@@ -3,5 +3,4 @@\n c\n-d\n+D\n e\n", BASE, CHANGED),
+        ("recount", "@@ -3 +3 @@\n c\n-d\n+D\n e\n```\nDone:\n- one line\n", BASE, CHANGED),
+        ("recount", "@@ -3 +3 @@\n c\n-d\n+D\n e\n\nDone:\n- one line\n", BASE, CHANGED),
         ("recount", "@@ -3 +3 @@\n c\n-d\n+D\n e\n", BASE, CHANGED),
         ("recount", "@@ -1,2 +1,2 @@\n-a\n+A\n" + HUNK, BASE, CHANGED.replace("a", "A")),
         ("line_endings", "@@ -1,2 +1,2 @@\n a\n-b\n+B\n", "a\r\nb\r\n", "a\r\nB\n"),
@@ -117,6 +129,7 @@ def test_patches_that_do_not_apply(patch, cause):
     assert (found.status, found.repairs, found.net_units) == ("does_not_apply", (), None)
     assert found.detail.startswith("shop/")
     assert cause in found.detail
+    assert "of the patch" in found.detail
 
 
 @pytest.mark.parametrize(
@@ -125,6 +138,10 @@ def test_patches_that_do_not_apply(patch, cause):
         (None, "missing_patch"),
         ("I found no bug.\n", "invalid_patch"),
         (HUNK, "invalid_patch"),
+        (HEADER + BODY, "invalid_patch"),
+        (HUNK + HEADER + HUNK, "invalid_patch"),
+        ((GIT + HEADER + HUNK).replace("\n", "\\n"), "invalid_patch"),
+        ((GIT + HEADER + HUNK).replace("\n", " "), "invalid_patch"),
         ((GIT + HEADER + HUNK).replace("\n", "\r"), "invalid_patch"),
         ((HEADER + HUNK).encode("utf-16"), "invalid_patch"),
         (HEADER + HUNK + "--- a/docs/../x.txt\n+++ b/docs/../x.txt\n" + HUNK, "invalid_patch"),
@@ -143,7 +160,83 @@ def test_statuses_have_no_figures(patch, status):
     assert found.detail
 
 
-@pytest.mark.parametrize("patch", ["", " \n\n", GIT + "old mode 100644\nnew mode 100755\n"])
+@pytest.mark.parametrize("before", ["", "--- a/p/x.py\n+++ b/p/x.py\n" + HUNK])
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        GIT,
+        GIT + "index 1234567..89abcde 100644\n",
+        GIT + HEADER,
+        GIT + HEADER + BODY,
+        GIT + HEADER + BODY + GIT + HEADER + HUNK,
+        GIT + HEADER + "".join(f"  {line}\n" for line in HUNK.splitlines()),
+        GIT + f"*** a/{PATH}\n--- b/{PATH}\n***************\n*** 4 ****\n! d\n--- 4 ----\n! D\n",
+        MODE + "index 1234567..89abcde\n",
+        MODE + BODY,
+        NEW + "index 0000000..89abcde\n",
+        NEW + NEW_HEADER + "+a = 1\n",
+        NEW + NEW_HEADER + "a = 1\n",
+        NEW + NEW_HEADER + "@@ -0,0 +1,50 @@\n",
+        NEW + NEW_HEADER + "@@ -0,0 +1 @@\na = 1\n",
+        rename(PATH, "shop/n.py").replace("100%", "90%"),
+        rename(PATH, "shop/n.py") + BODY,
+        HEADER + "@@ -3,3 +3,4 @@\n",
+        HEADER + "@@ -3,3 +3,3 @@\n c\n[-d-]{+D+}\ne\n",
+        HEADER + HUNK + "@@ -6,2 +6,2 @@\n f\n",
+        HEADER + "@@ -1 +1 @@\n-a\n+A\n b\nc\n-d\n+D\n",
+        "--- a/tests/t.py\n+++ b/tests/t.py\n" + HUNK + HEADER + "\n" + HUNK,
+        "--- a/tests/t.py\n+++ b/tests/t.py\n" + HUNK + "And:\n" + HEADER + BODY,
+        "--- a/tests/t.py\n+++ b/tests/t.py\n" + HUNK + f"*** a/{PATH}\n--- b/{PATH}\n***************\n",
+    ],
+)
+def test_a_change_that_is_not_known_is_neither_zero_nor_left_out(before, damaged):
+    found = measure_patch(before + damaged, {PATH: BASE, "p/x.py": BASE})
+    assert (found.status, found.net_units) == ("does_not_apply", None)
+    assert found.detail.startswith("shop/")
+    assert "of the patch" in found.detail
+
+
+@pytest.mark.parametrize("between", ["\n", GIT])
+def test_a_header_that_is_split_or_written_twice_still_has_its_hunks(between):
+    assert applied(GIT + between + HEADER + HUNK, {PATH: BASE})[0] == {PATH: CHANGED}
+
+
+@pytest.mark.parametrize("old", ["a/dev/null", "dev/null"])
+def test_a_relative_dev_null_is_no_file(old):
+    patch = f"--- {old}\n+++ b/{PATH}\n@@ -0,0 +1 @@\n+a\n"
+    assert applied(patch, {}) == ({PATH: "a\n"}, ["backup_name", "implicit_new_file"])
+
+
+@pytest.mark.parametrize(
+    ("moves", "after", "repairs"),
+    [
+        ("p/a p/b, p/b p/c", {"p/b.py": "a\n", "p/c.py": "b\n"}, []),
+        ("p/b p/c, p/a p/b", {"p/b.py": "a\n", "p/c.py": "b\n"}, []),
+        ("p/a p/b, p/b p/a", {"p/b.py": "a\n", "p/a.py": "b\n"}, []),
+        ("p/a p/b, p/b tests/b", {"p/b.py": "a\n"}, []),
+        ("p/a p/c, p/c p/d", {"p/d.py": "a\n"}, ["repeated_file"]),
+    ],
+)
+def test_a_file_may_take_the_path_of_one_that_is_renamed(moves, after, repairs):
+    patch = "".join(rename(*(f"{name}.py" for name in move.split())) for move in moves.split(","))
+    base = {"p/a.py": "a\n", "p/b.py": "b\n"}
+    assert applied(patch, base) == (after, repairs)
+    assert measure_patch(patch, base).churn == 0
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "",
+        " \n\n",
+        MODE,
+        MODE + "-- \n2.43.0\n",
+        NEW + NEW_HEADER,
+        NEW + "index 0000000..e69de29\n" + NEW_HEADER + "```\n- done\n",
+        rename(PATH, "shop/n.py") + "\nThat is:\n- a rename\n",
+        HEADER + "@@ -1 +1 @@\n a\n",
+    ],
+)
 def test_a_patch_that_changes_nothing_is_zero(patch):
     found = measure_patch(patch, {PATH: BASE})
     assert (found.status, found.net_units, found.files_changed) == ("measured", 0, 0)
