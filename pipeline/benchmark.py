@@ -30,6 +30,7 @@ class Submission:
     harness: str | None = None
     ranked: bool = True
     tags: tuple[str, ...] = ()
+    lists_resolved: bool = False  # its outcomes are a list of the resolved tasks, so an empty one is a verdict too
 
 
 @dataclass(slots=True)

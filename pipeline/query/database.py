@@ -128,6 +128,7 @@ def _create_tables(connection: duckdb.DuckDBPyConnection, manifest: Manifest) ->
         _PUBLISHED_RATES,
         [{"submission": name, "language": language, **dict(rate)} for name, language, rate in rates],
     )
+    create("_lists_resolved", pa.schema({"name": _TEXT}), [{"name": e.name} for e in entries if e.lists_resolved])
     create("_no_rows", SCHEMA, [])
 
 

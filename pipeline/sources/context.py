@@ -23,12 +23,21 @@ class Context:
     _origins: dict[str, tuple[str, bool]] = field(default_factory=dict)
 
     def add_submission(
-        self, entry: SubmissionConfig, name: str, origin: str, label: str | None = None, harness: str | None = None
+        self,
+        entry: SubmissionConfig,
+        name: str,
+        origin: str,
+        label: str | None = None,
+        harness: str | None = None,
+        *,
+        lists_resolved: bool = False,
     ) -> None:
         """The config's label and harness win over the source's. Only tables may share a submission."""
         if name == HUMAN:
             raise InputError(f"{origin}: the name {HUMAN} is kept for the reference patches; choose another")
-        submission = Submission(name, entry.label or label, entry.harness or harness, entry.ranked, tuple(entry.tags))
+        submission = Submission(
+            name, entry.label or label, entry.harness or harness, entry.ranked, tuple(entry.tags), lists_resolved
+        )
         if name not in self._origins:
             self._origins[name] = (origin, bool(entry.table))
             self.submissions.append(submission)

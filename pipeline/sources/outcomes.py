@@ -29,11 +29,14 @@ class Outcomes:
     verdicts: dict[Key, Outcome] = field(default_factory=dict)  # without the unknown ones
     costs: dict[Key, float] = field(default_factory=dict)
     has_attempts: bool = False
+    lists_resolved: bool = False
     _origins: dict[Key, str] = field(default_factory=dict)
 
     def read(self, file: InputFile) -> None:
         listed = (verdict for lists in _run_reports(file) for verdict in _listed(lists, file))
-        for key, outcome, origin in listed if is_run_report(file) else self._rows(file):
+        is_list = is_run_report(file)
+        self.lists_resolved |= is_list
+        for key, outcome, origin in listed if is_list else self._rows(file):
             if outcome == "unknown":
                 continue
             if self.verdicts.setdefault(key, outcome) != outcome:

@@ -109,7 +109,8 @@ def _discover(location: str, is_folder: bool, entry: SubmissionConfig, context: 
             found.places = [PatchPlace(None, location)]
     except UnavailableError as error:
         found.fault = error
-    context.add_submission(entry, name, found.origin, label)
+    lists_resolved = found.summary is not None and found.summary.lists_resolved
+    context.add_submission(entry, name, found.origin, label, lists_resolved=lists_resolved)
     return found
 
 

@@ -56,6 +56,7 @@ class SubmissionEntry(_Record):
     harness: str | None = None
     ranked: bool = True
     tags: list[str] = []
+    lists_resolved: bool = False
     published_rates: dict[str, PublishedRate] = {}  # by language; an import of upstream's records keeps these
     rows: int = 0
     digests: Digests = {}

@@ -60,6 +60,15 @@ def test_every_kind_of_outcomes(tmp_path, files):
     assert outcomes_of(attempts) == {"t1": "resolved", "t2": "failed", "t3": "unknown", "t4": "unknown"}
 
 
+@pytest.mark.parametrize(
+    ("files", "listed"),
+    [({"results/results.json": {"resolved": []}}, True), ({"outcomes.csv": "task_id,resolved\nt1,\n"}, False)],
+)
+def test_an_empty_list_of_resolved_tasks_is_told_from_no_verdicts(tmp_path, files, listed):
+    benchmark, _ = folder(tmp_path, PREDICTIONS | files)
+    assert benchmark.submissions[0].lists_resolved is listed
+
+
 def test_summaries_that_differ_are_reported(tmp_path):
     files = {"results/results.json": {"resolved": ["t1"]}, "run.json": {"resolved_ids": ["t1", "t2"]}}
     benchmark, attempts = folder(tmp_path, PREDICTIONS | files)
