@@ -76,7 +76,7 @@ def run_git(
     except FileNotFoundError as error:
         raise MissingPrerequisiteError("git is not installed. Install it, with `apt-get install git` say.") from error
     except subprocess.TimeoutExpired as error:
-        raise GitError(f"git {arguments[0]} did not finish in {timeout:.0f} s") from error
+        raise GitError(f"git did not finish in {timeout:.0f} s") from error
     if done.returncode:
         raise GitError(" ".join(done.stderr.decode(errors="replace").split()) or f"git {arguments[0]} failed")
     return done.stdout

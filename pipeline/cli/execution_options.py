@@ -14,7 +14,7 @@ workers_option = click.option(
 )
 attempt_timeout_option = click.option(
     "--attempt-timeout",
-    type=click.FloatRange(min=0.001, max=86400),
+    type=click.IntRange(min=1, max=86400),
     default=ATTEMPT_SECONDS,
     show_default=True,
     metavar="SECONDS",

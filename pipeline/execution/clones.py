@@ -14,9 +14,9 @@ from filelock import FileLock
 
 from parsimony.cache_folder import default_cache
 from parsimony.errors import BaseUnavailableError, InputError
-from parsimony.git import GitError, run_git
+from parsimony.git import GitError
 from pipeline.execution.bases import BaseFiles
-from pipeline.execution.remote import Remote, is_local_path
+from pipeline.execution.remote import Remote, ensure_clone, git_in_clone, is_local_path
 from pipeline.locations import refuse_unclear_address
 
 _REPO = re.compile(r"(?P<owner>[A-Za-z0-9_][\w.-]*)/(?P<name>(?!\.+$)[\w.-]+)", re.ASCII)
@@ -61,8 +61,14 @@ class CloneCache:
     def check_access(self, repo: str) -> None:
         if not (self.offline and self.has_cached(repo)):
             with self._locked(repo) as clone:
-                clone.create()
+                ensure_clone(clone.path)
                 clone.remote.check_access()
+
+    def drop_false_references(self, repo: str) -> None:
+        """Forget each commit that is filed under another's id, so that the next read fetches it again."""
+        if self.has_cached(repo):
+            with self._locked(repo) as clone:
+                clone.drop_false_references()
 
     def has_cached(self, repo: str) -> bool:
         return _REPO.fullmatch(repo) is not None and (self._path(repo) / "refs" / "keep").exists()
@@ -92,18 +98,9 @@ class _Clone:
     path: Path
     remote: Remote
 
-    def create(self) -> None:
-        if not self.path.exists():
-            building = self.path.with_suffix(".building")
-            shutil.rmtree(building, ignore_errors=True)
-            run_git(
-                self.path.parent, ["init", "--quiet", "--bare", "--template=", "--", str(building)], settings=_PLAIN
-            )
-            building.rename(self.path)
-
     @contextmanager
     def _opened(self) -> Iterator[pygit2.Repository]:
-        self.create()
+        ensure_clone(self.path)
         repository = pygit2.Repository(str(self.path), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
         try:
             yield repository
@@ -135,8 +132,19 @@ class _Clone:
     def list_files(self, commit: str) -> list[str]:
         if faults := self._ensure_commits([commit]):
             raise BaseUnavailableError(faults[commit])
-        listing = run_git(self.path, ["ls-tree", "-r", "-z", "--name-only", f"refs/keep/{commit}"])
+        listing = git_in_clone(self.path, ["ls-tree", "-r", "-z", "--name-only", f"refs/keep/{commit}"])
         return [os.fsdecode(path) for path in listing.split(b"\0") if path]
+
+    def drop_false_references(self) -> None:
+        try:
+            listing = git_in_clone(
+                self.path, ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/keep"]
+            )
+            for commit, target in map(str.split, listing.decode(errors="replace").splitlines()):
+                if not target.startswith(commit):
+                    git_in_clone(self.path, ["update-ref", "-d", f"refs/keep/{commit}"])
+        except GitError:
+            shutil.rmtree(self.path, ignore_errors=True)  # a damaged clone is only a cache
 
     def _ensure_commits(self, commits: Collection[str]) -> dict[str, str]:
         """Fetch what is missing, and say why for each commit that still is. git writes a ref after its objects."""
@@ -144,10 +152,6 @@ class _Clone:
         with self._opened() as repository:
             missing = [c for c in commits if c not in faults and f"refs/keep/{c}" not in repository.references]
         return faults | self.remote.fetch_commits(missing)
-
-
-# Whatever the user's defaults, libgit2 must be able to read the clone.
-_PLAIN = {"init.defaultObjectFormat": "sha1", "init.defaultRefFormat": "files"}
 
 
 def _tree(repository: pygit2.Repository, commit: str) -> pygit2.Tree:

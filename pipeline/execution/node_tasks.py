@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from parsimony.errors import BaseUnavailableError, InputError, ParsimonyError
+from parsimony.errors import InputError, ParsimonyError
+from pipeline.execution.bases import BaseSource
 from pipeline.execution.isolation import measure_isolated
-from pipeline.execution.jobs import let_timeouts_kill_this_process, measure_jobs
+from pipeline.execution.jobs import Job, JobContext, Result, let_timeouts_kill_this_process, measure_jobs
 from pipeline.execution.ray_session import Surroundings
 from pipeline.execution.settings import Settings
-from pipeline.execution.versions import versions
+from pipeline.execution.versions import node_versions
 from pipeline.execution.worker import ShardWork, complete_shard
 from pipeline.locations import Folder
 
@@ -24,14 +26,28 @@ class NodeCheck:
     probe: str  # a file to write to the output, which the driver then looks for
 
 
-def run_shard(work: ShardWork, isolate: bool, surroundings: Surroundings | None) -> str | ParsimonyError:
+class ShardAnswer(NamedTuple):
+    name: str
+    unreachable: str | None  # why this node could not reach the repository, if that cost rows
+
+
+def run_shard(work: ShardWork, isolate: bool, surroundings: Surroundings | None) -> ShardAnswer | ParsimonyError:
     if surroundings:
         surroundings.restore()
     let_timeouts_kill_this_process()
+    statuses: set[str] = set()
+
+    def measure(jobs: Sequence[Job], context: JobContext) -> list[Result]:
+        results = list((measure_isolated if isolate else measure_jobs)(jobs, context))
+        statuses.update(status for status, *_ in results)
+        return results
+
     try:
-        return complete_shard(work, measure_isolated if isolate else measure_jobs)
+        name = complete_shard(work, measure)
     except ParsimonyError as error:
         return error
+    may_be_this_node = "base_unavailable" in statuses and not surroundings
+    return ShardAnswer(name, _access_fault(work.context.bases, work.context.repo) if may_be_this_node else None)
 
 
 def check_node(check: NodeCheck) -> list[str] | ParsimonyError:
@@ -43,13 +59,11 @@ def check_node(check: NodeCheck) -> list[str] | ParsimonyError:
         Folder(check.settings.output).write(check.probe, b"")
     except ParsimonyError as error:
         return error
-    except OSError as error:
-        return InputError(f"its cache cannot be used: {error}. Fix --cache, or PARSIMONY_CACHE on that node.")
     return [repo for repo in check.repos if check.settings.bases.has_cached(repo)]
 
 
 def _check_versions(check: NodeCheck) -> None:
-    here = versions(check.languages)
+    here = node_versions(check.languages)
     for name, expected in check.versions.items():
         found = here.get(name, "none")
         same = found.split(".")[:2] == expected.split(".")[:2] if name == "python" else found == expected
@@ -61,10 +75,17 @@ def _check_versions(check: NodeCheck) -> None:
 
 def _check_repository_access(check: NodeCheck) -> None:
     """One repository that is gone costs only its own rows, but a node that reaches none is set up wrongly."""
-    faults = []
     for repo in check.repos[:_REPOS_TRIED]:
-        try:
-            return check.settings.bases.check_access(repo)
-        except BaseUnavailableError as error:
-            faults.append(error)
-    raise InputError(f"{faults[0]}. Give that node git credentials, or a --repo-url that it can reach.")
+        if (fault := _access_fault(check.settings.bases, repo)) is None:
+            return
+    raise InputError(f"{fault}. Give that node git credentials, or a --repo-url that it can reach.")
+
+
+def _access_fault(bases: BaseSource, repo: str) -> str | None:
+    try:
+        bases.check_access(repo)
+    except ParsimonyError as error:
+        return str(error)
+    except OSError as error:
+        return f"its cache cannot be used: {error}"
+    return None

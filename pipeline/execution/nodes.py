@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,6 +22,11 @@ class Node:
     name: str
     slots: int
     repos: set[str] = field(default_factory=set)
+    cut_off_from: set[str] = field(default_factory=set)  # repositories that it could not reach
+
+
+def can_be_reached(repo: str, nodes: Iterable[Node]) -> bool:
+    return any(repo not in node.cut_off_from for node in nodes)
 
 
 class Backlog:
@@ -38,10 +43,17 @@ class Backlog:
     def add(self, shard: PlannedShard) -> None:
         self._by_repo[shard.repo].append(shard)
 
-    def take(self, node: Node, nodes: Iterable[Node]) -> PlannedShard:
+    def take(self, node: Node, nodes: Collection[Node]) -> PlannedShard | None:
         """Prefer a repository that the node has, then one that no node has, then help with another's."""
+        shunned = {repo for repo in node.cut_off_from if can_be_reached(repo, nodes)}
         claimed = set().union(*(other.repos for other in nodes))
-        repo = max(self._by_repo, key=lambda repo: (repo in node.repos, repo not in claimed, len(self._by_repo[repo])))
+        repo = max(
+            (repo for repo in self._by_repo if repo not in shunned),
+            key=lambda repo: (repo in node.repos, repo not in claimed, len(self._by_repo[repo])),
+            default=None,
+        )
+        if repo is None:
+            return None
         node.repos.add(repo)
         shard = self._by_repo[repo].pop()
         if not self._by_repo[repo]:

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from parsimony.errors import BaseUnavailableError
 from parsimony.git import GitError, run_git
@@ -23,6 +25,25 @@ _LOCAL_UPLOAD_PACK = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnyS
 def is_local_path(url: str) -> bool:
     """As git tells them apart: a URL has a colon before its first slash."""
     return re.match(r"[^/]*:", url) is None
+
+
+def git_in_clone(clone: Path, arguments: Sequence[str], **options: Any) -> bytes:
+    """Left to look for itself, git would pass over a damaged clone and change whatever repository encloses it."""
+    return run_git(clone, ["--git-dir=.", *arguments], **options)
+
+
+def ensure_clone(clone: Path) -> None:
+    """Make an empty bare clone, unless there is one that git accepts."""
+    with suppress(OSError):  # a crash can leave HEAD empty
+        if (clone / "HEAD").read_bytes().startswith(b"ref: refs/") and (clone / "refs").is_dir():
+            return
+    building = clone.with_suffix(".building")
+    for leftover in (clone, building):
+        shutil.rmtree(leftover, ignore_errors=True)
+    # Whatever the user's defaults, libgit2 must be able to read it.
+    plain = {"init.defaultObjectFormat": "sha1", "init.defaultRefFormat": "files"}
+    run_git(clone.parent, ["init", "--quiet", "--bare", "--template=", "--", str(building)], settings=plain)
+    building.rename(clone)
 
 
 class Remote:
@@ -125,7 +146,6 @@ class Remote:
     ) -> None:
         settings = {
             "remote.origin.url": self._url,
-            "safe.bareRepository": "all",
             "gc.auto": "0",
             "maintenance.auto": "false",
             "http.lowSpeedLimit": "1",
@@ -135,7 +155,7 @@ class Remote:
         if self._is_local:
             settings["remote.origin.uploadpack"] = _LOCAL_UPLOAD_PACK
         try:
-            run_git(self._clone, arguments, stdin=stdin, settings=settings, timeout=FETCH_SECONDS)
+            git_in_clone(self._clone, arguments, stdin=stdin, settings=settings, timeout=FETCH_SECONDS)
         except GitError as error:
             raise GitError(without_secrets(str(error))) from None
 
@@ -147,14 +167,14 @@ class Remote:
 
     def _resolves(self, name: str, kind: str = "commit") -> bool:
         with suppress(GitError):
-            return bool(run_git(self._clone, ["rev-parse", "--verify", f"{name}^{{{kind}}}"]))
+            return bool(git_in_clone(self._clone, ["rev-parse", "--verify", f"{name}^{{{kind}}}"]))
         return False
 
     def _keep(self, commit: str) -> bool:
         with suppress(GitError):
-            full = run_git(self._clone, ["rev-parse", "--verify", f"{commit}^{{commit}}"]).decode().strip()
+            full = git_in_clone(self._clone, ["rev-parse", "--verify", f"{commit}^{{commit}}"]).decode().strip()
             if full.startswith(commit):  # and not a branch or tag of that name
-                run_git(self._clone, ["update-ref", f"refs/keep/{commit}", full])
+                git_in_clone(self._clone, ["update-ref", f"refs/keep/{commit}", full])
                 return True
         return False
 

@@ -10,7 +10,7 @@ from pipeline.execution.plan import Plan
 from pipeline.execution.versions import PYTHON_MINOR
 from pipeline.locations import Folder
 from pipeline.store.schema import RESULT_FIELDS, RETRIED_STATUSES
-from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact, stem_of
+from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER, decode_shard, read_intact, stem_of
 
 _RESULT_SCHEMA = pa.schema(RESULT_FIELDS)
 
@@ -30,7 +30,9 @@ class EarlierWork:
             if stem in planned and (keys := self._reusable_keys(name)) and all(keys):
                 self.whole_shards[stem] = name
         kept = set(self.whole_shards.values())
-        self._sources = [name for name in names if name not in kept] if len(kept) < len(planned) else []
+        self._sources: list[str] = []
+        if len(kept) < len(planned):
+            self._sources = [name for name in (*names, *folder.names(SPARE_FOLDER)) if name not in kept]
         for number, name in enumerate(self._sources):
             entries = ((key, number, position) for position, key in enumerate(self._reusable_keys(name)) if key)
             self._database.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?, ?)", entries)

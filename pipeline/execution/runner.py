@@ -46,7 +46,7 @@ def run_benchmark(benchmark: Benchmark, settings: Settings) -> RunResult:
     check_replaceable(folder, benchmark.kind)
     with _planned(benchmark, settings) as plan:
         settings.parsers.require(plan.languages_with_patches)
-        with Lease(folder) as lease:
+        with Lease(folder, plan.staging.row_count) as lease:
             work = _Work(plan, folder, settings)
             names = dict(work.earlier.whole_shards)
             done = sum(shard.row_count for shard in plan.shards if shard.stem in names)
@@ -59,7 +59,8 @@ def run_benchmark(benchmark: Benchmark, settings: Settings) -> RunResult:
                     lease.report(done, total)
                     advance(shard.row_count)
             manifest = seal(lease, _describe(benchmark, plan), [names[shard.stem] for shard in plan.shards])
-    return RunResult(manifest, work.to_measure.total(), total - work.to_measure.total())
+    tried = work.to_measure.total()
+    return RunResult(manifest, tried - manifest.statuses.get("patch_unavailable", 0), total - tried)
 
 
 def forecast(benchmark: Benchmark, settings: Settings) -> list[RepoForecast]:

@@ -9,14 +9,15 @@ from typing import Any
 
 from parsimony.errors import ParsimonyError
 from pipeline.execution.jobs import unmeasured
-from pipeline.execution.node_tasks import NodeCheck, run_shard
-from pipeline.execution.nodes import Backlog, Node, Roster, on_node
+from pipeline.execution.node_tasks import NodeCheck, ShardAnswer, run_shard
+from pipeline.execution.nodes import Backlog, Node, Roster, can_be_reached, on_node
 from pipeline.execution.plan import Plan, PlannedShard
 from pipeline.execution.ray_session import Surroundings, joined_ray, local_ray
 from pipeline.execution.settings import Settings
-from pipeline.execution.versions import versions
+from pipeline.execution.versions import node_versions
 from pipeline.execution.worker import ShardWork, complete_shard
 from pipeline.locations import Folder
+from pipeline.output import note
 
 _TRIES = 6
 _POLL_SECONDS = 1.0
@@ -37,7 +38,7 @@ def run_on_ray(
     repos = list(dict.fromkeys(shard.repo for shard in plan.shards))
     portable = replace(settings, output=Folder(settings.output).url, bases=settings.bases.for_shard(repos[0], ()))
     with joined_ray(settings.address):
-        roster = Roster(NodeCheck(portable, languages, versions(languages), repos, probe=""))
+        roster = Roster(NodeCheck(portable, languages, node_versions(languages), repos, probe=""))
         yield from _Scheduler(shards, build, roster, most_at_once=settings.workers).run()
 
 
@@ -71,8 +72,8 @@ class _Scheduler:
             self._await_a_node()
             self._fill_slots()
             for answer in ray.wait(list(self._running), timeout=_POLL_SECONDS)[0]:
-                shard, _ = self._running.pop(answer)
-                if name := self._collect(shard, answer):
+                shard, node = self._running.pop(answer)
+                if name := self._collect(shard, node, answer):
                     yield shard, name
 
     def _await_a_node(self) -> None:
@@ -86,29 +87,37 @@ class _Scheduler:
     def _fill_slots(self) -> None:
         """Each node gets one shard more than it has cores, so that no core waits for the driver."""
         nodes = self._roster.nodes.values()
-        while self._backlog and len(self._running) != self._most_at_once:
+        takers = list(nodes)
+        while takers and self._backlog and len(self._running) != self._most_at_once:
             load = Counter(node.id for _, node in self._running.values())
-            node = min(nodes, key=lambda node: load[node.id] / node.slots)
-            if load[node.id] > node.slots:
-                return
-            shard = self._backlog.take(node, nodes)
+            node = min(takers, key=lambda node: load[node.id] / node.slots)
+            if load[node.id] > node.slots or (shard := self._backlog.take(node, nodes)) is None:
+                takers.remove(node)
+                continue
             # After a death, the attempts run in a child process, which tells which of them is to blame.
             answer = on_node(node, run_shard).remote(self._build(shard), shard in self._deaths, self._surroundings)
             self._running[answer] = (shard, node)
 
-    def _collect(self, shard: PlannedShard, answer: Any) -> str | None:
+    def _collect(self, shard: PlannedShard, node: Node, answer: Any) -> str | None:
         """The shard's name, or None if it goes round again. Ray's faults are retried; our own bugs are not."""
         import ray
 
         try:
-            name: str | ParsimonyError = ray.get(answer)
+            done: ShardAnswer | ParsimonyError = ray.get(answer)
         except ray.exceptions.RayTaskError:
             raise
         except ray.exceptions.RayError as error:
             return self._retry(shard, type(error).__name__)
-        if isinstance(name, ParsimonyError):
-            raise name
-        return name
+        if isinstance(done, ParsimonyError):
+            raise done
+        if done.unreachable:
+            if shard.repo not in node.cut_off_from:
+                note(f"Node {node.name} cannot get {shard.repo}: {done.unreachable}")
+                node.cut_off_from.add(shard.repo)
+            if can_be_reached(shard.repo, self._roster.nodes.values()):
+                self._backlog.add(shard)
+                return None
+        return done.name
 
     def _retry(self, shard: PlannedShard, cause: str) -> str | None:
         self._deaths[shard] += 1

@@ -9,7 +9,7 @@ from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
 from pipeline.execution.bases import BaseSource
 
-ATTEMPT_SECONDS = 120.0
+ATTEMPT_SECONDS = 120
 
 
 @dataclass(frozen=True)

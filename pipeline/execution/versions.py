@@ -18,11 +18,21 @@ _NOT_MEASURING = ("review", "__pycache__")
 @cache
 def analyzer_version() -> str:
     """A hash of the measuring code. Unlike a version number, nobody can forget to change it."""
-    root = Path(parsimony.__file__).parent
+    return _source_hash(Path(parsimony.__file__).parent)
+
+
+def node_versions(languages: Iterable[str]) -> dict[str, str]:
+    """What must be the same on all of a cluster's nodes: also the code that reads bases and writes shards."""
+    here = Path(__file__).parent
+    return versions(languages) | {"worker": _source_hash(here)[:8] + _source_hash(here.with_name("store"))[:8]}
+
+
+@cache
+def _source_hash(root: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(root.rglob("*")):
         name = path.relative_to(root)
-        if path.suffix in (".py", ".js", ".cjs", ".mjs") and not set(name.parts) & set(_NOT_MEASURING):
+        if path.suffix in (".py", ".cjs") and not set(name.parts) & set(_NOT_MEASURING):
             digest.update(f"{name.as_posix()}\0".encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]
 

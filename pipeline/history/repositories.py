@@ -13,9 +13,9 @@ from filelock import FileLock
 
 from parsimony.cache_folder import default_cache
 from parsimony.errors import BaseUnavailableError, InputError, ParsimonyError
-from parsimony.git import GitError, Repository, run_git
+from parsimony.git import GitError, Repository
 from pipeline.execution.bases import BaseFiles
-from pipeline.execution.remote import Remote, is_local_path
+from pipeline.execution.remote import Remote, ensure_clone, is_local_path
 from pipeline.locations import without_secrets
 
 _REF_NAME = re.compile(r"[^\s:*^~?\[\\+-][^\s:*^~?\[\\]*")
@@ -59,7 +59,7 @@ class ClonedOrigin(LocalOrigin):
         self._path = (cache or default_cache()).expanduser().absolute() / "histories" / f"{key}.git"
         self._remote = Remote(self._path, url, offline=False)
         with self._locked():
-            run_git(self._path.parent, ["init", "--quiet", "--bare", "--template=", "--", str(self._path)])
+            ensure_clone(self._path)
         super().__init__(self._path)
         self.location = without_secrets(url)
 

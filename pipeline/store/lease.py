@@ -60,11 +60,11 @@ def _life_lock(mark: Mark) -> FileLock:
 
 
 class Lease:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, rows_planned: int = 0) -> None:
         self.folder = folder
         self._mark = Mark(uuid.uuid4().hex, socket.gethostname())
         self._life = _life_lock(self._mark)
-        self._progress = (0, 0)
+        self._progress = (0, rows_planned)
         self._lost = False
         self._stopping = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)

@@ -12,7 +12,8 @@ from pipeline.locations import Folder
 from pipeline.store.schema import SCHEMA
 
 SHARD_FOLDER = "shards"
-_NAME = re.compile(rf"{SHARD_FOLDER}/(?P<stem>[\w.-]+)-(?P<sha256>[0-9a-f]{{16}})\.parquet")
+SPARE_FOLDER = "spare"  # replaced shards whose rows a rerun may still need
+_NAME = re.compile(rf"(?:{SHARD_FOLDER}|{SPARE_FOLDER})/(?P<stem>[\w.-]+)-(?P<sha256>[0-9a-f]{{16}})\.parquet")
 
 
 def rows_to_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:

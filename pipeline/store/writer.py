@@ -25,7 +25,7 @@ from pipeline.store.manifest import (
     parse_manifest,
 )
 from pipeline.store.schema import RETRIED_STATUSES
-from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact, stem_of, write_shard
+from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER, decode_shard, read_intact, stem_of, write_shard
 
 _DIGESTED_COLUMNS = sorted({column for columns in GROUPS.values() for column in columns})
 
@@ -66,6 +66,10 @@ def seal(lease: Lease, description: Description, shard_names: Sequence[str]) -> 
     checksums.append((hashlib.sha256(data).hexdigest(), MANIFEST))
     # Listed before the lease is confirmed, so that a run that takes over later loses none of its shards.
     replaced = set(folder.names(SHARD_FOLDER)) - set(shard_names)
+    if manifest.statuses.get("patch_unavailable"):
+        _set_aside(folder, replaced)
+    else:
+        replaced.update(folder.names(SPARE_FOLDER))
     lease.confirm()
     folder.write(CHECKSUMS, "".join(f"{sha256}  {name}\n" for sha256, name in checksums).encode())
     folder.write(MANIFEST, data)
@@ -73,6 +77,13 @@ def seal(lease: Lease, description: Description, shard_names: Sequence[str]) -> 
         if stem_of(name) or name.endswith(PARTIAL_SUFFIX):
             folder.remove(name)
     return manifest
+
+
+def _set_aside(folder: Folder, names: Iterable[str]) -> None:
+    """A patch whose download failed is likely unchanged, so what was measured of it is kept for the rerun."""
+    for name in names:
+        if data := read_intact(folder, name):
+            folder.write(name.replace(SHARD_FOLDER, SPARE_FOLDER, 1), data)
 
 
 def _count(folder: Folder, description: Description, shard_names: Sequence[str]) -> Manifest:

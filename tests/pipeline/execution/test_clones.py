@@ -137,6 +137,14 @@ def lose_the_head(clone):
     (clone / "HEAD").unlink()
 
 
+def empty_the_head(clone):
+    (clone / "HEAD").write_text("")
+
+
+def lose_the_refs(clone):
+    shutil.rmtree(clone / "refs")
+
+
 def lose_the_objects(clone):
     for pack in (clone / "objects/pack").iterdir():
         pack.unlink()
@@ -161,6 +169,8 @@ def garble_the_shallow_list(clone):
     [
         leave_stale_locks,
         lose_the_head,
+        empty_the_head,
+        lose_the_refs,
         lose_the_objects,
         truncate_the_packs,
         garble_the_config,
@@ -168,11 +178,15 @@ def garble_the_shallow_list(clone):
     ],
 )
 @pytest.mark.parametrize("first", [0, 1])
-def test_a_damaged_clone_is_repaired(clones, commits, clone, damage, first):
+def test_a_damaged_clone_is_repaired_and_the_checkout_around_it_left_alone(clones, commits, clone, damage, first):
+    checkout = clone.parents[2]
+    git(checkout, "init", "-q")
+    untouched = sorted((checkout / ".git").rglob("*"))
     read(clones, commits[0])
     damage(clone)
     for number in (first, 1 - first):
         assert read(clones, commits[number], "pkg/b.py") == f"b = {number}\n".encode()
+    assert sorted((checkout / ".git").rglob("*")) == untouched
 
 
 def test_many_readers_share_one_clone(clones, commits):

@@ -3,11 +3,17 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
 
+from pipeline.config import load_config
 from pipeline.execution import plan, reuse
+from pipeline.execution.clones import CloneCache
+from pipeline.execution.runner import run_benchmark
+from pipeline.execution.settings import Settings
+from pipeline.sources import load_benchmark
 from tests.support import cli
 from tests.support.benchmarks import MadeUpBenchmark, adding, digests, manifest_of, measured_and_reused, query
 
@@ -134,6 +140,25 @@ def test_an_unreachable_repository_costs_only_its_rows_until_it_is_back(made_up)
     away.rename(repo)
     assert measured_and_reused(made_up.run()) == (10, 20)
     assert digests(made_up.out) == expected
+
+
+def test_a_failed_download_does_not_cost_the_rows_measured_before(made_up):
+    def run(fault):
+        benchmark = load_benchmark(load_config(made_up.config), cache=made_up.cache)
+        attempts = list(benchmark.attempts())
+        if fault:
+            attempts[0] = replace(attempts[0], patch=None, unavailable=fault)
+        bases = CloneCache(f"{made_up.folder}/repos/{{owner}}/{{name}}", made_up.cache)
+        result = run_benchmark(replace(benchmark, attempts=lambda: attempts), Settings(made_up.out, bases, workers=0))
+        return result.manifest.complete, result.measured, result.reused
+
+    assert [run(None), run("503"), run("503"), run(None)] == [
+        (True, 30, 0),
+        (False, 0, 29),
+        (False, 0, 29),
+        (True, 0, 30),
+    ]
+    assert not list(made_up.out.glob("spare/*"))
 
 
 def test_digests_do_not_depend_on_shard_boundaries(made_up, monkeypatch):
