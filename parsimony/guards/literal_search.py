@@ -17,13 +17,14 @@ class Code:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._found: dict[str, bool] = {}
+        self._found: dict[tuple[str, str, str], bool] = {}
 
     def has_number(self, number: str) -> bool:
-        return self._has(number, r"(?<![\w.]){}(?!\w|\.\d)", self._spellings)
+        return self._has(number, r"{0}(?<![\w.]{0})(?!\w|\.\d)", self._spellings)
 
     def has_word(self, word: str) -> bool:
-        return self._has(word, r"(?<!\w){}(?!\w)", self._string_spellings)
+        pattern = r"{0}(?<!\w{0})(?!\w)"  # a pattern that starts with plain text is searched for much faster
+        return self._has(word, pattern, self._text) or self._has(word, pattern, self._string_spellings)
 
     def has_fragment(self, fragment: str) -> bool:
         return fragment in self._string_spellings
@@ -38,9 +39,9 @@ class Code:
     def _has(self, word: str, pattern: str, text: str) -> bool:
         if word not in text:
             return False
-        if (search := pattern.format(re.escape(word))) not in self._found:
-            self._found[search] = bool(re.search(search, text))
-        return self._found[search]
+        if (key := (word, pattern, text)) not in self._found:
+            self._found[key] = bool(re.search(pattern.format(re.escape(word)), text))
+        return self._found[key]
 
     @cached_property
     def _spellings(self) -> str:
