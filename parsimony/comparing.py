@@ -29,6 +29,10 @@ class ComparedFile(NamedTuple):
     comparison: Comparison
     figures: Figures
 
+    def whole(self, language: Language) -> Comparison:
+        """All units before and after. The file is parsed again only if `comparison` may leave some out."""
+        return self.comparison if self.comparison.is_whole else whole_comparison(self.change, language)
+
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
     try:
@@ -52,7 +56,7 @@ def _fast(change: FileChange, language: Language) -> ComparedFile | None:
 
 def whole_comparison(change: FileChange, language: Language) -> Comparison:
     before = _parse(change.before, change.old_path or change.path, "before", language)
-    return Comparison(before, _parse(change.after, change.path, "after", language))
+    return Comparison(before, _parse(change.after, change.path, "after", language), is_whole=True)
 
 
 def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
@@ -65,11 +69,9 @@ def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
 
 def _figures(comparison: Comparison) -> Figures:
     before, after = comparison.before, comparison.after
-    old, new = alignment.differing(*comparison.aligned or (before.labels, after.labels))
+    old, new = comparison.aligned or (before.labels, after.labels)
     net = len(new) - len(old)
-    churn = structural = alignment.churn(old, new)
-    if churn > abs(net):  # otherwise it is as low as it can be
-        structural = alignment.churn(alignment.shapes_of(old), alignment.shapes_of(new))
+    churn, structural = alignment.churns(old, new)
     added, deleted = (churn + net) // 2, (churn - net) // 2
     nodes, complexity = after.nodes - before.nodes, after.complexity - before.complexity
     return Figures(net, added, deleted, churn, structural, nodes, complexity)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from parsimony.changes import Edit, FileChange
-from parsimony.comparing import ComparedFile, whole_comparison
+from parsimony.comparing import ComparedFile
 from parsimony.languages.base import Comparison, Definition, Language, Units
 
 
@@ -34,7 +34,7 @@ def edited_file(file: ComparedFile, language: Language) -> EditedFile:
         added |= dict.fromkeys(range(new_start + 1, new_end + 1), number)
     comparison = file.comparison
     if file.figures.units_deleted and any(_leaves_text_open(file.change, edit) for edit in file.change.edits):
-        comparison = whole_comparison(file.change, language)
+        comparison = file.whole(language)
         deleted |= _silenced_lines(file.change, comparison)
     return EditedFile(file.change, _side(comparison.before, deleted), _side(comparison.after, added))
 

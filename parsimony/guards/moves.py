@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from parsimony import alignment
-from parsimony.comparing import ComparedFile, whole_comparison
+from parsimony.comparing import ComparedFile
 from parsimony.guards.edited import EditedFile, Side, outer_first
 from parsimony.languages.base import Definition, Language, Units
 
@@ -33,7 +33,7 @@ def measure_moves(files: list[ComparedFile], edited: list[EditedFile], language:
     suspects = [files[index] for index in _suspects(edited)]
     if not any(file.figures.churn for file in suspects):
         return 0, churn
-    befores, afters, _ = zip(*(whole_comparison(file.change, language) for file in suspects), strict=True)
+    befores, afters = zip(*(file.whole(language)[:2] for file in suspects), strict=True)
     old, new = _places(befores), _places(afters)
     moved, staying = _split_by_parent(_pairs(old, befores, new, afters), old, new)
     remaining = churn - sum(file.figures.churn for file in suspects)

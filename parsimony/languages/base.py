@@ -46,6 +46,7 @@ class Comparison(NamedTuple):
     after: Units
     # The labels to align in their place, if `before` and `after` also leave out what lies between the edits.
     aligned: tuple[Sequence[str], Sequence[str]] | None = None
+    is_whole: bool = False  # whether both are sure to leave nothing out
 
 
 @dataclass(frozen=True)

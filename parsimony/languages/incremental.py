@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Set
+from dataclasses import replace
 
 from parsimony.caching import BoundedCache
 from parsimony.changes import FileChange
@@ -32,14 +33,15 @@ class IncrementalLanguage(Language):
             return None
         base = self._base(change.before, dialect)
         if not change.after:
-            return Comparison(base.units, Units())
-        return Comparison(base.units, self._near_edits(base, change, dialect) or self.parse(change.after, change.path))
+            return Comparison(base.units, Units(), is_whole=True)
+        after = self._near_edits(base, change, dialect) or self.parse(change.after, change.path)
+        return Comparison(base.units, after, is_whole=True)
 
     def _base(self, source: bytes, dialect: str) -> Outlined:
         key = (self, dialect, source)
         if (base := _bases.get(key)) is None:
             base = self.read(source, dialect, None)
-            base = base._replace(lists=worth_cutting(base.lists))
+            base = Outlined(_with_shared_labels(base.units), worth_cutting(base.lists), base.depth)
             _bases.put(key, base, len(source) + _BYTES_PER_UNIT * (len(base.units.labels) + 10))
         return base
 
@@ -54,3 +56,9 @@ class IncrementalLanguage(Language):
         except (SourceSyntaxError, TooLargeError):
             return None  # blanking may be to blame
         return spliced(base, rest, cuts)
+
+
+def _with_shared_labels(units: Units) -> Units:
+    """Equal labels become one object, which every attempt then copies, compares and looks up sooner."""
+    first: dict[str, str] = {}
+    return replace(units, labels=list(map(first.setdefault, units.labels, units.labels)))

@@ -9,7 +9,6 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from operator import attrgetter
 from typing import NamedTuple
 
 from parsimony.changes import Edit
@@ -17,7 +16,6 @@ from parsimony.languages.base import Definition, Units
 from parsimony.limits import MAX_DEPTH
 
 MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
-_start = attrgetter("start")
 
 
 class Mark(NamedTuple):
@@ -79,9 +77,10 @@ def plan_cuts(lists: Sequence[ItemList], edits: Sequence[Edit]) -> list[Cut]:
     cuts: list[Cut] = []
     first_lines = [items.marks[0].line for items in lists]
     cut_out = bytearray(len(lists))
+    starts = [stretch.start for stretch in stretches]
     index = 0
     while (index := cut_out.find(0, index)) >= 0:
-        for cut in _cuts_in(lists[index], stretches):
+        for cut in _cuts_in(lists[index], stretches, starts):
             cuts.append(cut)
             low, high = bisect_left(first_lines, cut.first.line), bisect_left(first_lines, cut.following.line)
             cut_out[low:high] = b"\1" * (high - low)
@@ -111,17 +110,18 @@ def spliced(base: Outlined, rest: Outlined, cuts: Sequence[Cut]) -> Units | None
     labels: list[str] = []
     lines: list[int] = []
     done = 0
-    for place, cut in zip(places, cuts, strict=True):
-        labels += new.labels[done : place.units]
-        labels += old.labels[cut.first.units : cut.following.units]
-        lines += new.lines[done : place.units]
-        old_lines = old.lines[cut.first.units : cut.following.units]
-        lines += map(cut.shift.__add__, old_lines) if cut.shift else old_lines
+    nodes, complexity = new.nodes, new.complexity
+    for place, (first, following, _, _, shift) in zip(places, cuts, strict=True):
+        kept, cut = slice(done, place.units), slice(first.units, following.units)
+        labels += new.labels[kept]
+        labels += old.labels[cut]
+        lines += new.lines[kept]
+        lines += [line + shift for line in old.lines[cut]] if shift else old.lines[cut]
+        nodes += following.nodes - first.nodes
+        complexity += following.complexity - first.complexity
         done = place.units
     labels += new.labels[done:]
     lines += new.lines[done:]
-    nodes = new.nodes + sum(cut.following.nodes - cut.first.nodes for cut in cuts)
-    complexity = new.complexity + sum(cut.following.complexity - cut.first.complexity for cut in cuts)
     return Units(labels, lines, nodes, complexity, _definitions(old.definitions, new.definitions, places, cuts))
 
 
@@ -134,14 +134,14 @@ def _stretches(edits: Sequence[Edit]) -> list[_Stretch]:
     return [*stretches, _Stretch(start, sys.maxsize, shift)]
 
 
-def _cuts_in(items: ItemList, stretches: Sequence[_Stretch]) -> Iterator[Cut]:
-    marks = items.marks
-    low = max(bisect_right(stretches, marks[0].line, key=_start) - 1, 0)
-    for stretch in stretches[low : bisect_right(stretches, marks[-1].line, key=_start)]:
-        preceding = bisect_left(marks, (stretch.start,))
-        following = bisect_left(marks, (stretch.end,)) - 1  # only its first token can change how the cut ends
+def _cuts_in(items: ItemList, stretches: Sequence[_Stretch], starts: Sequence[int]) -> Iterator[Cut]:
+    context, marks = items
+    low = max(bisect_right(starts, marks[0].line) - 1, 0)
+    for start, end, shift in stretches[low : bisect_right(starts, marks[-1].line)]:
+        preceding = bisect_left(marks, (start,))
+        following = bisect_left(marks, (end,)) - 1  # only its first token can change how the cut ends
         if following > preceding + 1 and marks[following].units - marks[preceding + 1].units >= MIN_CUT_UNITS:
-            yield Cut(marks[preceding + 1], marks[following], marks[preceding].line, items.context, stretch.shift)
+            yield Cut(marks[preceding + 1], marks[following], marks[preceding].line, context, shift)
 
 
 def _places(lists: Sequence[ItemList], cuts: Sequence[Cut]) -> list[Mark] | None:

@@ -1,6 +1,7 @@
 """JavaScript and TypeScript, parsed by the official `typescript` package in a Node process."""
 
 from collections.abc import Set
+from functools import partial
 from typing import Any
 
 from parsimony.languages.base import Definition, ScopeRules, Units
@@ -14,6 +15,7 @@ from parsimony.refusals import SourceSyntaxError, TooLargeError
 
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+_as_mark = partial(tuple.__new__, Mark)  # `Mark._make`, without a Python call for each of a base's many marks
 
 
 class Script(IncrementalLanguage):
@@ -43,7 +45,7 @@ class Script(IncrementalLanguage):
 
 def _outlined(answer: dict[str, Any]) -> Outlined:
     definitions = list(map(Definition._make, answer["definitions"]))
-    lists = [ItemList(context, list(map(Mark._make, marks))) for context, marks in answer["lists"]]
+    lists = [ItemList(context, list(map(_as_mark, marks))) for context, marks in answer["lists"]]
     units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions)
     return Outlined(units, lists, answer["depth"])
 

@@ -61,6 +61,17 @@ def test_a_base_is_parsed_once_and_of_an_attempt_only_a_little(dialect, monkeypa
     assert [len(source.split()) < len(base.split()) / 5 for source in parsed[1:]] == [True] * 3
 
 
+def test_finding_a_move_parses_nothing_again(monkeypatch):
+    dialect = DIALECTS["go"]
+    before, after = (dialect.program(**dict.fromkeys(names, "send(1)")).encode() for names in ("abc", "bca"))
+    language, parsed = get_language("go"), []
+    read = language.read
+    monkeypatch.setattr(language, "read", lambda source, *rest: parsed.append(source) or read(source, *rest))
+    clear_caches()
+    assert measure_fast(dialect, before, after).moved_units > 0
+    assert len(parsed) == 2
+
+
 def measure_fast(dialect, before, after):
     return measure(diff(before, after, dialect.path), {dialect.path: before}.get, dialect.language)
 
