@@ -55,7 +55,9 @@ def write_contents(folder: Path, inputs: OriginalInputs, manifest: Manifest) -> 
 
 
 def _entry(submission: Submission) -> dict[str, Any]:
-    return {key: value for key, value in asdict(submission).items() if value not in (None, "", ())}
+    """Only what a config has a key for."""
+    values = {key: getattr(submission, key) for key in ("name", "label", "harness", "ranked", "tags")}
+    return {key: value for key, value in values.items() if value not in (None, "", ())}
 
 
 def _write_attempts(folder: Path, staging: Staging) -> dict[str, str]:
