@@ -20,6 +20,8 @@ def command(files: tuple[str, ...], out: str, name: str | None, language: str, o
     """Make a run from published records or a table of measurements."""
     folder = Folder(out)
     manifest = import_files(files, folder, name or base_name(str(folder)), language)
+    for warning in manifest.notes:
+        note(warning)
     attempts = sum(entry.rows for entry in manifest.submissions)
     note(f"Imported {attempts:,} attempts of {len(manifest.submissions):,} submissions; the run is in {folder}")
     note(f"Digest: {manifest.digest}")

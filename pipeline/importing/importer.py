@@ -44,6 +44,7 @@ class _Import:
         self._disputed_references: set[str] = set()
         self._inputs: dict[str, str] = {}
         self._notes: list[str] = []
+        self._unbalanced, self._first_unbalanced = 0, ""
 
     def read(self, found: PublishedFile, is_named: bool) -> None:
         if found.file.name in self._inputs:
@@ -63,13 +64,18 @@ class _Import:
             return
         for record in read_table(found.file):
             row = table_row(record, self._language)
-            self._rows.add(row, record.origin)
+            self._add(row, record.origin)
             if row["submission"] not in self._submissions:
                 self._submission(row["submission"], stated(record, "harness"), stated(record, "label"))
 
     def finish(self, name: str) -> Description:
         for row, origin in self._references.values():
-            self._rows.add(row, origin)
+            self._add(row, origin)
+        if self._unbalanced:
+            self._notes.append(
+                f"`net_units` or `churn` does not follow from `units_added` and `units_deleted` in "
+                f"{self._unbalanced:,} rows, first at {self._first_unbalanced}; the figures were kept as given"
+            )
         if disputed := self._disputed_references:
             self._notes.append(
                 f"the records disagree on the reference patch of {len(disputed)} tasks ({some(disputed)}); "
@@ -78,11 +84,18 @@ class _Import:
         return Description(
             name=name,
             kind="import",
+            config={"language": self._language},
             inputs=dict(sorted(self._inputs.items())),
             versions={"package": version("parsimony-pipeline")},
             notes=self._notes,
             submissions=[entry for entry in self._submissions.values() if entry.name != HUMAN],
         )
+
+    def _add(self, row: dict[str, Any], origin: str) -> None:
+        self._rows.add(row, origin)
+        if not _adds_up(row):
+            self._unbalanced += 1
+            self._first_unbalanced = self._first_unbalanced or origin
 
     def _submission(self, name: str, harness: str | None, label: str | None = None) -> SubmissionEntry:
         if name not in self._submissions:
@@ -92,7 +105,7 @@ class _Import:
     def _add_record(self, record: UpstreamRecord) -> None:
         row = _columns(record, record.status, record.detail, record.metrics, record.restored_newline)
         own = {"submission": record.submission, "attempt": record.attempt, "patch_sha256": record.patch_sha256}
-        self._rows.add(row | own | {"outcome": _outcome(record)}, record.origin)
+        self._add(row | own | {"outcome": _outcome(record)}, record.origin)
         rates = self._submission(record.submission, record.harness).published_rates
         if (rate := record.published_rate) and (earlier := rates.setdefault(record.language, rate)) != rate:
             raise InputError(
@@ -108,6 +121,13 @@ class _Import:
         kept, _ = self._references.setdefault((record.language, record.task_id), (row, record.origin))
         if kept.get("net_units") != row.get("net_units"):
             self._disputed_references.add(record.task_id)
+
+
+def _adds_up(row: dict[str, Any]) -> bool:
+    added, deleted = row.get("units_added"), row.get("units_deleted")
+    if added is None or deleted is None:
+        return True
+    return row["net_units"] == added - deleted and row.get("churn") in (None, added + deleted)
 
 
 def _columns(

@@ -59,11 +59,13 @@ def _repairs(record: Record) -> list[str]:
 def _result(record: Record) -> dict[str, Any]:
     """A `status` column counts only where it holds one of our words: many tables have their own."""
     status = _STATUSES.get(column_key(record.optional_text("status") or ""))
+    figures = {name: figure(record, name) for name in FIGURES if name in record.values}
+    if status and (given := next((name for name, value in figures.items() if value), None)):  # 0 may stand for none
+        raise record.error("status", f"does not go with a figure in `{given}`; write measured, or empty the figures")
     if status in RETRIED_STATUSES:  # no rerun can complete an import
         return {"status": "not_measured", "detail": f"the table says {status}"}
-    if status in STATUSES:
+    if status:
         return {"status": status}
-    figures = {name: figure(record, name) for name in FIGURES if name in record.values}
     for name in _NEVER_NEGATIVE:
         if (figures.get(name) or 0) < 0:
             raise record.error(name, "is a count, and cannot be negative")

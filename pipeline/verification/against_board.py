@@ -8,26 +8,27 @@ from pipeline.query import Run, Variant
 from pipeline.reading import InputFile
 from pipeline.sources.context import some
 from pipeline.sources.deepswe import short_name
-from pipeline.verification.published_board import BoardRow, read_board, rounding_of
+from pipeline.verification.board_coverage import Board, other_coverage, what_the_run_lacks
+from pipeline.verification.published_board import BoardRow, agrees, read_board
 from pipeline.verification.results import DIFFERENT_INPUT, IDENTICAL, MISMATCH, ONE_SIDE, Check, Row
 
 _COMPARED = ("ratio", "shared_tasks", "solve_rate")
+_TASKS_TRIED = "SELECT language, submission, count(DISTINCT task_id) AS tasks_tried FROM attempts GROUP BY ALL"
 
-_Board = dict[str, Row]  # our ranking in one language, by submission
+Rankings = tuple[dict[str, Board], dict[str, Board]]
 
 
-def check_board(run: Run, file: InputFile, language: str | None) -> list[Check]:
+def check_board(run: Run, rankings: Rankings, file: InputFile, language: str | None) -> list[Check]:
     """One check for each language of the board. `language` is that of rows which state none."""
     names = {entry.name for entry in run.manifest.submissions}
     by_language = defaultdict(list)
     for row in read_board(file):
         name = row.submission if row.submission in names else short_name(row.submission)
         by_language[row.language or language].append(replace(row, submission=name))
-    rankings = _rankings(run)
     return [_check(run, rankings, rows, stated, file.name) for stated, rows in (by_language or {language: []}).items()]
 
 
-def _rankings(run: Run, without: Collection[str] = ()) -> tuple[dict[str, _Board], dict[str, _Board]]:
+def rankings_of(run: Run, without: Collection[str] = ()) -> Rankings:
     """The strict and the default boards by language, with some submissions taken out of the peers."""
     run.connection.execute("BEGIN")
     try:
@@ -35,84 +36,59 @@ def _rankings(run: Run, without: Collection[str] = ()) -> tuple[dict[str, _Board
         strict, default = (run.rankings(Variant(strict=strict))[0] for strict in (True, False))
     finally:
         run.connection.execute("ROLLBACK")
-    return _by_language(strict), _by_language(default)
+    boards = _by_language(strict)
+    for row in run.rows(_TASKS_TRIED):
+        boards.get(row["language"], {}).get(row["submission"], {}).update(row)
+    return boards, _by_language(default)
 
 
-def _by_language(ranking: list[Row]) -> dict[str, _Board]:
-    boards: dict[str, _Board] = {}
+def _by_language(ranking: list[Row]) -> dict[str, Board]:
+    boards: dict[str, Board] = {}
     for row in ranking:
         boards.setdefault(row["language"], {})[row["submission"]] = row
     return boards
 
 
-def _check(
-    run: Run, rankings: tuple[dict[str, _Board], ...], published: list[BoardRow], stated: str | None, name: str
-) -> Check:
+def _check(run: Run, rankings: Rankings, published: list[BoardRow], stated: str | None, name: str) -> Check:
     boards = rankings[0]
     language = stated or max(boards, key=lambda language: -_disagreements(boards[language], published), default="")
     strict, default = (ranking.get(language, {}) for ranking in rankings)
     check = Check("board", f"Strict ranking against a published board ({language or 'no language'})", name)
-    lacks = _what_the_run_lacks(strict, published)
-    check.warnings, check.passed = lacks, not lacks
+    lacks = what_the_run_lacks(strict, published)
     if not stated and len(boards) > 1:
         check.sentences.append(f"The board names no language; {language} fits it best. --language chooses another.")
     extra = {name for name, row in strict.items() if row["ranked"]} - {row.submission for row in published}
     if extra and not lacks and _disagreements(strict, published):
-        fewer = [ranking[language] for ranking in _rankings(run, without=extra)]
+        fewer = [ranking[language] for ranking in rankings_of(run, without=extra)]
         if _disagreements(fewer[0], published) < _disagreements(strict, published):
             strict, default = fewer
             check.sentences.append(f"Left out of the peers, as the board lacks them: {len(extra)} ({some(extra)}).")
             extra = set()
     if extra:
         check.sentences.append(f"Peers here that are not on the board: {len(extra)} ({some(extra)}).")
+    if published and not lacks and _disagreements(strict, published):
+        lacks = other_coverage(strict, published)
+    check.warnings, check.passed = lacks, not lacks
     rows = [_compare(row, strict.get(row.submission), default.get(row.submission), bool(lacks)) for row in published]
     check.tables["board"] = rows
     _conclude(check, rows, published, default)
     return check
 
 
-def _what_the_run_lacks(ours: _Board, published: Sequence[BoardRow]) -> list[str]:
-    sentences = []
-    if missing := [row.submission for row in published if row.submission not in ours]:
-        sentences.append(
-            f"The run lacks {len(missing)} of the board's {len(published)} submissions ({some(missing)}), "
-            "so the ratios cannot agree: each is taken against all the others."
-        )
-    if not ours or not published:
-        return sentences
-    tasks = max(row["board_tasks"] for row in ours.values())
-    attempts = max(tasks, *(row["attempts"] for row in ours.values()))
-    their_tasks = max(max(row.board_tasks or 0, row.figures.get("shared_tasks") or 0) for row in published)
-    their_attempts = max(row.fewest_attempts for row in published)
-    if their_attempts > attempts or their_tasks > tasks:
-        theirs = f"{their_attempts:,} attempts for a submission, and the run {attempts:,}"
-        theirs = theirs if their_attempts > attempts else f"{their_tasks:,} tasks, and the run {tasks:,}"
-        sentences.append(
-            f"The run lacks some of the board's tasks, so the ratios cannot agree: it has at least {theirs}."
-        )
-    return sentences
-
-
 def _differing(ours: Row | None, published: BoardRow) -> list[str]:
     """An empty ratio says that there is none. Any other empty cell says nothing."""
     stated = {name: published.figures.get(name) for name in _COMPARED}
     stated = {name: value for name, value in stated.items() if value is not None or name == "ratio"}
-    return [name for name, value in stated.items() if ours is None or not _agrees(ours[name], value)]
+    return [name for name, value in stated.items() if ours is None or not agrees(ours[name], value)]
 
 
-def _agrees(ours: float | None, published: float | None) -> bool:
-    if ours is None or published is None:
-        return ours is published
-    return abs(ours - published) <= rounding_of(published)
-
-
-def _disagreements(ours: _Board, published: Sequence[BoardRow]) -> int:
+def _disagreements(ours: Board, published: Sequence[BoardRow]) -> int:
     return sum(len(_differing(ours.get(row.submission), row)) for row in published)
 
 
-def _compare(published: BoardRow, strict: Row | None, default: Row | None, run_lacks_input: bool) -> Row:
+def _compare(published: BoardRow, strict: Row | None, default: Row | None, has_other_input: bool) -> Row:
     columns = _differing(strict, published) if strict else []
-    failure = DIFFERENT_INPUT if run_lacks_input else MISMATCH
+    failure = DIFFERENT_INPUT if has_other_input else MISMATCH
     ours, theirs = strict or {}, published.figures
     ends = [(ours.get(name), theirs.get(name)) for name in ("ratio_low", "ratio_high")]
     return {
@@ -130,7 +106,7 @@ def _compare(published: BoardRow, strict: Row | None, default: Row | None, run_l
     }
 
 
-def _conclude(check: Check, rows: list[Row], published: list[BoardRow], default: _Board) -> None:
+def _conclude(check: Check, rows: list[Row], published: list[BoardRow], default: Board) -> None:
     counts = Counter(row["result"] for row in rows)
     compared = [name for name in _COMPARED if any(row.figures.get(name) is not None for row in published)]
     if counts[ONE_SIDE] == len(rows) or not compared:

@@ -9,8 +9,9 @@ from pipeline.importing.upstream import UpstreamRecord, read_upstream
 from pipeline.sources.context import some
 from pipeline.store.manifest import Manifest
 from pipeline.store.schema import FIGURES
-from pipeline.verification.record_classes import classify, classify_metrics
-from pipeline.verification.results import DIFFERENT_INPUT, FAILING, ONE_SIDE, Check, Row, Tally, Verdict
+from pipeline.verification.published_rates import Rate, compare_rates
+from pipeline.verification.record_classes import NEWER_SYNTAX, classify, classify_metrics
+from pipeline.verification.results import DIFFERENT_INPUT, EXPLAINED, FAILING, ONE_SIDE, Check, Row, Tally, Verdict
 from pipeline.verification.row_index import RowIndex
 from pipeline.verification.rows import differences
 
@@ -32,12 +33,15 @@ class _Comparison:
         self._submissions: set[str] = set()
         self._seen_references: set[tuple[str, str]] = set()
         self._analyzers: set[str] = set()
+        self._rates: set[Rate] = set()
         self._lacking: Counter[str] = Counter()
         self._joined = self._hashes = self._matching_hashes = self._repeats = 0
 
     def add(self, record: UpstreamRecord) -> None:
         key = (record.submission, record.task_id, record.attempt, record.language)
         self._submissions.add(record.submission)
+        if rate := record.published_rate:
+            self._rates.add((record.submission, record.language, rate.resolved, rate.attempts))
         row, is_repeat = self._index.take(key, any_language=True)
         if row is None:
             self._attempts.add(key, Verdict(ONE_SIDE, "only in the records"), record.origin)
@@ -58,6 +62,9 @@ class _Comparison:
         self._attempts.close(check)
         if self._references.counts:
             self._references.close(check, "reference patches", may_be_empty=True)
+        if any(tally.counts[EXPLAINED, NEWER_SYNTAX] for tally in (self._attempts, self._references)):
+            check.sentences.append("Newer syntax is taken on the run's word. To confirm it, add --recompute all.")
+        compare_rates(check, manifest, self._rates)
         names = {entry.name for entry in manifest.submissions}
         for missing, side in ((names - self._submissions, "records"), (self._submissions - names, "run")):
             if missing:

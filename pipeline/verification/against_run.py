@@ -9,6 +9,7 @@ from pipeline.store.digests import HEADLINE_GROUPS
 from pipeline.store.manifest import Manifest
 from pipeline.verification.digest_comparison import OTHER_ROWS, compare_digests, shared_groups
 from pipeline.verification.integrity import CheckedRun
+from pipeline.verification.published_rates import compare_rates, rates_of
 from pipeline.verification.results import (
     DIFFERENT_INPUT,
     FAILING,
@@ -37,6 +38,7 @@ def check_run(
         return check
     digests = compare_digests(ours, theirs)
     check.sentences += [*_summary(digests, groups, theirs), *_other_settings(ours, theirs)]
+    compare_rates(check, ours, rates_of(theirs))
     check.tables["digests"] = [row for row in digests if _is_worth_naming(row)]
     if other and other.problems:
         check.fail("The other run's files disagree with its own manifest.")
@@ -79,6 +81,11 @@ def _judge_by_digests(check: Check, digests: list[Row], ours: Manifest, theirs: 
     results = Counter(row["result"] for row in digests)
     if any(results[result] for result in FAILING):
         check.fail("The other run's rows are not at hand, so the attempts and columns that differ cannot be named.")
+        if results[DIFFERENT_INPUT]:
+            check.sentences.append(
+                "Different input may only mean that the two sides cover other tasks, and agree on those that they "
+                "share. To tell, give --against the whole run, with its shards."
+            )
         for part, version in ours.versions.items():
             if theirs.versions.get(part, version) != version:
                 check.sentences.append(f"The {part} version is {version} here and {theirs.versions[part]} there.")

@@ -3,6 +3,7 @@
 from pipeline.importing.table import read_table, table_row
 from pipeline.reading import InputFile
 from pipeline.store.manifest import Manifest
+from pipeline.verification.published_rates import compare_rates
 from pipeline.verification.results import ONE_SIDE, Check, Tally, Verdict
 from pipeline.verification.row_index import RowIndex, key_of
 from pipeline.verification.rows import INPUT_COLUMNS, RESULT_COLUMNS, compare_rows
@@ -31,6 +32,7 @@ def check_table(index: RowIndex, manifest: Manifest, file: InputFile, limit: int
 
     check = Check("table", "Attempts against a table of measurements", file.name)
     tally.close(check)
+    compare_rates(check, manifest)
     if lacking := [name for name in (*INPUT_COLUMNS, *RESULT_COLUMNS) if name not in compared]:
         check.sentences.append(f"Not checked, as one side lacks it: {', '.join(lacking)}.")
     return check

@@ -46,6 +46,7 @@ class CheckedRun:
         self.has_all_rows = len(self.counted.shards) == len({shard.path for shard in self.manifest.shards})
         if not self.problems:  # a bad shard spoils every total, which would say nothing more
             self._check_totals()
+        self._check_rates()
         self._check_checksums(hashlib.sha256(data or b"").hexdigest())
         self._look_for_strays()
 
@@ -134,6 +135,11 @@ class CheckedRun:
                 self._problem("changed", MANIFEST, f"its entry for submission {name} does not fit the rows")
         if unknown := sorted(set(claimed.digests) - set(GROUPS)):
             self.caveats.append(f"Not checked, as they are of a later release: {', '.join(unknown)}.")
+
+    def _check_rates(self) -> None:
+        for entry in self.manifest.submissions:
+            if entry.published_rates and self.manifest.kind != "import":
+                self._problem("changed", MANIFEST, f"it sets the solve rate of {entry.name}, which only an import may")
 
     def _check_checksums(self, manifest_sha256: str) -> None:
         data = self.folder.read(CHECKSUMS)

@@ -113,8 +113,6 @@ def changed_inputs(manifest: Manifest, benchmark: Benchmark) -> list[Row]:
     for entry in manifest.submissions:
         if ranked.get(entry.name, entry.ranked) != entry.ranked:
             found.append((entry.name, f"it is ranked only in the {'run' if entry.ranked else 'config'}"))
-        if entry.published_rates:
-            found.append((entry.name, "the manifest overrides its solve rate, which only an import may do"))
     return [{"result": DIFFERENT_INPUT, "input": name, "detail": detail} for name, detail in found]
 
 

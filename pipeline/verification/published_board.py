@@ -30,10 +30,31 @@ class BoardRow:
     def fewest_attempts(self) -> int:
         """How many attempts the solve rate is out of, at the least. Boards do not list their tasks."""
         rate = self.figures.get("solve_rate")
-        return round(self.solved_attempts / (rate + rounding_of(rate))) if rate and self.solved_attempts else 0
+        return round(self.solved_attempts / (rate + _rounding_of(rate))) if rate and self.solved_attempts else 0
+
+    def fits(self, attempts: int) -> bool:
+        """Whether the solve rate can be out of so many attempts."""
+        rate = self.figures.get("solve_rate")
+        if not rate:
+            return True
+        solved = round(rate * attempts) if self.solved_attempts is None else self.solved_attempts
+        return agrees(solved / attempts, rate)
+
+    @property
+    def stated_attempts(self) -> int | None:
+        """How many attempts the solve rate is out of, if the row has a count of solved ones that fits it."""
+        rate = self.figures.get("solve_rate")
+        attempts = round(self.solved_attempts / rate) if rate and self.solved_attempts else 0
+        return attempts if attempts > 0 and self.fits(attempts) else None
 
 
-def rounding_of(published: float) -> float:
+def agrees(ours: float | None, published: float | None) -> bool:
+    if ours is None or published is None:
+        return ours is published
+    return abs(ours - published) <= _rounding_of(published)
+
+
+def _rounding_of(published: float) -> float:
     """How far a figure may be from one that was printed like this."""
     decimals = max(-int(Decimal(repr(published)).as_tuple().exponent), _FEWEST_DECIMALS)
     return 0.5 / 10.0**decimals + 1e-9

@@ -28,7 +28,6 @@ from pipeline.verification.original_inputs import (
 )
 from pipeline.verification.results import (
     DIFFERENT_INPUT,
-    EXPLAINED,
     MISMATCH,
     ONE_SIDE,
     Check,
@@ -135,7 +134,6 @@ class _Comparison:
         index.start_comparison()
         inputs.parsers.require(inputs.plan.languages_with_patches)
         self._index, self._inputs, self._sample, self._files_changed = index, inputs, sample, files_changed
-        self._python = manifest.versions.get("python")
         # A history's `repo` is the name of its folder, which may have changed.
         self._input_columns = [name for name in SOURCE_COLUMNS if (manifest.kind, name) != ("history", "repo")]
         self._tally = Tally(limit, other_side="from the inputs")
@@ -149,8 +147,7 @@ class _Comparison:
         fresh_rows = rows_to_table(dict(zip(names, result, strict=True)) for result in results).select(names)
         for stored, fresh in zip(batch.stored, fresh_rows.to_pylist(), strict=True):
             self._unmeasured += fresh["status"] in RETRIED_STATUSES
-            claimed = stored | {"python_version": self._python}  # one row cannot excuse itself by its own version
-            verdict = compare_rows(claimed, stored | fresh, _RESULTS + _FLAGS * self._index.has_flags)
+            verdict = compare_rows(stored, stored | fresh, _RESULTS + _FLAGS * self._index.has_flags)
             if self._files_changed and verdict.result == MISMATCH and self._may_come_from_inputs(verdict):
                 verdict = verdict._replace(result=DIFFERENT_INPUT, reason="the test patch may have changed")
             self._tally.add(key_of(stored), verdict)
@@ -161,8 +158,6 @@ class _Comparison:
         self._tally.close(check, "rows")
         if self._unmeasured:
             check.fail(f"{self._unmeasured:,} rows could not be measured again. Check --repo-url and --cache.")
-        if self._tally.count(EXPLAINED):
-            check.sentences.append("The explained rows are not confirmed. To check them, use the run's Python.")
         if not self._index.has_flags:
             check.sentences.append("Flags were not checked: the run has none.")
 

@@ -24,6 +24,7 @@ FILES_CHANGED = "only upstream's files_changed is higher"
 NEWER_SYNTAX = "syntax newer than our Python"
 
 _APPROXIMATED_FIGURES = ("units_added", "units_deleted", "churn", "structural_churn")
+_MOST_EXACT_EDITS = 500  # past this, upstream approximates an alignment
 _NOT_TRIED_HERE = ("not_measured", "unsupported_language", "too_large", *RETRIED_STATUSES)
 
 
@@ -114,7 +115,15 @@ def _excuse(found: list[Difference], theirs: dict[str, int], metrics: Metrics) -
     if not columns:
         return FILES_CHANGED
     is_approximated = metrics.approximate_files and "net_units" in theirs and columns <= set(_APPROXIMATED_FIGURES)
-    return APPROXIMATED if is_approximated and _is_one_shorter_alignment(found, theirs) else None
+    is_possible = _is_one_shorter_alignment(found, theirs) and _is_possible_over_shapes(found, theirs)
+    return APPROXIMATED if is_approximated and is_possible else None
+
+
+def _is_possible_over_shapes(found: list[Difference], theirs: dict[str, int]) -> bool:
+    """Shapes align wherever units do. They can come out worse only in a change long enough to approximate."""
+    churn = theirs.get("churn", theirs.get("units_added", 0) + theirs.get("units_deleted", 0))
+    shapes = (side for side in found if side.column == "structural_churn")
+    return all(side.theirs <= churn or max(churn, side.ours) > _MOST_EXACT_EDITS for side in shapes)
 
 
 def _is_one_shorter_alignment(found: list[Difference], theirs: dict[str, int]) -> bool:
@@ -126,9 +135,9 @@ def _is_one_shorter_alignment(found: list[Difference], theirs: dict[str, int]) -
 
 def _agrees_without_excluded_files(row: Row, theirs: dict[str, int], metrics: Metrics) -> bool:
     """The repair excuses only the files that upstream left out: the others must still agree."""
-    if metrics.excluded_files is None or not row["files"]:
-        return True
-    counted = set(metrics.touched_files or ()) - set(metrics.excluded_files)
+    if not row["files"]:  # an import has no figures by file, so only "every file was left out" can be confirmed
+        return metrics.status == "out_of_scope" and not any(theirs.values())
+    counted = set(metrics.touched_files or ()) - set(metrics.excluded_files or ())
 
     def was_counted(path: str) -> bool:
         is_excluded = any(name.startswith(path) for name in metrics.excluded_files or ())

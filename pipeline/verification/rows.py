@@ -7,7 +7,6 @@ from parsimony.measurement import FLAGS
 from pipeline.store.schema import FIGURES, FILE_FIGURES, GUARD_FIGURES, RETRIED_STATUSES
 from pipeline.verification.results import (
     DIFFERENT_INPUT,
-    EXPLAINED,
     IDENTICAL,
     MISMATCH,
     ONE_SIDE,
@@ -19,8 +18,9 @@ from pipeline.verification.results import (
 INPUT_COLUMNS = ("patch_sha256", "base_commit", "outcome")
 RESULT_COLUMNS = ("status", "repairs", *FIGURES)
 FLAG_COLUMNS = ("flags", "flags_unchecked", *GUARD_FIGURES)
-NEWER_SYNTAX = "syntax that only the newer Python parses"
 
+_OTHER_PYTHON = "perhaps syntax that only the newer Python parses; measure both sides on one version"
+_OLDEST_MINOR = 11  # no run was made on an older Python
 _SHORTEST_COMMIT = 7
 # The wording of a reason is free to change between releases.
 _STABLE_PARTS = {"files": ("path", *FILE_FIGURES), "flag_details": ("flag", "path", "line")}
@@ -40,7 +40,8 @@ def compare_rows(ours: Row, theirs: Row, columns: Collection[str], *, imported: 
             return Verdict(ONE_SIDE, "only one side has figures")
         return Verdict(IDENTICAL, "neither side has figures")
     if _needs_newer_python(ours, theirs) or _needs_newer_python(theirs, ours):
-        return Verdict(EXPLAINED, NEWER_SYNTAX, differences(ours, theirs, ["status", "python_version"]))
+        # No excuse: a run states its own version, and could shed its largest patches this way.
+        return Verdict(MISMATCH, _OTHER_PYTHON, differences(ours, theirs, ["status", "python_version"]))
     if ours["status"] != theirs["status"]:
         detail = ours.get("detail") or theirs.get("detail")
         return Verdict(MISMATCH, differences=differences(ours, theirs, ["status", "net_units"]), detail=detail)
@@ -62,7 +63,7 @@ def has_flags(row: Row) -> bool:
 
 def is_older_python(version: str | None, other: str | None) -> bool:
     minors = [text.split(".")[1] if text and text.startswith("3.") else "" for text in (version, other)]
-    return all(minor.isdecimal() for minor in minors) and int(minors[0]) < int(minors[1])
+    return all(minor.isdecimal() for minor in minors) and _OLDEST_MINOR <= int(minors[0]) < int(minors[1])
 
 
 def _needs_newer_python(row: Row, other: Row) -> bool:

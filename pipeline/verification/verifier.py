@@ -15,7 +15,7 @@ from pipeline.reading import InputFile, read_text
 from pipeline.sources.places import base_name, is_data_file, parent
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, parse_manifest
 from pipeline.store.shards import SHARD_FOLDER, stem_of
-from pipeline.verification.against_board import check_board
+from pipeline.verification.against_board import Rankings, check_board, rankings_of
 from pipeline.verification.against_records import check_records
 from pipeline.verification.against_run import check_run
 from pipeline.verification.against_table import check_table
@@ -86,6 +86,10 @@ class _Verifier:
         self._stack.enter_context(run.connection)
         return run
 
+    @cached_property
+    def _rankings(self) -> Rankings:
+        return rankings_of(self._queries)
+
     def _comparisons(self) -> Iterator[Check]:
         references = dict.fromkeys(self._request.against)
         runs = [reference for reference in references if _is_run(reference)]
@@ -123,7 +127,7 @@ class _Verifier:
             yield check_table(self._index, self._run.counted, file, self._request.limit)
         elif found.kind == "board":
             try:
-                yield from check_board(self._queries, file, self._request.language)
+                yield from check_board(self._queries, self._rankings, file, self._request.language)
             except BrokenRunError:
                 sentence = "A damaged run is not ranked."
                 yield Check("board", "Strict ranking against a published board", file.name, False, [sentence])

@@ -1,7 +1,9 @@
 import json
+import os
 import pickle
 import shutil
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -10,15 +12,26 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.bundling.bases import BundledBases
-from tests.support import cli, commit
-from tests.support.benchmarks import BASE, MadeUpBenchmark, adding, digests, manifest_of, query
+from pipeline.query import load_run
+from tests.support import ROOT, cli, commit
+from tests.support.benchmarks import BASE, MadeUpBenchmark, adding, digests, manifest_of
 from tests.support.object_store import BUCKET, aws_environment, object_store
 from tests.support.processes import parsimony
 from tests.support.runs import grid, make_run
+from tests.support.snapshots import FinishedBenchmark
 from tests.support.tampering import Verified, edit_manifest
 from tests.support.web import serving
 
 STORED = Path(__file__).with_name("version-1")
+# Importing costs more than the commands do. The S3 client keeps its address, so it needs a process of its own.
+IN_ONE_PROCESS = """
+import json, sys
+from tests.support import cli
+for arguments in json.loads(sys.argv[1]):
+    result = cli(*arguments)
+    print(result.exit_code)
+    print(result.output, file=sys.stderr)
+"""
 EXTRA = r"""
 [[submissions]]
 table = "odd.parquet"
@@ -76,23 +89,41 @@ def bundle(original, tmp_path):
     return shutil.copytree(original / "bundle", tmp_path / "bundle")
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return FinishedBenchmark(tmp_path_factory.mktemp("finished"), repos=1, tasks_each=1, submissions=1)
+
+
 @pytest.fixture
-def made_up(tmp_path):
-    benchmark = MadeUpBenchmark(tmp_path, repos=1, tasks_each=1, submissions=1)
-    benchmark.run()
-    return benchmark
+def made_up(finished):
+    return finished.restored()
 
 
 def run(bundle, *options):
     return cli("run", bundle / "config.toml", "--workers", 0, "--cache", bundle.parent / "empty", *options)
 
 
-def test_a_bundle_repeats_its_run_exactly(original, bundle):
+@pytest.fixture(scope="module")
+def repeated(original, tmp_path_factory):
+    """A copy of the bundle that has been run."""
+    bundle = shutil.copytree(original / "bundle", tmp_path_factory.mktemp("repeated") / "bundle")
     assert run(bundle).exit_code == 0
-    assert digests(bundle / "run") == digests(original / "run")
-    for sql in ("FROM attempts ORDER BY ALL", "FROM submissions ORDER BY ALL", "SELECT scope FROM run", "FROM flags"):
-        assert query(bundle / "run", sql) == query(original / "run", sql) != []
-    assert not (bundle.parent / "empty/clones").exists()
+    return bundle
+
+
+def contents(location):
+    queries = ("FROM attempts ORDER BY ALL", "FROM submissions ORDER BY ALL", "SELECT scope FROM run", "FROM flags")
+    loaded = load_run(location)
+    with loaded.connection:
+        return [loaded.rows(sql) for sql in queries]
+
+
+def test_a_bundle_repeats_its_run_exactly(original, repeated):
+    assert digests(repeated / "run") == digests(original / "run")
+    expected = contents(original / "run")
+    assert all(expected)
+    assert contents(repeated / "run") == expected
+    assert not (repeated.parent / "empty/clones").exists()
 
 
 def test_it_holds_only_the_base_files_that_patches_touch(bundle):
@@ -105,11 +136,10 @@ def test_sha256sum_accepts_it(bundle):
     assert subprocess.run(["sha256sum", "-c", "--quiet", "SHA256SUMS"], cwd=bundle, check=False).returncode == 0
 
 
-def test_it_serves_as_the_inputs_of_a_recomputation_and_of_another_bundle(original, bundle, tmp_path):
-    assert Verified(original / "run", "--recompute", "all", "--config", bundle / "config.toml").exit_code == 0
-    run(bundle)
-    assert cli("bundle", bundle / "run", "--out", tmp_path / "again").exit_code == 0
-    assert (tmp_path / "again/config.toml").read_text() == (bundle / "config.toml").read_text()
+def test_it_serves_as_the_inputs_of_a_recomputation_and_of_another_bundle(original, repeated, tmp_path):
+    assert Verified(original / "run", "--recompute", "all", "--config", repeated / "config.toml").exit_code == 0
+    assert cli("bundle", repeated / "run", "--out", tmp_path / "again").exit_code == 0
+    assert (tmp_path / "again/config.toml").read_text() == (repeated / "config.toml").read_text()
 
 
 @pytest.mark.parametrize("name", ["tasks.parquet", "attempts/00000.parquet", "bases/00001.parquet", "bundle.json"])
@@ -130,7 +160,7 @@ def test_an_index_that_cannot_be_followed_is_refused(bundle, change, message):
 
 
 def test_an_added_submission_gets_other_files_from_repo_url(made_up, tmp_path):
-    made_up.tasks["task-0-0"]["base_commit"] = commit(tmp_path / "repos/acme/shop0", {"shop/till.py": BASE})
+    made_up.tasks["task-0-0"]["base_commit"] = commit(made_up.folder / "repos/acme/shop0", {"shop/till.py": BASE})
     made_up.save()
     made_up.run()
     cli("bundle", made_up.out, "--out", bundle := tmp_path / "bundle")
@@ -140,7 +170,7 @@ def test_an_added_submission_gets_other_files_from_repo_url(made_up, tmp_path):
     result = run(bundle)
     assert result.exit_code == 1
     assert "config.toml was edited" in result.stderr
-    assert run(bundle, "--repo-url", tmp_path / "repos/{owner}/{name}").exit_code == 0
+    assert run(bundle, "--repo-url", made_up.folder / "repos/{owner}/{name}").exit_code == 0
 
 
 def test_a_shard_takes_its_own_files_along(bundle):
@@ -162,14 +192,15 @@ def test_it_runs_on_ray_from_a_web_server(original, tmp_path):
 
 def test_runs_and_bundles_may_be_in_an_object_store(made_up, tmp_path):
     url = f"s3://{BUCKET}/{uuid.uuid4().hex}"
+    commands = [
+        ["bundle", str(made_up.out), "--out", f"{url}/bundle"],
+        ["run", f"{url}/bundle/config.toml", "--workers", "0"],
+        ["verify", f"{url}/bundle/run", "--against", str(made_up.out), f"{url}/bundle/run", "--recompute", "all"],
+    ]
     with object_store(tmp_path) as port:
-        for arguments in (
-            ["bundle", made_up.out, "--out", f"{url}/bundle"],
-            ["run", f"{url}/bundle/config.toml", "--workers", 0],
-            ["verify", f"{url}/bundle/run", "--against", made_up.out, f"{url}/bundle/run", "--recompute", "all"],
-        ):
-            done = parsimony(*arguments, env=aws_environment(port))
-            assert done.returncode == 0, done.stderr
+        program = [sys.executable, "-c", IN_ONE_PROCESS, json.dumps(commands)]
+        done = subprocess.run(program, env=os.environ | aws_environment(port), cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()) == (0, ["0"] * 3), done.stderr
 
 
 def test_inputs_that_changed_since_the_run_are_refused(made_up, tmp_path):
@@ -189,7 +220,7 @@ def test_a_bundle_is_never_written_without_its_base_files(made_up, tmp_path):
 
 
 def test_only_a_bundle_is_replaced(made_up, bundle, tmp_path):
-    assert cli("bundle", made_up.out, "--out", tmp_path / "submissions").exit_code == 2
+    assert cli("bundle", made_up.out, "--out", made_up.folder / "submissions").exit_code == 2
     (bundle / "notes.txt").touch()
     assert cli("bundle", made_up.out, "--out", bundle).exit_code == 0
     assert (bundle / "notes.txt").exists()

@@ -1,4 +1,5 @@
 import gzip
+import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,21 +20,26 @@ def imported(tmp_path, content, name="table.csv"):
     return cli("import", tmp_path / name, "--out", tmp_path / "run")
 
 
-def test_a_table_becomes_a_run_in_which_unknown_is_not_zero(tmp_path):
-    assert "imported, not recomputed" in imported(tmp_path, TABLE).stdout
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("earlier")
+    assert "imported, not recomputed" in imported(folder, TABLE).stdout
+    return folder / "run"
+
+
+def test_a_table_becomes_a_run_in_which_unknown_is_not_zero(earlier):
     columns = "submission, attempt, outcome, status, net_units, churn, net_units_guarded"
-    assert query(tmp_path / "run", f"SELECT {columns} FROM attempts ORDER BY submission, task_id, attempt") == [
+    assert query(earlier, f"SELECT {columns} FROM attempts ORDER BY submission, task_id, attempt") == [
         ("a", 1, "resolved", "measured", 1200, None, None),
         ("a", 2, "failed", "measured", -3, None, None),
         ("b", 1, "resolved", "not_measured", None, None, None),
         ("b", 1, "unknown", "measured", 0, None, None),
     ]
-    assert query(tmp_path / "run", "SELECT DISTINCT flags_unchecked FROM attempts") == [(list(FLAGS),)]
+    assert query(earlier, "SELECT DISTINCT flags_unchecked FROM attempts") == [(list(FLAGS),)]
 
 
-def test_the_digest_depends_on_neither_form_nor_order(tmp_path):
-    imported(tmp_path, TABLE)
-    expected = manifest_of(tmp_path / "run").digests
+def test_the_digest_depends_on_neither_form_nor_order(earlier, tmp_path):
+    expected = manifest_of(earlier).digests
     saved = "Results\r\nSubmission;Task ID;Attempt;Resolved;Net units\r\nb;t2;1;;0\r\nb;t1;1;YES;\r\n"
     saved += "a;t1;2;0;-3\r\n\r\na;t1;1;pass;1.200\r\n"
     columns = {"submission": list("aabb"), "task_id": ["t1", "t1", "t1", "t2"], "attempt": [1, 2, 1, 1]}
@@ -67,6 +73,11 @@ def test_optional_columns_are_kept(tmp_path):
         (HEADER + "a,t,1,true,1e30\n", "too large"),
         (HEADER + "a,t,0,true,1\n", "number the attempts from 1"),
         (HEADER, "no attempts"),
+        (
+            "submission,task_id,resolved,net_units,status\na,t,1,70,too large\n",
+            "does not go with a figure in `net_units`",
+        ),
+        ("submission,task_id,resolved,net_units,churn,status\na,t,1,,4,worker_failed\n", "a figure in `churn`"),
         ('{"agent": "a", "task_id": "t", "analysis_status": "fine", "metrics": {"net_units": 1}}', "write ok"),
         ("submission,ratio\na,0.5\n", "is a board"),
         ('{"agent": "a", "task_id": "t", "metrics": [1]}', "line 1: `metrics` [1] should be an object"),
@@ -76,12 +87,20 @@ def test_optional_columns_are_kept(tmp_path):
         ),
     ],
 )
-def test_bad_input_is_named_and_leaves_the_earlier_run(tmp_path, content, message):
-    imported(tmp_path, TABLE)
+def test_bad_input_is_named_and_leaves_the_earlier_run(earlier, tmp_path, content, message):
+    shutil.copytree(earlier, tmp_path / "run")
     result = imported(tmp_path, content)
     assert result.exit_code == 2
     assert message in result.stderr
     assert manifest_of(tmp_path / "run").rows == 4
+
+
+def test_figures_that_do_not_add_up_are_kept_with_a_warning(tmp_path):
+    header = "submission,task_id,resolved,net_units,units_added,units_deleted,churn\n"
+    result = imported(tmp_path, header + "a,t1,1,5,6,1,7\na,t2,1,5,1,100,\na,t3,1,5,6,1,8\na,t4,1,5,6,,\n")
+    assert (result.exit_code, manifest_of(tmp_path / "run").statuses) == (0, {"measured": 4})
+    assert "in 2 rows, first at" in result.stderr
+    assert "line 3" in result.stderr
 
 
 def test_records_keep_their_statuses_rates_and_reference_patches(tmp_path):

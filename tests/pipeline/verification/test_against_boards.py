@@ -14,34 +14,45 @@ d,2.0,2,1.0,2
 """
 
 
+def uncounted(board):
+    return "".join(line.rpartition(",")[0] + "\n" for line in board.splitlines())
+
+
 def against(tmp_path, board, rows=None, *options):
     (tmp_path / "board.csv").write_text(board)
     return Verified(make_run(tmp_path / "run", rows or grid(SIZES)), "--against", tmp_path / "board.csv", *options)
 
 
-@pytest.mark.parametrize(
-    "board",
-    [BOARD, BOARD.replace(",", ";").replace(".", ","), BOARD.replace(",1.0,", ",100%,"), BOARD[: BOARD.index("c,")]],
-)
-def test_a_board_agrees_however_it_was_saved(tmp_path, board):
-    verified = against(tmp_path, board)
-    assert verified.exit_code == 0
-    assert set(verified.part("board", "result")) == {("identical",)}
+def against_each(tmp_path, boards, rows=None):
+    """The verdict and the rows of each board. One command checks them all, so the run is ranked once."""
+    files = [tmp_path / f"{number}.csv" for number in range(len(boards))]
+    for file, board in zip(files, boards, strict=True):
+        file.write_text(board)
+    verified = Verified(make_run(tmp_path / "run", rows or grid(SIZES)), "--against", *files)
+    parts = [[row for row in verified.rows if row["against"] == str(file)] for file in files]
+    return verified.exit_code, [(verdict, found) for verdict, *found in parts]
 
 
-@pytest.mark.parametrize(
-    ("line", "column"),
-    [
-        ("b,0.751,2,1.0", "ratio"),
-        ("b,,2,1.0", "ratio"),
-        ("b,0.75,1,1.0", "shared_tasks"),
-        ("b,0.75,2,0.99", "solve_rate"),
-    ],
-)
-def test_a_changed_figure_is_named(tmp_path, line, column):
-    verified = against(tmp_path, BOARD.replace("b,0.75,2,1.0", line))
-    assert verified.exit_code == 1
-    assert verified.part("board", "result", "submission", "columns")[1] == ("mismatch", "b", [column])
+def test_a_board_agrees_however_it_was_saved(tmp_path):
+    saved = [BOARD.replace(",", ";").replace(".", ","), BOARD.replace(",1.0,", ",100%,"), BOARD[: BOARD.index("c,")]]
+    exit_code, checks = against_each(tmp_path, [BOARD, *saved])
+    assert exit_code == 0
+    assert [{row["result"] for row in found} for _, found in checks] == [{"identical"}] * 4
+
+
+def test_a_changed_figure_is_named(tmp_path):
+    lines = {
+        "b,0.751,2,1.0": "ratio",
+        "b,,2,1.0": "ratio",
+        "b,0.75,1,1.0": "shared_tasks",
+        "b,0.75,2,0.99": "solve_rate",
+    }
+    boards = [BOARD.replace("b,0.75,2,1.0", line) for line in lines]
+    exit_code, checks = against_each(tmp_path, [*boards, uncounted(boards[-1])])
+    assert exit_code == 1
+    for (verdict, found), column in zip(checks, [*lines.values(), "solve_rate"], strict=True):
+        assert verdict["result"] == "failed"
+        assert (found[1]["result"], found[1]["submission"], found[1]["columns"]) == ("mismatch", "b", [column])
 
 
 def test_the_strict_ratio_is_compared_and_the_default_shown(tmp_path):
@@ -50,18 +61,35 @@ def test_the_strict_ratio_is_compared_and_the_default_shown(tmp_path):
     assert verified.part("board", "strict_ratio", "default_ratio")[0] == pytest.approx((1 / 3, 5 / 6))
 
 
-@pytest.mark.parametrize(
-    ("board", "first"),
-    [
-        (BOARD + "e,1.0,2,1.0,2\n", "The run lacks 1 of the board's 5 submissions (e)"),
-        (BOARD.replace("1.0,2", "0.5,2"), "The run lacks some of the board's tasks"),
-    ],
-)
-def test_what_the_run_lacks_is_said_first(tmp_path, board, first):
-    verified = against(tmp_path, board)
-    assert verified.exit_code == 1
-    assert ("mismatch",) not in verified.part("board", "result")
-    assert cli("verify", tmp_path / "run", "--against", tmp_path / "board.csv").stdout.startswith(first)
+def assert_warned(tmp_path, warnings, rows=None):
+    exit_code, checks = against_each(tmp_path, list(warnings), rows)
+    assert exit_code == 1
+    for (verdict, found), first in zip(checks, warnings.values(), strict=True):
+        assert (verdict["result"], verdict["detail"][: len(first)]) == ("failed", first)
+        assert "mismatch" not in [row["result"] for row in found]
+
+
+def test_other_submissions_and_tasks_are_said_first(tmp_path):
+    lacks = "The run lacks 1 of the board's 5 submissions (e)"
+    warnings = {
+        BOARD + "e,1.0,2,1.0,2\n": lacks,
+        BOARD.replace("1.0,2", "0.5,2"): "The run lacks some of the board's tasks",
+        uncounted(BOARD.replace(",1.0,", ",0.667,")): "The run and the board cover other tasks",
+        "agent,ratio,board_tasks\na,0.3,1\nb,0.7,1\nc,1.2,1\nd,2.1,1\n": "The run has 2 tasks and the board only 1",
+    }
+    assert_warned(tmp_path, warnings)
+    said = cli("verify", tmp_path / "run", "--against", tmp_path / "0.csv", tmp_path / "1.csv").stdout
+    assert said.startswith(f"{lacks}, so")
+    assert said.index("The run lacks some of the board's tasks") < said.index("Run example")
+
+
+def test_tasks_that_one_submission_lacks_are_noticed(tmp_path):
+    assert_warned(tmp_path, {BOARD: "The run lacks some of the board's tasks"}, grid(SIZES | {"b": [20, None]}))
+
+
+def test_attempts_that_one_submission_lacks_are_noticed(tmp_path):
+    board = BOARD.replace("b,0.75,2,1.0,2", "b,0.75,2,0.667,2")
+    assert_warned(tmp_path, {board: "The run and the board cover other"}, grid(SIZES | {"a": [[10, 10], 10]}))
 
 
 def test_submissions_that_the_board_lacks_are_no_peers(tmp_path):

@@ -9,6 +9,8 @@ INPUTS = {"patch_sha256": PATCH_SHA256, "base_commit": BASE_COMMIT, "python_vers
 NO_FIGURES = dict.fromkeys(FIGURES)
 HIGHER = {"units_added": 13, "units_deleted": 7, "churn": 20, "structural_churn": 15}
 APPROXIMATE = {"approximate_files": ["shop.py"]}
+LONG = {"units_added": 403, "units_deleted": 397, "churn": 800, "structural_churn": 700}
+LONG_SHAPES = LONG | {"structural_churn": 900}
 FAILED = {"analysis_status": "error", "metrics": None}
 EXCLUDED = metrics(**ZEROS, excluded_files=["shop.py"])
 BACKUP = {
@@ -44,6 +46,8 @@ CASES = {
     "approximated, other net": ({}, {"metrics": metrics(**HIGHER, **APPROXIMATE, net_units=7)}, "mismatch"),
     "approximated, no such alignment": ({}, {"metrics": metrics(**APPROXIMATE, units_added=11)}, "mismatch"),
     "approximated, but lower": (HIGHER, {"metrics": metrics(**APPROXIMATE)}, "mismatch"),
+    "approximated shapes, short change": ({}, {"metrics": metrics(**APPROXIMATE, structural_churn=998)}, "mismatch"),
+    "approximated shapes, long change": (LONG, {"metrics": metrics(**APPROXIMATE, **LONG_SHAPES)}, "explained"),
     "more files": ({}, {"metrics": metrics(files_changed=2)}, "explained"),
     "more files and units": ({}, {"metrics": metrics(files_changed=2, churn=15)}, "mismatch"),
     "repaired": ({"repairs": ["fuzz"]}, FAILED, "explained"),
@@ -52,10 +56,13 @@ CASES = {
     "backup_name alone": ({"repairs": ["backup_name"]}, {"metrics": EXCLUDED}, "explained"),
     "backup_name among others": (BACKUP, {"metrics": metrics(**WITHOUT_BACKUP)}, "explained"),
     "backup_name, and another differs": (BACKUP, {"metrics": metrics(**WITHOUT_BACKUP, net_units=7)}, "mismatch"),
+    "backup_name, no file lists": (BACKUP, {"metrics": {"net_units": 123456}}, "mismatch"),
+    "backup_name, no figures by file": (BACKUP | {"files": None}, {"metrics": metrics(net_units=123456)}, "mismatch"),
     "excluded only there": ({}, {"metrics": EXCLUDED}, "mismatch"),
     "out of scope": (unmeasured("out_of_scope"), {"metrics": EXCLUDED}, "explained"),
     "out of scope, not 0": (unmeasured("out_of_scope"), {"metrics": EXCLUDED | {"net_units": 1}}, "mismatch"),
     "newer syntax": (unmeasured("syntax_error"), {}, "explained"),
+    "impossible Python": (unmeasured("syntax_error") | {"python_version": "3.9"}, {}, "mismatch"),
     "same Python": (unmeasured("syntax_error") | {"python_version": "3.14"}, {}, "mismatch"),
     "applies only there": (unmeasured("does_not_apply"), {}, "mismatch"),
     "not tried": ({}, {"analysis_status": "not_selected", "metrics": None}, "only on one side"),
@@ -70,6 +77,7 @@ def test_each_attempt_gets_one_class(tmp_path, case):
     verified = Verified(run, "--against", write_records(tmp_path / "records.jsonl", record(**fields)))
     assert verified.part("counts", "result", "count") == [(expected, 1)]
     assert verified.exit_code == (expected not in ("identical", "explained"))
+    assert ("on the run's word" in verified.said) == (case == "newer syntax")
 
 
 def test_folders_globs_and_lists_of_files_are_one_comparison(tmp_path):

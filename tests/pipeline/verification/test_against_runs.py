@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from tests.support import cli
+from tests.support.records import write_records
 from tests.support.runs import grid, make_run, row
 from tests.support.tampering import Verified, edit_manifest, forge, setting
 from tests.support.web import serving
@@ -121,11 +122,39 @@ def test_a_repeated_row_is_caught(ours, theirs):
         assert "twice" in verified.said
 
 
-@pytest.mark.parametrize(("version", "result"), [("3.11", "explained"), ("3.14", "mismatch")])
-def test_only_an_older_python_excuses_a_syntax_error(tmp_path, version, result):
+@pytest.mark.parametrize(("version", "is_hinted"), [("3.9", False), ("3.11", True), ("3.14", False)])
+def test_no_stated_python_excuses_a_syntax_error(tmp_path, version, is_hinted):
     ours = make_run(tmp_path / "ours", [row("a", "t", None, status="syntax_error", python_version=version)])
     theirs = make_run(tmp_path / "theirs", [row("a", "t", 5, python_version="3.14")])
-    assert Verified(ours, "--against", theirs).count(result) == 1
+    for one, other in ((ours, theirs), (theirs, ours)):
+        verified = Verified(one, "--against", other)
+        assert (verified.exit_code, verified.count("mismatch")) == (1, 1)
+        assert ("newer Python" in verified.part("attempts", "detail")[0][0]) == is_hinted
+
+
+def test_published_solve_rates_are_compared_or_said_to_be_unchecked(ours, tmp_path):
+    def stating(resolved):
+        submissions = [{"name": "a", "published_rates": {"python": {"resolved": resolved, "attempts": 9}}}]
+        return make_run(tmp_path / str(resolved), grid(SIZES), submissions=submissions, kind="import")
+
+    def records(resolved):
+        stated = {"benchmark_tasks": 9, "published_resolved_count": resolved, "metrics": {"net_units": 1}}
+        return write_records(tmp_path / "records.jsonl", {"agent": "a", "task_id": "t0", **stated})
+
+    honest, raised, table = stating(3), stating(9), tmp_path / "table.csv"
+    for reference in (honest, alone(honest), records(3)):
+        assert Verified(honest, "--against", reference).exit_code == 0
+        verified = Verified(raised, "--against", reference)
+        assert (verified.exit_code, verified.part("rates", "result", "submission")) == (1, [("mismatch", "a")])
+    table.write_text("submission,task_id,resolved,net_units\na,t0,true,1\n")
+    for reference in (ours, records(None), table):
+        assert "only this run states it: the solve rate of a" in Verified(raised, "--against", reference).said
+    assert "only the other side states it" in Verified(ours, "--against", raised).said
+
+
+def test_digests_alone_cannot_tell_other_tasks_from_other_input(ours, tmp_path):
+    theirs = make_run(tmp_path / "theirs", grid({"a": [None, 2, 3, 4], "b": [None, 5, 6, 7]}, **FLAGGED))
+    assert "may only mean that the two sides cover other tasks" in Verified(ours, "--against", alone(theirs)).said
 
 
 def test_a_table_and_its_import_are_compared_on_what_they_state(ours, tmp_path):

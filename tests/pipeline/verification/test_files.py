@@ -77,6 +77,12 @@ def test_a_manifest_is_not_believed(run, change, said):
     assert said in result.output
 
 
+def test_only_an_import_may_state_a_solve_rate(tmp_path):
+    submissions = [{"name": "a", "published_rates": {"python": {"resolved": 9, "attempts": 9}}}]
+    verified = Verified(make_run(tmp_path, grid({"a": [1]}), submissions=submissions))
+    assert (verified.exit_code, verified.part("files", "result", "path")) == (1, [("changed", "manifest.json")])
+
+
 def test_an_incomplete_run_fails(tmp_path):
     verified = Verified(make_run(tmp_path, [row("a", "t", None, status="base_unavailable")]))
     assert verified.exit_code == 1

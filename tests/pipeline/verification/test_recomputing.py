@@ -4,17 +4,21 @@ import pytest
 
 from pipeline.store.manifest import SubmissionEntry
 from tests.support import cli, commit, git, real_data, real_repo_url
-from tests.support.benchmarks import MadeUpBenchmark, adding
+from tests.support.benchmarks import adding
 from tests.support.histories import assignments, change, history
 from tests.support.runs import grid, make_run
+from tests.support.snapshots import FinishedBenchmark
 from tests.support.tampering import Verified, forge, setting
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return FinishedBenchmark(tmp_path_factory.mktemp("finished"), repos=1, tasks_each=2, submissions=2)
+
+
 @pytest.fixture
-def made_up(tmp_path):
-    benchmark = MadeUpBenchmark(tmp_path / "benchmark", repos=1, tasks_each=2, submissions=2)
-    assert benchmark.run().exit_code == 0
-    return benchmark
+def made_up(finished):
+    return finished.restored()
 
 
 def recomputed(made_up, size="all", *options):
@@ -46,6 +50,14 @@ def test_every_kind_of_forged_row_is_caught(made_up):
         assert [named[:3] for named in verified.named] == [(result, "agent1", "task-0-1")]
 
 
+@pytest.mark.parametrize("version", ["3.9.0", "3.11.0"])
+def test_a_stated_python_version_excuses_nothing(made_up, version):
+    change = setting("agent1", "task-0-1", status="syntax_error", net_units=None, python_version=version)
+    forge(made_up.out, change, versions={"python": version})
+    verified = recomputed(made_up)
+    assert (verified.exit_code, verified.count("mismatch")) == (1, 1)
+
+
 def test_even_a_sample_of_one_finds_dropped_and_invented_rows(made_up):
     forge(made_up.out, setting("agent1", "task-0-1", attempt=2))
     verified = recomputed(made_up, 1)
@@ -60,7 +72,6 @@ def test_even_a_sample_of_one_finds_dropped_and_invented_rows(made_up):
     [
         {"scope": {"exclude": ["*"]}},
         {"submissions": [SubmissionEntry(name="agent0", ranked=False)]},
-        {"submissions": [SubmissionEntry(name="agent0", published_rates={"python": {"resolved": 9, "attempts": 9}})]},
     ],
 )
 def test_a_manifest_that_its_config_contradicts_is_caught(made_up, claim):
