@@ -24,7 +24,8 @@ UNKNOWN = "-"
 Row = Mapping[str, Any]
 
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, lone surrogates, line separators
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MARKDOWN_LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+]))")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 _FIGURE = re.compile(rf"{_NUMBER.pattern}%?|{UNKNOWN}")
@@ -45,6 +46,11 @@ def escape_terminal(text: str, keep: str = "") -> str:
 def escape_markdown(text: str) -> str:
     """One line that renders as itself, also in a table's cell."""
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", escape_terminal(text))
+
+
+def escape_markdown_paragraph(text: str) -> str:
+    """As `escape_markdown`, for the start of a line, where a list, a rule or indented code could begin."""
+    return _MARKDOWN_LIST_MARKER.sub(r"\1\\", escape_markdown(text).lstrip(" "))
 
 
 def escape_spreadsheet(text: str) -> str:

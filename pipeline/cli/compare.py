@@ -19,7 +19,7 @@ from pipeline.cli.showing import (
     whole_run,
 )
 from pipeline.output import Row, print_rows
-from pipeline.query.comparison import compare
+from pipeline.query.comparison import compare, coverage_warnings
 from pipeline.query.notices import pair_warnings
 
 
@@ -63,7 +63,8 @@ def command(
                 )
                 _print(row, titled(run, subject, *["strict"] * strict, *["guarded"] * guarded), output_format)
         nothing = [] if rows else ["They solved no task in common that was measured, so they cannot be compared."]
-        say([*nothing, *pair_warnings(first, second)], output_format)
+        partly_measured = coverage_warnings(run, first, second, language, strict=strict, guarded=guarded)
+        say([*nothing, *partly_measured, *pair_warnings(first, second)], output_format)
 
 
 def _print(row: Row, title: str, output_format: str) -> None:

@@ -7,11 +7,8 @@ from pipeline.history.labels import BOT
 from pipeline.output import Row, print_rows
 from pipeline.query import Run
 from pipeline.query.database import stream_rows
+from pipeline.query.notices import CAUTION
 
-CAUTION = (
-    "No two models did the same task here, so there is no peer ratio. "
-    "Differences may come from the work that each was given. A change with no mark is unattributed, not human."
-)
 _RECENT_MONTHS = 6
 
 

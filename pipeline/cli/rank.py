@@ -20,12 +20,17 @@ from pipeline.cli.showing import (
     titled,
     whole_run,
 )
-from pipeline.output import Row, note, print_rows
+from pipeline.output import Row, escape_terminal, note, print_rows
 from pipeline.query import Run, Variant
-from pipeline.query.notices import STATUSES
+from pipeline.query.notices import STATUSES, incompleteness
+from pipeline.store.schema import RETRIED_STATUSES
 
 ALL_LANGUAGES = "all"
 _LARGEST = 2**31 - 1
+_COMMONEST_FAILURE = """
+SELECT submission, task_id, status, detail FROM _stored WHERE list_contains($statuses, status) AND detail <> ''
+ORDER BY count(*) OVER (PARTITION BY status) DESC, status, task_id, submission, attempt LIMIT 1
+"""
 
 
 @click.command()
@@ -68,6 +73,8 @@ def show_run(url: str, output_format: str) -> None:
     with opened(url) as run:
         _show(run, Variant(), None, output_format, brief=True)
         _count_unmeasured(run)
+        if not run.manifest.complete:
+            _explain_incompleteness(run)
 
 
 def _show(run: Run, variant: Variant, language: str | None, output_format: str, *, brief: bool) -> None:
@@ -118,3 +125,9 @@ def _count_unmeasured(run: Run) -> None:
             note(f"{row['rows']:>9,}  {row['status']}: {STATUSES.get(row['status'], 'see its detail')}")
     if found := run.rows("SELECT count(*) AS found FROM contradictions")[0]["found"]:
         note(f"Rows whose data contradicts itself: {found:,}. `parsimony status` lists them.")
+
+
+def _explain_incompleteness(run: Run) -> None:
+    note(f"Warning: {incompleteness(run.manifest)}")
+    for row in run.rows(_COMMONEST_FAILURE, statuses=list(RETRIED_STATUSES)):
+        note(escape_terminal("For example, {submission} at {task_id} is {status}: {detail}".format_map(row)))

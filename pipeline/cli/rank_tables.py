@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.cli.showing import percent, say, span, tenths, titled
 from pipeline.output import Row, print_rows
 from pipeline.query import Run, Variant
-from pipeline.query.notices import CAVEATS
+from pipeline.query.notices import CAVEATS, unstated_harnesses
 
 
 def print_board(run: Run, rows: Sequence[Row], variant: Variant, output_format: str, *, brief: bool) -> None:
@@ -104,6 +104,7 @@ def _footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
         yield _why_no_ratio(rows, variant)
         return
     yield "A smaller ratio means less code to review, not better code."
+    yield from unstated_harnesses([row["harness"] for row in rows])
     raised = {caveat for row in rows for caveat in row["caveats"]}
     yield from (f"{caveat}: {meaning}." for caveat, meaning in CAVEATS.items() if caveat in raised)
     if (correlation := rows[0]["solve_rate_correlation"]) is not None:

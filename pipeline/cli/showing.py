@@ -12,7 +12,7 @@ import duckdb
 
 from parsimony.errors import InputError, ParsimonyError
 from pipeline.locations import StorageError
-from pipeline.output import UNKNOWN, escape_markdown, escape_terminal, note
+from pipeline.output import UNKNOWN, escape_markdown_paragraph, escape_terminal, note
 from pipeline.query import Run, load_run
 from pipeline.query.notices import incompleteness, provenance, qualifiers
 from pipeline.store.lease import Mark, read_marks
@@ -115,7 +115,7 @@ def say(sentences: Iterable[str], output_format: str) -> None:
     sentences = list(sentences)
     for sentence in sentences:
         if output_format == "markdown":
-            click.echo(escape_markdown(sentence) + "\n")
+            click.echo(escape_markdown_paragraph(sentence) + "\n")
         elif output_format != "table":
             note(escape_terminal(sentence))
         elif sys.stdout.isatty():

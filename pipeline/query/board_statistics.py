@@ -1,8 +1,10 @@
 """The statistics of a board that SQL is too slow for. A cell is one submission's eligible attempts at one task."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,10 @@ from pipeline.query.resampling import (
     Floats,
     Integers,
     bundle_numbers,
-    ratio_range,
+    drawn_sums,
+    ratio_ranges,
     ratios,
+    times_drawn,
 )
 
 Booleans = NDArray[np.bool_]
@@ -52,6 +56,13 @@ class Cells:
     def tasks(self) -> int:
         return int(self.task.max()) + 1
 
+    @cached_property
+    def blocks(self) -> list[tuple[Integers, Integers]]:
+        """For each block of tasks: its cells, and their places in a flat table of submissions x those tasks."""
+        block, column = np.divmod(self.task, _TASKS_AT_ONCE)
+        slots = self.submission * min(self.tasks, _TASKS_AT_ONCE) + column
+        return [(at := np.flatnonzero(block == number), slots[at]) for number in range(block.max() + 1)]
+
     def renumbered(self, keep: Booleans) -> tuple["Cells", Integers]:
         """These cells, with submissions and tasks numbered from 0 without gaps, and the submissions' old numbers."""
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -59,11 +70,11 @@ class Cells:
             sizes = columns.pop("sizes")[np.repeat(keep, self.attempts)]
             columns = {name: column[keep] for name, column in columns.items()} | {"sizes": sizes}
         present = {name: np.bincount(columns[name]) > 0 for name in ("submission", "task")}
-        columns |= {name: (np.cumsum(flags) - 1)[columns[name]] for name, flags in present.items()}
+        columns |= {name: (np.cumsum(flags) - 1)[columns[name]] for name, flags in present.items() if not flags.all()}
         return Cells(**columns), np.flatnonzero(present["submission"])
 
 
-def board_statistics(cells: Cells, contenders: list[int], min_peers: int) -> list[dict[str, Any]]:
+def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]]:
     """One row for each submission. `contenders` are those that have a rank."""
     if not cells.shared.any():
         return []
@@ -71,14 +82,15 @@ def board_statistics(cells: Cells, contenders: list[int], min_peers: int) -> lis
     shared = np.flatnonzero(cells.shared)
     pairs = np.split(shared, np.searchsorted(cells.submission[shared], np.arange(1, cells.submissions)))
     rows: list[dict[str, Any]] = [{"submission_number": number} for number in numbers]
-    # By length, as submissions with as many tasks share their draws.
-    for row, at in sorted(zip(rows, pairs, strict=True), key=lambda item: len(item[1])):
-        row["ratio_low"], row["ratio_high"] = ratio_range(cells.own[at], cells.baseline[at])
-        complexity = ratio_range(cells.own_complexity[at], cells.baseline_complexity[at])
-        row["complexity_low"], row["complexity_high"] = complexity
-    for number, low, high in _rank_ranges(cells, np.isin(numbers, contenders)):
-        rows[number].update(rank_low=low, rank_high=high)
-    for row, at, without in zip(rows, pairs, _ratios_without_each_peer(cells, min_peers), strict=True):
+    with ThreadPoolExecutor(1) as pool:  # DuckDB's other threads are waiting for this function
+        without_peers = pool.submit(_ratios_without_each_peer, cells)
+        sides = {"ratio": (cells.own, cells.baseline), "complexity": (cells.own_complexity, cells.baseline_complexity)}
+        ranges = ratio_ranges([(own[at], baseline[at]) for at in pairs for own, baseline in sides.values()])
+        for (row, name), (low, high) in zip(product(rows, sides), ranges, strict=True):
+            row.update({f"{name}_low": low, f"{name}_high": high})
+        for number, low, high in _rank_ranges(cells, np.isin(numbers, contenders)):
+            rows[number].update(rank_low=low, rank_high=high)
+    for row, at, without in zip(rows, pairs, without_peers.result(), strict=True):
         shift = np.abs(without - ratios(cells.own[at].sum(), cells.baseline[at].sum()))
         if not np.isnan(shift).all():
             row.update(without_peer_low=np.nanmin(without), without_peer_high=np.nanmax(without))
@@ -122,6 +134,9 @@ def _drawn_ratios(cells: Cells) -> Floats:
         for side, values in zip(redraw, (own, _baselines(cells, own)), strict=True):
             side[:] = np.bincount(slots, values[cells.shared], minlength=len(side))
     own_pool, baseline_pool = (pool[:, side].reshape(-1, cells.submissions) for side in (0, 1))
+    if len(means) == 1:  # the same draws as below, in one product
+        times = times_drawn(bundles, DRAWS, seed=3)
+        return ratios(drawn_sums(times, own_pool), drawn_sums(times, baseline_pool))
     dice = Dice(3)
     picks = (dice.below(len(own_pool), bundles) for _ in range(DRAWS))
     return np.array([ratios(_sum_of_rows(own_pool, rows), _sum_of_rows(baseline_pool, rows)) for rows in picks])
@@ -157,19 +172,19 @@ def _baselines(cells: Cells, own: Floats) -> Floats:
     return np.where(cells.peers > 0, others / np.maximum(cells.peers, 1), cells.baseline)
 
 
-def _ratios_without_each_peer(cells: Cells, min_peers: int) -> Floats:
-    """Submissions x peers: the ratio had that peer not been on the board. NaN for one that is no peer of it."""
+def _ratios_without_each_peer(cells: Cells) -> Floats:
+    """Submissions x peers: the ratio over the same tasks without that peer. NaN for no peer, or a task's only one."""
     own, baseline = (np.where(cells.shared, values, 0) for values in (cells.own, cells.baseline))
-    stays = cells.shared & (cells.peers > min_peers)
-    weight = stays / np.maximum(cells.peers - 1, 1)  # of each remaining peer
-    # A task that the peer solved is either no longer shared, or gets the mean of the remaining peers.
-    own_sums = np.bincount(cells.submission, own)[:, None] - _over_tasks(cells, own * ~stays, cells.is_peer)
+    weight = (cells.shared & (cells.peers > 1)) / np.maximum(cells.peers - 1, 1)  # of each remaining peer
+    # At a task that the peer solved, the mean moves by (baseline - its size) x weight.
     baseline_sums = (
         np.bincount(cells.submission, baseline)[:, None]
-        + _over_tasks(cells, baseline * (cells.peers * weight - 1), cells.is_peer)
+        + _over_tasks(cells, baseline * weight, cells.is_peer)
         - _over_tasks(cells, weight, cells.own * cells.is_peer)
     )
-    without = ratios(own_sums, baseline_sums.round(6))
+    own_sums = np.bincount(cells.submission, own).astype(np.float64)
+    without = ratios(own_sums[:, None], baseline_sums.round(6))
+    without[_over_tasks(cells, cells.shared & (cells.peers == 1), cells.is_peer) > 0] = np.nan
     without[:, np.bincount(cells.submission, cells.is_peer) == 0] = np.nan
     np.fill_diagonal(without, np.nan)
     return without
@@ -180,10 +195,9 @@ def _over_tasks(cells: Cells, left: NDArray[Any], right: NDArray[Any]) -> Floats
     total = np.zeros((cells.submissions, cells.submissions))
     if not (left.any() and right.any()):
         return total
-    block, column = np.divmod(cells.task, _TASKS_AT_ONCE)
-    for number in range(block.max() + 1):
-        at = np.flatnonzero(block == number)
+    for at, slots in cells.blocks:
         dense = np.zeros((2, cells.submissions, min(cells.tasks, _TASKS_AT_ONCE)))
-        dense[:, cells.submission[at], column[at]] = left[at], right[at]
+        for side, values in zip(dense, (left, right), strict=True):
+            side.ravel()[slots] = values[at]
         total += np.einsum("st,pt->sp", *dense)
     return total

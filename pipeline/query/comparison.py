@@ -18,6 +18,11 @@ WITH heaviest AS (
 )
 FROM comparison($a, $b, $strict, $guarded) JOIN heaviest USING (language) ORDER BY language
 """
+_PARTLY_MEASURED = """
+FROM _entrants($strict, $guarded)
+WHERE low_coverage AND submission IN ($a, $b) AND language = coalesce($language, language)
+ORDER BY language, submission = $b
+"""
 
 
 def compare(
@@ -28,9 +33,20 @@ def compare(
     return [{**row, "sentence": sentence(row, a.label or a.name, b.label or b.name)} for row in rows]
 
 
+def coverage_warnings(
+    run: Run, a: SubmissionEntry, b: SubmissionEntry, language: str | None, *, strict: bool, guarded: bool
+) -> list[str]:
+    """A sentence for each board on which one of the two has the ranking's `low_coverage` caveat."""
+    return [
+        f"low_coverage: only {row['measured_solved_attempts']:,} of the {row['solved_attempts']:,} resolved "
+        f"{row['language']} attempts of {row['label']} count as measured. The rest are not compared."
+        for row in run.rows(_PARTLY_MEASURED, a=a.name, b=b.name, language=language, strict=strict, guarded=guarded)
+    ]
+
+
 def sentence(row: Mapping[str, Any], a: str, b: str) -> str:
     """Whether they differ, from a row of `comparison`."""
-    tasks = f"{row['shared_tasks']:,} task{'s' * (row['shared_tasks'] != 1)}"
+    tasks = f"{row['shared_tasks']:,} measured task{'s' * (row['shared_tasks'] != 1)}"
     if row["verdict"] == "too_few_tasks":
         return f"{a} and {b} both solved only {tasks}. It takes {MIN_TASKS} to tell whether they differ."
     finding = {

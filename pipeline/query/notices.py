@@ -1,7 +1,7 @@
 """What a reader must be told beside a run's figures."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pipeline.store.manifest import Manifest, SubmissionEntry
 from pipeline.store.schema import RETRIED_STATUSES
@@ -9,7 +9,7 @@ from pipeline.store.schema import RETRIED_STATUSES
 CAVEATS = {
     "few_tasks": "it shares fewer than 15 tasks with its peers, and fewer than half the board's",
     "low_coverage": "under 90% of its resolved attempts could be measured",
-    "other_harness": "it did not use the board's usual harness, so this is no controlled comparison",
+    "other_harness": "its harness is not known to be the board's usual one, so this is no controlled comparison",
     "one_task": "a single task is over a quarter of what it is compared with",
 }
 
@@ -35,6 +35,11 @@ CONTRADICTIONS = {
     "reference_out_of_scope": "the reference patch has no file of the task's stated language in scope",
     "reference_unusable": "the reference patch holds no diff, or does not fit its base",
 }
+
+CAUTION = (
+    "No two models did the same task here, so there is no peer ratio. "
+    "Differences may come from the work that each was given. A change with no mark is unattributed, not human."
+)
 
 UNPUBLISHED_LANGUAGES = ("java", "rust")
 
@@ -64,6 +69,11 @@ def provenance(manifest: Manifest, languages: Iterable[str] = ()) -> list[str]:
     sentences = []
     if manifest.kind == "import":
         sentences.append("This run is imported, not recomputed: its figures are taken on trust.")
+    if any(map(_is_part_of_published, manifest.submissions)):
+        sentences.append(
+            "The ranking's solve rates and solved counts are published totals, over more attempts than this run holds. "
+            "Sizes and coverage are of the attempts that it holds."
+        )
     if changes := _scope_changes(manifest):
         scope = json.dumps(changes, ensure_ascii=False)
         sentences.append(f"This run has a changed scope, so its figures do not compare with published ones: {scope}")
@@ -72,15 +82,29 @@ def provenance(manifest: Manifest, languages: Iterable[str] = ()) -> list[str]:
     return sentences
 
 
+def _is_part_of_published(entry: SubmissionEntry) -> bool:
+    return sum(rate.attempts for rate in entry.published_rates.values()) > entry.rows
+
+
 def _scope_changes(manifest: Manifest) -> dict[str, object]:
     """Every history has a team's scope, so only its globs are changes."""
     return {key: value for key, value in manifest.scope.items() if manifest.kind != "history" or key in _GLOBS}
 
 
+def unstated_harnesses(harnesses: Sequence[str | None]) -> list[str]:
+    """A sentence for a board, given each submission's harness, unless all of them are stated."""
+    unstated = harnesses.count(None)
+    if not unstated or len(harnesses) < 2:
+        return []
+    which = "any submission" if unstated == len(harnesses) else f"{unstated:,} of the {len(harnesses):,} submissions"
+    return [f"No harness is stated for {which}, so differences may come from the harness and not the model."]
+
+
 def pair_warnings(a: SubmissionEntry, b: SubmissionEntry) -> list[str]:
     """Why a comparison of these two says less than it seems to."""
     sentences = [f"{entry.label or entry.name} is marked as unranked." for entry in (a, b) if not entry.ranked]
-    if a.harness != b.harness:
-        harnesses = " and ".join(entry.harness or "an unstated one" for entry in (a, b))
-        sentences.append(f"Their harnesses differ ({harnesses}), so this is no controlled comparison.")
+    if unstated := [entry.label or entry.name for entry in (a, b) if entry.harness is None]:
+        sentences.append(f"No harness is stated for {' or '.join(unstated)}, so this may be no controlled comparison.")
+    elif a.harness != b.harness:
+        sentences.append(f"Their harnesses differ ({a.harness} and {b.harness}), so this is no controlled comparison.")
     return sentences

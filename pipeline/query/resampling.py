@@ -1,6 +1,8 @@
-"""Ranges by resampling tasks. Every draw is seeded, and nothing here uses threads, so the results repeat."""
+"""Ranges by resampling tasks. Every draw is seeded, and no sum depends on threads, so the results repeat."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
 
@@ -16,6 +18,9 @@ MIN_TASKS = 5  # fewer give no range
 MAX_BUNDLES = 1000
 TAIL = 0.025
 _COMPARISON_DRAWS = 4000  # its tails are thinner
+_DRAWS_AT_ONCE = 50  # few enough to stay in the processor's cache
+_PAIRS_AT_ONCE = 128
+_WORTH_BLAS = 32  # columns; for fewer, waking its threads costs more than it saves
 _ROUNDING_ERROR = 1e-9
 
 
@@ -47,31 +52,70 @@ def bundle_numbers(tasks: int) -> Integers:
 
 
 @lru_cache(maxsize=1)
-def _times_drawn(bundles: int, draws: int) -> Floats:
-    picks = Dice(2).below(bundles, draws * bundles).reshape(draws, bundles) + np.arange(draws)[:, None] * bundles
-    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float64)
+def times_drawn(bundles: int, draws: int, seed: int = 2) -> Floats:
+    """Draws x bundles: how often each is picked."""
+    dice, times = Dice(seed), np.empty((draws, bundles))
+    for start in range(0, draws, _DRAWS_AT_ONCE):
+        block = times[start : start + _DRAWS_AT_ONCE]
+        picks = dice.below(bundles, block.size).reshape(block.shape) + np.arange(len(block))[:, None] * bundles
+        block[:] = np.bincount(picks.ravel(), minlength=block.size).reshape(block.shape)
+    return times
+
+
+def _bundled(values: Floats) -> Floats:
+    return np.bincount(bundle_numbers(len(values)), values).astype(np.float64, copy=False)
 
 
 def _resampled_sums(values: Floats, draws: int) -> Floats:
     """The sum in each draw. Columns of one length get the same draws, so pairs stay together."""
-    bundles = np.bincount(bundle_numbers(len(values)), values)
-    sums: Floats = np.einsum("db,b->d", _times_drawn(len(bundles), draws), bundles)
+    bundles = _bundled(values)
+    sums: Floats = np.einsum("db,b->d", times_drawn(len(bundles), draws), bundles)
+    return sums
+
+
+def drawn_sums(times: Floats, table: Floats) -> Floats:
+    """`times @ table`, where a row of `times` says how often each row of the table is picked, in MAX_BUNDLES picks.
+
+    BLAS adds in an order that depends on its threads, so each column goes in as two parts whose sums are exact.
+    """
+    bits = 53 - MAX_BUNDLES.bit_length()
+    step = np.ldexp(1.0, np.frexp(np.abs(table).max(axis=0))[1] - bits)
+    sums = np.zeros((len(times), table.shape[1]))
+    rest, part = table.T.copy(), np.empty(table.T.shape)
+    for unit in (step[:, None], step[:, None] / 2**bits):
+        np.rint(np.divide(rest, unit, out=part), out=part)
+        part *= unit
+        rest -= part
+        if part.any():
+            sums += times @ part.T if len(part) >= _WORTH_BLAS else np.einsum("db,cb->dc", times, part)
     return sums
 
 
 def _quantiles(draws: Floats, tail: float) -> Range:
-    known = draws[~np.isnan(draws)]
+    """Interpolated, as by `np.quantile`, whose overhead is several times the work."""
+    known = np.sort(draws[~np.isnan(draws)])
     if not len(known):
         return None, None
-    low, high = np.quantile(known, [tail, 1 - tail])
+    low, high = np.interp(np.array([tail, 1 - tail]) * (len(known) - 1), np.arange(len(known)), known)
     return float(low), float(high)
 
 
-def ratio_range(own: Floats, baseline: Floats) -> Range:
-    """The ranking's 95% range, from pairs in task order."""
-    if len(own) < MIN_TASKS or np.isnan(ratios(own.sum(), baseline.sum())):
-        return None, None
-    return _quantiles(ratios(_resampled_sums(own, DRAWS), _resampled_sums(baseline, DRAWS)), TAIL)
+def ratio_ranges(pairs: Sequence[tuple[Floats, Floats]]) -> list[Range]:
+    """The ranking's 95% range for each (own, baseline), in task order. Those with as many bundles share their draws."""
+    by_bundles = defaultdict(list)
+    for number, (own, baseline) in enumerate(pairs):
+        if len(own) >= MIN_TASKS and not np.isnan(ratios(own.sum(), baseline.sum())):
+            by_bundles[min(len(own), MAX_BUNDLES)].append(number)
+    ranges: list[Range] = [(None, None)] * len(pairs)
+    for bundles, numbers in by_bundles.items():
+        numbers.sort(key=lambda number: len(pairs[number][0]))  # to deal each length into bundles once
+        for start in range(0, len(numbers), _PAIRS_AT_ONCE):
+            batch = numbers[start : start + _PAIRS_AT_ONCE]
+            table = np.array([_bundled(side) for number in batch for side in pairs[number]]).T
+            sums = drawn_sums(times_drawn(bundles, DRAWS), table).T
+            for number, drawn in zip(batch, ratios(sums[::2], sums[1::2]), strict=True):
+                ranges[number] = _quantiles(drawn, TAIL)
+    return ranges
 
 
 def comparison_ranges(a: Floats, b: Floats) -> tuple[Range, Range]:

@@ -1,6 +1,6 @@
 """Gathers everything that the page shows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +44,7 @@ def page_contents(run: Run, usual: Variant, limits: Limits) -> Contents:
         "min_peers": usual.min_peers,
         "min_tasks": usual.min_tasks,
         "rankings": ranked,
+        "harness_notes": _harness_notes(run, ranked["peers"]),
         "guard_notes": guard_notes(run),
         "references": [as_printed(row) for row in run.rows("FROM _references")],
     }
@@ -89,6 +90,18 @@ def _submissions(run: Run) -> list[Row]:
     uses = Counter(row["label"] for row in rows)
     return [
         row if uses[row["label"]] == 1 else {**row, "label": f"{row['label']} ({row['submission']})"} for row in rows
+    ]
+
+
+def _harness_notes(run: Run, ranking: Sequence[Row]) -> list[Row]:
+    stated = {entry.name: entry.harness for entry in run.manifest.submissions}
+    boards = defaultdict(list)
+    for row in ranking:
+        boards[row["language"]].append(stated[row["submission"]])
+    return [
+        {"language": language, "text": text}
+        for language, harnesses in boards.items()
+        for text in notices.unstated_harnesses(harnesses)
     ]
 
 

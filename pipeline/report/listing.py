@@ -4,8 +4,8 @@ from collections import defaultdict
 from importlib.resources import files
 from typing import Any
 
-from pipeline.cli.history_tables import CAUTION
 from pipeline.query import Run
+from pipeline.query.notices import CAUTION
 from pipeline.report.local_paths import Redactor
 from pipeline.report.rounding import as_printed
 

@@ -55,9 +55,8 @@ def _import(run: Run, redact: Redactor) -> _Recipe:
     remark = _LOCAL_FILES
     if not 0 < len(names) <= _MOST_FILES:
         names, remark = ["FILES"], "The run's manifest lists the FILES."
-    languages = [row["language"] for row in run.rows("SELECT DISTINCT language FROM tasks")]
-    language = ["--language", *languages] if len(languages) == 1 and languages != ["python"] else []
-    return ["import", *names, *language], {}, remark
+    language = run.manifest.config.get("language", "python")
+    return ["import", *names, *["--language", language] * (language != "python")], {}, remark
 
 
 def _history(run: Run, redact: Redactor) -> _Recipe:

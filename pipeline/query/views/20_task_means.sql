@@ -36,7 +36,7 @@ means AS MATERIALIZED (
     SELECT
         language, submission, task_id,
         min(repo) AS repo,
-        list_sort(list(size)) AS sizes,
+        count(*) AS eligible_attempts,
         sum(size) / count(*) AS own,
         CASE WHEN count(complexity_delta) = count(*) THEN sum(complexity_delta) / count(*) END AS own_complexity
     FROM _sized(strict, guarded)
@@ -77,7 +77,7 @@ FROM compared;
 CREATE MACRO task_means_with(baseline := 'peers', min_peers := 3, strict := false, guarded := false) AS TABLE
 SELECT
     submission, language, task_id,
-    len(sizes) AS eligible_attempts, own AS mean_net, peers, peer_net, human_net, shared
+    eligible_attempts, own AS mean_net, peers, peer_net, human_net, shared
 FROM _cells(baseline, min_peers, strict, guarded);
 
 CREATE VIEW task_means AS FROM task_means_with();

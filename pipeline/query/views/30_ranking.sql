@@ -12,7 +12,7 @@ counted AS (
     SELECT
         language, submission,
         count(*) AS attempts,
-        count(DISTINCT task_id) AS tasks_tried,
+        list_unique(list(task_id)) AS tasks_tried,
         count(*) FILTER (outcome <> 'unknown') AS verdicts,
         count(*) FILTER (outcome = 'resolved') AS solved_attempts,
         count(size) FILTER (outcome = 'resolved') AS measured_solved_attempts,
@@ -21,16 +21,18 @@ counted AS (
         median(size) FILTER (outcome = 'resolved') AS median_net_solved,
         sum(size) / nullif(measured_attempts, 0) AS mean_net_measured,
         median(size) AS median_net_measured,
-        list_avg(list_sort(list(cost_usd) FILTER (isfinite(cost_usd)))) AS mean_cost_usd
+        count(*) FILTER (isfinite(cost_usd)) AS attempts_with_cost,
+        _sum(if(isfinite(cost_usd), cost_usd, 0)) / nullif(attempts_with_cost, 0) AS mean_cost_usd
     FROM sized
     GROUP BY language, submission
 )
 SELECT
     counted.* REPLACE (greatest(solved_attempts, published.resolved) AS solved_attempts),
     submission_number, label, harness, ranked, board_tasks,
+    measured_solved_attempts * 10 < greatest(solved_attempts, published.resolved) * 9 AS low_coverage,
     CASE
         WHEN published.attempts > 0 THEN published.resolved / published.attempts
-        WHEN sum(verdicts) OVER (PARTITION BY submission) > 0
+        WHEN sum(verdicts) OVER (PARTITION BY submission) > 0 OR submission IN (FROM _lists_resolved)
             THEN solved_attempts / (counted.attempts + board_tasks - tasks_tried)
     END AS solve_rate
 FROM counted
@@ -80,15 +82,13 @@ against_human AS (
     FROM cells WHERE human_net IS NOT NULL
     GROUP BY language, submission
 ),
--- The harness that more ranked submissions use than any other. An unstated one counts as one harness.
+-- The stated harness that more ranked submissions use than any other. One user makes it usual only on a board of one.
 harness_counts AS (
-    SELECT language, harness, count(*) AS users FROM entrants WHERE ranked GROUP BY language, harness
+    SELECT language, harness, count(harness) AS users FROM entrants WHERE ranked GROUP BY language, harness
     QUALIFY users = max(users) OVER (PARTITION BY language)
+        AND users >= least(2, sum(count(*)) OVER (PARTITION BY language))
 ),
-usual AS (
-    SELECT language, count(*) = 1 AS has_usual, if(has_usual, min(harness), NULL) AS usual_harness
-    FROM harness_counts GROUP BY language
-),
+usual AS (SELECT language, min(harness) AS usual_harness FROM harness_counts GROUP BY language HAVING count(*) = 1),
 placed AS MATERIALIZED (
     SELECT
         *,
@@ -98,8 +98,15 @@ placed AS MATERIALIZED (
         ) AS place
     FROM entrants LEFT JOIN sums USING (language, submission)
 ),
+-- Only cells of several attempts list them: a list for every cell is slow on a large board.
+repeated AS (
+    SELECT language, list({'submission': submission_number, 'task': task_number, 'size': size}) AS repeats
+    FROM _sized(strict, guarded) JOIN cells USING (language, submission, task_id)
+    WHERE eligible_attempts > 1 AND size IS NOT NULL AND outcome = 'resolved'
+    GROUP BY language
+),
 resampled AS (
-    SELECT language, unnest(_board_statistics(board, contenders, greatest(min_peers, 1)), recursive := true)
+    SELECT language, unnest(_board_statistics(board, coalesce(repeats, []), contenders), recursive := true)
     FROM (
         SELECT language, list({
             'submission': submission_number,
@@ -111,7 +118,7 @@ resampled AS (
             'baseline': base,
             'own_complexity': own_complexity,
             'baseline_complexity': base_complexity,
-            'sizes': sizes
+            'attempts': eligible_attempts
         }) AS board
         FROM cells GROUP BY language
     )
@@ -119,6 +126,7 @@ resampled AS (
         SELECT language, coalesce(list(submission_number) FILTER (has_rank), []) AS contenders
         FROM placed GROUP BY language
     ) USING (language)
+    LEFT JOIN repeated USING (language)
 ),
 -- Spearman's correlation is Pearson's on ranks, with ties sharing the mean of theirs.
 correlated AS (
@@ -146,13 +154,13 @@ SELECT
     solve_rate, mean_net_solved, median_net_solved, mean_net_measured, median_net_measured,
     list_filter([
         if(coalesce(shared_tasks, 0) < least(15, board_tasks / 2), 'few_tasks', NULL),
-        if(measured_solved_attempts * 10 < solved_attempts * 9, 'low_coverage', NULL),
-        if(NOT has_usual OR has_usual AND harness IS DISTINCT FROM usual_harness, 'other_harness', NULL),
+        if(low_coverage, 'low_coverage', NULL),
+        if(harness IS NOT NULL AND harness IS DISTINCT FROM usual_harness, 'other_harness', NULL),
         if(round(largest_task_share, 9) > 0.25, 'one_task', NULL)
     ], lambda caveat: caveat IS NOT NULL) AS caveats,
     ranked, harness, attempts, solved_attempts, measured_solved_attempts, measured_attempts,
-    median_task_ratio, complexity_ratio, complexity_low, complexity_high, human_ratio, mean_cost_usd,
-    largest_task_share,
+    median_task_ratio, complexity_ratio, complexity_low, complexity_high, human_ratio,
+    mean_cost_usd, attempts_with_cost, largest_task_share,
     without_task.low AS without_task_low, without_task.high AS without_task_high, without_task.pivotal AS pivotal_task,
     without_repo.low AS without_repo_low, without_repo.high AS without_repo_high, without_repo.pivotal AS pivotal_repo,
     without_peer_low, without_peer_high, pivotal_peer,

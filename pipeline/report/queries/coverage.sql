@@ -22,10 +22,12 @@ flagged AS (
     FROM _flag_counts GROUP BY submission, language
 )
 SELECT
-    nullif(submission, _human()) AS submission, language, attempts, measured,
-    if(has_verdicts, resolved, NULL) AS resolved,
+    nullif(submission, _human()) AS submission, language, summed.attempts, measured,
+    published.resolved AS published_resolved, published.attempts AS published_attempts,
+    if(has_verdicts, summed.resolved, NULL) AS resolved,
     if(has_verdicts, resolved_measured, NULL) AS resolved_measured,
     coalesce(not_measured, []) AS not_measured,
     coalesce(flags, []) AS flags
 FROM summed LEFT JOIN judged USING (submission, language) LEFT JOIN flagged USING (submission, language)
+LEFT JOIN _published_rates AS published USING (submission, language)
 ORDER BY language, submission NULLS FIRST

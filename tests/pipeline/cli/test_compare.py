@@ -17,7 +17,7 @@ SIZES = {
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     rows = [*grid(SIZES), row("large", "t6", 1, outcome="failed"), row("apart", "t9", 1)]
-    submissions = [{"name": "large", "label": "Large One", "harness": "own"}]
+    submissions = [{"name": "large", "label": "Large One", "harness": "own"}, {"name": "small", "harness": "mini"}]
     return make_run(tmp_path_factory.mktemp("run"), rows, submissions=submissions)
 
 
@@ -34,12 +34,21 @@ def test_only_tasks_that_both_solved_count(run):
 @pytest.mark.parametrize(
     ("a", "b", "sentence"),
     [
-        ("small", "large one", "small adds less than Large One on the 6 tasks that both solved: a ratio of 0.500"),
+        (
+            "small",
+            "large one",
+            "small adds less than Large One on the 6 measured tasks that both solved: a ratio of 0.500",
+        ),
         ("large", "small", "Large One adds more than small"),
         ("large", "small", "Their harnesses differ"),
+        ("few", "mixed", "No harness is stated for few or mixed"),
         ("small", "mixed", "no clear difference"),
-        ("small", "few", "both solved only 2 tasks"),
-        ("small", "deleter", "small adds more than deleter on the 6 tasks that both solved: +40.8 units a task"),
+        ("small", "few", "both solved only 2 measured tasks"),
+        (
+            "small",
+            "deleter",
+            "small adds more than deleter on the 6 measured tasks that both solved: +40.8 units a task",
+        ),
         ("small", "apart", "no task in common"),
     ],
 )
@@ -61,3 +70,19 @@ def test_languages_are_never_pooled(tmp_path):
         ("python", 0.5),
     ]
     assert len(compared(tmp_path, "a", "b", "--language", "go")) == 1
+
+
+@pytest.mark.parametrize("output_format", ["table", "json"])
+def test_low_coverage_is_reported(tmp_path, output_format):
+    make_run(tmp_path, [*grid({"a": [1] * 8, "b": [2] * 6}), row("b", "t6", None), row("b", "t7", None)])
+    said = cli("compare", tmp_path, "a", "b", "--format", output_format).output
+    assert "only 6 of the 8 resolved python attempts of b" in said and said.count("low_coverage") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("# a", r"\# a"), ("1. a", r"1\. a"), ("2) a", r"2\) a"), ("- a", r"\- a"), ("    + a", r"\+ a"), ("4.5", "4.5")],
+)
+def test_a_name_starts_no_markdown_block(tmp_path, name, shown):
+    make_run(tmp_path, grid({name: [1] * 5, "b": [2] * 5}))
+    assert f"\n{shown} adds less" in cli("compare", "--format", "markdown", "--", tmp_path, name, "b").stdout

@@ -107,3 +107,20 @@ def test_a_run_without_submissions_ends_with_its_references(tmp_path, capsys):
     show_run(make_run(tmp_path, [reference("t0", 4), reference("t1", 8), reference("t2", None)]), "json")
     [summary] = json.loads(capsys.readouterr().out)
     assert (summary["reference_patches"], summary["mean_net"]) == (2, 6)
+
+
+@pytest.mark.parametrize("output_format", ["table", "markdown", "csv", "json"])
+def test_an_incomplete_run_ends_with_a_cause(tmp_path, capsys, output_format):
+    lost = row("a", "lost", None, status="base_unavailable", detail="no such repository")
+    show_run(make_run(tmp_path, [*ROWS, row("a", "bad", None, detail="no patch"), lost]), output_format)
+    *_, warning, example = capsys.readouterr().err.splitlines()
+    assert "incomplete (1 base_unavailable)" in warning
+    assert example.endswith("a at lost is base_unavailable: no such repository")
+
+
+@pytest.mark.parametrize(
+    ("stated", "notes"), [("", ["any submission"]), ("abc", ["1 of the 4 submissions"]), ("abcd", [])]
+)
+def test_unstated_harnesses_are_noted_once(tmp_path, stated, notes):
+    make_run(tmp_path, ROWS, submissions=[{"name": name, "harness": "mini"} for name in stated])
+    assert re.findall("No harness is stated for (.*?),", cli("rank", tmp_path).stdout) == notes

@@ -52,6 +52,11 @@ def test_equal_ratios_at_three_decimals_are_ordered_by_mean_then_name(ranking):
     assert list(ranking(grid(sizes))) == ["z", "b", "c", "y"]
 
 
+def test_an_empty_list_of_resolved_tasks_is_a_solve_rate_of_zero(ranking):
+    board = ranking([row("a", "t0", 1, outcome="unknown")], submissions=[{"name": "a", "lists_resolved": True}])
+    assert board["a"]["solve_rate"] == 0
+
+
 def test_solve_rate(ranking):
     rows = [
         row("a", "t0", 1),
@@ -131,22 +136,40 @@ def test_with_no_usual_harness_nothing_is_controlled(ranking):
     assert all("other_harness" in entry["caveats"] and entry["usual_harness"] is None for entry in board.values())
 
 
+@pytest.mark.parametrize(("stated", "usual", "marked"), [("ab", "mini", []), ("a", None, ["a"]), ("", None, [])])
+def test_an_unstated_harness_is_never_the_usual_one(ranking, stated, usual, marked):
+    board = ranking(grid({**FOUR, "e": [1, 1]}), submissions=[{"name": name, "harness": "mini"} for name in stated])
+    assert board["a"]["usual_harness"] == usual
+    assert [name for name, entry in board.items() if "other_harness" in entry["caveats"]] == marked
+
+
+def test_leaving_a_peer_out_keeps_the_tasks(ranking):
+    d = ranking(grid({"a": [10] * 20, "b": [10] * 20, "c": [10] * 20, "d": [20] * 20, "e": [100]}))["d"]
+    assert (d["without_peer_low"], d["without_peer_high"]) == pytest.approx((400 / 230, 2))
+
+
+def test_a_tasks_only_peer_is_not_left_out(ranking):
+    a = ranking(grid({"a": [10, 10], "b": [20, 20], "c": [40]}), "min_peers := 1")["a"]
+    assert (a["without_peer_low"], a["without_peer_high"], a["pivotal_peer"]) == (0.5, 0.5, "c")
+
+
 def test_spearman_shares_ranks_between_ties(ranking):
     rows = grid({"a": [1], "b": [2], "c": [3, 1], "d": [4, 1, 1]})
     assert ranking(rows)["a"]["solve_rate_correlation"] == pytest.approx(0.9486833)
     assert ranking(grid(FOUR))["a"]["solve_rate_correlation"] is None
 
 
-def plain_ratio(rows, name, peers):
+def plain_ratio(rows, name, peers, without=None):
     def size(submission, task):
         sizes = [r["net_units"] for r in rows if (r["submission"], r["task_id"]) == (submission, task)]
         return mean(sizes) if sizes else None
 
     own = baseline = 0
     for task in {r["task_id"] for r in rows if r["submission"] == name}:
-        others = [known for peer in peers - {name} if (known := size(peer, task)) is not None]
+        others = {peer: known for peer in peers - {name} if (known := size(peer, task)) is not None}
         if len(others) >= 3:
-            own, baseline = own + size(name, task), baseline + mean(others)
+            others.pop(without, None)
+            own, baseline = own + size(name, task), baseline + mean(others.values())
     return own / baseline
 
 
@@ -165,6 +188,8 @@ def test_ratios_and_leaving_one_out_agree_with_the_plain_way(ranking):
         for part, key in (("task", "task_id"), ("repo", "repo"), ("peer", "submission")):
             parts = peers - {name} if part == "peer" else {r[key] for r in rows if r["submission"] == name}
             without = {p: plain_ratio([r for r in rows if r[key] != p], name, peers) for p in parts}
+            if part == "peer":
+                without = {p: plain_ratio(rows, name, peers, without=p) for p in parts}
             if part == "task":  # a task that is not shared is not one to leave out
                 without = {p: ratio for p, ratio in without.items() if ratio != pytest.approx(entry["ratio"])}
             extremes = (entry[f"without_{part}_low"], entry[f"without_{part}_high"])

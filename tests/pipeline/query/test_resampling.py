@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.query import load_run
-from pipeline.query.resampling import MAX_BUNDLES, comparison_ranges, ratio_range
+from pipeline.query.resampling import MAX_BUNDLES, comparison_ranges, drawn_sums, ratio_ranges, times_drawn
 from tests.support import ROOT
 from tests.support.runs import grid, make_run
 
@@ -63,7 +63,7 @@ def test_bundled_tasks_give_the_range_of_single_ones():
     own, baseline = noisy([1, 1.2], 3 * MAX_BUNDLES, 1)[:, :, 0].astype(float)
     picks = np.random.default_rng(2).integers(len(own), size=(2000, len(own)))
     low, high = np.quantile(own[picks].sum(axis=1) / baseline[picks].sum(axis=1), [0.025, 0.975])
-    assert ratio_range(own, baseline) == pytest.approx((low, high), abs=(high - low) / 10)
+    assert ratio_ranges([(own, baseline)])[0] == pytest.approx((low, high), abs=(high - low) / 10)
 
 
 def test_swapping_a_and_b_mirrors_the_ranges():
@@ -93,3 +93,12 @@ def test_an_unranked_submission_changes_no_other_row(tmp_path):
         tmp_path / "joined", rows + grid({"a": [[1, 9]] * 12}), submissions=[{"name": "a", "ranked": False}]
     )
     assert load_run(joined).rows(query) == alone
+
+
+def test_drawn_sums_depend_on_neither_the_order_of_adding_nor_the_other_columns():
+    table = np.random.default_rng(3).normal(size=(MAX_BUNDLES, 40)) * np.logspace(-3, 9, 40)
+    times = times_drawn(MAX_BUNDLES, 20)
+    sums = drawn_sums(times, table)
+    assert sums == pytest.approx(times @ table, rel=1e-10)
+    assert (sums == drawn_sums(times[:, ::-1], table[::-1])).all()
+    assert (sums[:, :2] == drawn_sums(times, table[:, :2])).all()

@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.query import load_run
 from pipeline.query.comparison import compare
+from pipeline.query.notices import pair_warnings
 from pipeline.report.rounding import as_printed
 from tests.support import ROOT, cli
 from tests.support.pages import HOSTILE, TASKS, embedded, example_board
@@ -63,7 +64,7 @@ def test_comparisons_of_equal_zero_and_negative_sizes_are_those_of_compare(tmp_p
         a, b = entries[pair["submission_a"]], entries[pair["submission_b"]]
         (expected,) = compare(stored, a, b, strict=False, guarded=False, top=5)
         expected["heaviest_tasks"] = [as_printed(task) for task in expected["heaviest_tasks"]]
-        assert {**pair, "language": "python"} == {**as_printed(expected), "warnings": []}
+        assert {**pair, "language": "python"} == {**as_printed(expected), "warnings": pair_warnings(a, b)}
 
 
 def test_halves_are_rounded_as_the_commands_print_them():

@@ -84,7 +84,7 @@ def test_a_large_run_says_what_the_page_leaves_out(tmp_path, report, visit):
     file = report(make_run(tmp_path / "run", grid(FOUR)), "--max-attempts", 8, "--max-compared", 2)
     expect(visit(file, "view=tasks").locator("#view .notice")).to_contain_text("lists 2 of 6 tasks")
     page = visit(file, "view=compare")
-    expect(page.locator(".verdict")).to_contain_text("on the 6 tasks")
+    expect(page.locator(".verdict")).to_contain_text("on the 6 measured tasks")
     expect(page.locator("#view")).to_contain_text("Only the 2 tasks that this page lists are drawn.")
     page.select_option("#choose-b", "d")
     expect(page.locator("pre")).to_have_text("parsimony compare runs/example a d")
@@ -127,3 +127,31 @@ def test_the_published_deepswe_board(tmp_path, report, visit):
     page.select_option("#choose-a", "claude_fable_5_xhigh")
     page.select_option("#choose-b", "claude_opus_5_max")
     expect(page.locator(".verdict")).to_contain_text("claude_fable_5_xhigh adds less than claude_opus_5_max")
+
+
+def test_what_is_only_partly_known_is_marked(tmp_path, report, visit):
+    rows = [
+        {**entry, "cost_usd": 1 if entry["submission"] != "a" or entry["task_id"] == "t0" else None}
+        for entry in grid(FOUR)
+    ]
+    published = [{"name": "b", "published_rates": {"python": {"resolved": 30, "attempts": 50}}}]
+    file = report(make_run(tmp_path / "run", rows, submissions=published, kind="import"))
+    page = visit(file, "open=a")
+    for said in ("are published totals", "No harness is stated for any submission", "known for 1 of 6 attempts"):
+        expect(page.locator("body")).to_contain_text(said)
+    open_view(page, "coverage")
+    assert column(page, "Solved, as published") == [DASH, "30 of 50", DASH, DASH]
+    page = visit(file, "view=tradeoff&x=mean_cost_usd")
+    assert {point["name"] for point in chart_points(page)[0]} == {"b", "c", "d"}
+    assert column(page, "Cost of an attempt")[:2] == ["$1.00 (known for 1 of 6 attempts)", "$1.00"]
+
+
+def test_one_without_a_ratio_stays_off_the_frontier(tmp_path, report, visit):
+    file = report(make_run(tmp_path / "run", [*grid(FOUR), row("lonely", "apart", 1)]))
+    page = visit(file, "view=tradeoff&y=mean_net_solved")
+    assert [point["name"] for point in chart_points(page)[0] if point["stressed"]] == ["a"]
+
+
+def test_comparing_one_that_is_not_on_the_board_says_so(tmp_path, report, visit):
+    page = visit(report(make_run(tmp_path / "run", grid(FOUR))), "view=compare&a=absent&b=b")
+    expect(page.locator("#view .notice").first).to_have_text("This board has no submission called absent.")

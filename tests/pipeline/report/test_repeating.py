@@ -85,7 +85,7 @@ def test_the_commands_repeat_a_benchmark(tmp_path, report, monkeypatch):
 
 def test_the_commands_repeat_an_import(tmp_path, report, monkeypatch):
     table = tmp_path / "my table.csv"
-    table.write_text("submission,task_id,resolved,net_units\na,t,true,4\n")
+    table.write_text("submission,task_id,resolved,net_units,language\na,t,true,4,\na,u,true,5,rust\n")
     assert cli("import", table, "--language", "go", "--out", tmp_path / "run").exit_code == 0
     first, second = follow(report(tmp_path / "run"), tmp_path, monkeypatch)
     assert first == second

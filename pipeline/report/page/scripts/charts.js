@@ -1,6 +1,7 @@
 // What every Chart.js chart shares: the theme, its life on the page, and saving it as an image.
 
 const IMAGE = { width: 1200, height: 760, scale: 2 };
+const CAPTION_LINE_HEIGHT = 18;
 const TICK_WIDTH = 42;
 const SERIES = Array.from({ length: 8 }, (_, at) => `series-${at}`);
 const pendingCharts = [];
@@ -48,12 +49,24 @@ function drawCharts() {
   liveCharts.push(...pendingCharts.splice(0).map((make) => make()));
 }
 
-/** An image travels without the page, so it carries the run's name, its warnings and its digest. */
-function saveImage(id, title, remarks, configure) {
+/** An image travels without the page, so it carries the run's name, its warnings, its digest and a key to its marks. */
+function saveImage(id, title, [subtitle, caption], configure) {
+  const wrapped = (text) => text.match(/\S.{0,170}(?=\s|$)|\S+/g) ?? [];
+  const source = [run.name, subtitle, ...run.qualifiers, `digest ${run.digest.slice(0, 12)}`].join(" · ");
+  const lines = [source, ...wrapped(caption)];
+  const draft = imageChart(title, lines, IMAGE.height, configure);
+  const entries = (draft.keyToMarks ?? []).sort(collator.compare);
+  const key = wrapped(entries.join(" · "));
+  draft.destroy();
+  // Taller by just the key, so that every label keeps its place.
+  const chart = imageChart(title, [...lines, ...key], IMAGE.height + key.length * CAPTION_LINE_HEIGHT, configure);
+  el("a", { href: chart.toBase64Image(), download: `${run.name}-${id}.png` }).click();
+  chart.destroy();
+}
+
+function imageChart(title, lines, height, configure) {
   const colours = palette();
   const config = configure(colours);
-  const source = [run.name, remarks[0], ...run.qualifiers, `digest ${run.digest.slice(0, 12)}`].join(" · ");
-  const lines = [source, ...remarks[1].match(/\S.{0,170}(?=\s|$)|\S+/g)];
   Object.assign(config.options, { responsive: false, devicePixelRatio: IMAGE.scale, layout: { padding: 28 } });
   Object.assign(config.options.plugins, {
     title: {
@@ -64,12 +77,16 @@ function saveImage(id, title, remarks, configure) {
       font: { size: 20 },
       padding: { bottom: 6 },
     },
-    subtitle: { display: true, text: lines, align: "start", font: { lineHeight: 1.5 }, padding: { bottom: 18 } },
+    subtitle: {
+      display: true,
+      text: lines,
+      align: "start",
+      font: { lineHeight: `${CAPTION_LINE_HEIGHT}px` },
+      padding: { bottom: 18 },
+    },
   });
   config.plugins = [backdrop(colours.card), ...(config.plugins ?? [])];
-  const chart = new Chart(el("canvas", { width: IMAGE.width, height: IMAGE.height }), config);
-  el("a", { href: chart.toBase64Image(), download: `${run.name}-${id}.png` }).click();
-  chart.destroy();
+  return new Chart(el("canvas", { width: IMAGE.width, height }), config);
 }
 
 const backdrop = (colour) => ({

@@ -41,28 +41,34 @@ const compareView = {
   },
   body() {
     const choices = compareChoices();
-    const { language, board, a, b, counting } = choices;
-    if (!b) return emptyCard("A comparison needs two submissions on the board.");
-    const pair = board.pairs[counting]?.find((row) => row.submission_a === a && row.submission_b === b);
-    if (!pair) return commandInstead(choices);
-    const warnings = pair.warnings.map((text) => el("p.notice", text));
-    if (!pair.shared_tasks)
-      return [emptyCard("They solved no task in common that was measured, so they cannot be compared."), warnings];
-    return [
-      el("section.card", el("p.verdict", { role: "status" }, pair.sentence), pairFacts(pair), warnings),
-      el(
-        "div.columns",
-        pairChart(choices, pair),
-        el(
-          "div",
-          sideBySide(pair, onBoard(run.rankings[counting], language)),
-          el("h2", "The tasks that weigh most"),
-          heaviestTasks(pair),
-        ),
-      ),
-    ];
+    const absent = present(["a", "b"].map((side) => state().get(side))).filter((name) => !choices.names.includes(name));
+    const notices = absent.map((name) => el("p.notice", `This board has no submission called ${labelOf(name)}.`));
+    return [notices, comparison(choices)];
   },
 };
+
+function comparison(choices) {
+  const { language, board, a, b, counting } = choices;
+  if (!b) return emptyCard("A comparison needs two submissions on the board.");
+  const pair = board.pairs[counting]?.find((row) => row.submission_a === a && row.submission_b === b);
+  if (!pair) return commandInstead(choices);
+  const warnings = pair.warnings.map((text) => el("p.notice", text));
+  if (!pair.shared_tasks)
+    return [emptyCard("They solved no task in common that was measured, so they cannot be compared."), warnings];
+  return [
+    el("section.card", el("p.verdict", { role: "status" }, pair.sentence), pairFacts(pair), warnings),
+    el(
+      "div.columns",
+      pairChart(choices, pair),
+      el(
+        "div",
+        sideBySide(pair, onBoard(run.rankings[counting], language)),
+        el("h2", "The tasks that weigh most"),
+        heaviestTasks(pair),
+      ),
+    ),
+  ];
+}
 
 function commandInstead({ a, b, counting }) {
   const words = [
@@ -81,7 +87,7 @@ function pairFacts(pair) {
   const range = (low, high, format) => low != null && `95% range ${span(low, high, format)}`;
   const units = (value) => signed(value, tenths);
   return facts(
-    ["Tasks that both solved", whole(pair.shared_tasks)],
+    ["Measured tasks that both solved", whole(pair.shared_tasks)],
     ["A ÷ B", thousandths(pair.ratio), range(pair.ratio_low, pair.ratio_high, thousandths)],
     ["A − B, in units a task", units(pair.difference), range(pair.difference_low, pair.difference_high, units)],
   );

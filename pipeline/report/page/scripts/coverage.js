@@ -60,6 +60,12 @@ function coverageColumns(rows) {
     numberColumn("measured", "Measured", whole),
     judged && numberColumn("resolved", "Solved", whole),
     judged && numberColumn("resolved_measured", "Solved and measured", whole),
+    rows.some((row) => row.published_attempts > row.attempts) && {
+      title: "Solved, as published",
+      kind: "number",
+      cell: (row) => outOf(row.published_resolved, row.published_attempts),
+      hint: "The ranking's solve rate, over attempts that this run does not all hold",
+    },
     {
       title: "Not measured",
       kind: "text",

@@ -61,6 +61,7 @@ const pointLabels = (colours) => ({
     const isFree = (place) => inside(place, chartArea) && !taken.some((box) => overlap(place, box));
     const labels = [];
     const isReachable = (point, place) => !labels.some((label) => overlap(boxBetween(point, place.anchor), label));
+    chart.keyToMarks = [];
     ctx.save();
     Object.assign(ctx, { font: `11.5px ${Chart.defaults.font.family}`, textBaseline: "middle", textAlign: "left" });
     chart.data.datasets[0].data.forEach(({ name, mark, stressed }, at) => {
@@ -69,6 +70,7 @@ const pointLabels = (colours) => ({
           (spot) => isFree(spot) && isReachable(points[at], spot),
         );
         if (!place) continue;
+        if (text === mark) chart.keyToMarks.push(`${mark} ${shortened(name, 60)}`);
         labels.push(place);
         taken.push(place, boxBetween(points[at], place.anchor));
         drawLabel(ctx, points[at], place, text, stressed ? colours.ink : colours.muted, colours);

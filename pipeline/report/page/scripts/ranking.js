@@ -22,6 +22,7 @@ const rankingView = {
     const shown = rows.filter(passesFilters());
     return [
       ratioExplained(variant, language, rows),
+      harnessNotes(language).map((text) => el("p.notice", text)),
       table("Ranking", rankingColumns(rows, language), shown, {
         classes: (row) => [row.rank == null && "faded", isDoubtful(row) && "doubtful", isOpen(row) && "open"],
         more: (row) => isOpen(row) && rankingDetails(row, variant),
@@ -33,6 +34,7 @@ const rankingView = {
   },
 };
 
+const harnessNotes = (language) => onBoard(run.harness_notes, language).map((note) => note.text);
 const isDoubtful = (row) => row.caveats.includes("few_tasks");
 const isOpen = (row) => row.language !== ALL_LANGUAGES && state().getAll("open").includes(row.submission);
 

@@ -21,9 +21,9 @@ function rankingDetails(row, variant) {
       ["Units with failures too", `mean ${tenths(row.mean_net_measured)}, median ${tenths(row.median_net_measured)}`],
       row.solve_rate != null && [
         "Solved and measured",
-        `${whole(row.measured_solved_attempts)} of ${whole(row.solved_attempts)} solved`,
+        `${outOf(row.measured_solved_attempts, row.solved_attempts)} solved`,
       ],
-      row.mean_cost_usd != null && ["Mean cost of an attempt", dollars(row.mean_cost_usd)],
+      row.mean_cost_usd != null && ["Mean cost of an attempt", dollars(row.mean_cost_usd), costCoverage(row)],
       row.harness && ["Harness", row.harness],
       row.submission !== labelOf(row.submission) && ["Name", el("code", row.submission)],
     ),
@@ -31,3 +31,8 @@ function rankingDetails(row, variant) {
       link(toView("compare", { language: row.language, a: row.submission, b: null }), "Compare it with another"),
   ];
 }
+
+const costCoverage = (row) =>
+  row.mean_cost_usd != null &&
+  row.attempts_with_cost < row.attempts &&
+  `known for ${outOf(row.attempts_with_cost, row.attempts)} attempts`;

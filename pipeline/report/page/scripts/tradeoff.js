@@ -7,8 +7,21 @@ const MEASURES = {
   human_ratio: { title: "Ratio to the human fix", format: thousandths },
   mean_net_solved: { title: "Mean units", format: tenths },
   median_net_solved: { title: "Median units", format: tenths },
-  mean_cost_usd: { title: "Cost of an attempt", format: dollars, tick: (value) => `$${shortest(value)}` },
+  mean_cost_usd: {
+    title: "Cost of an attempt",
+    format: dollars,
+    tick: (value) => `$${shortest(value)}`,
+    remark: (row) => costCoverage(row),
+  },
 };
+
+const hasFewCosts = (row) => row.attempts_with_cost * 10 < row.attempts * 9;
+
+/** A row's figure in words, with how much of it is known. */
+function figureText(row, key) {
+  const remark = MEASURES[key].remark?.(row);
+  return MEASURES[key].format(row[key]) + (remark ? ` (${remark})` : "");
+}
 
 function tradeoffChoices() {
   const language = currentLanguage();
@@ -33,9 +46,11 @@ const tradeoffView = {
     const { language, variant, rows, x, y } = tradeoffChoices();
     if (!x || !y) return emptyCard("This board has too few known figures for a chart.");
     const shown = rows.filter(passesFilters());
-    const plotted = shown.filter((row) => row[x] != null && row[y] != null);
+    const known = shown.filter((row) => row[x] != null && row[y] != null);
+    const plotted = known.filter((row) => !([x, y].includes("mean_cost_usd") && hasFewCosts(row)));
     const best = frontier(plotted, x, y);
-    const unplotted = shown.length - plotted.length;
+    const notDrawn = (count, why) =>
+      count > 0 && el("p.note", `Not drawn, as ${why}: ${counted(count, "submission")}.`);
     return [
       chartCard({
         id: "tradeoff",
@@ -44,14 +59,15 @@ const tradeoffView = {
         caption: tradeoffCaption(plotted, rows, x, y),
         configure: (colours) => tradeoffChart(plotted, best, x, y, colours),
       }),
-      unplotted > 0 && el("p.note", `Not drawn, as a figure is unknown: ${counted(unplotted, "submission")}.`),
+      notDrawn(shown.length - known.length, "a figure is unknown"),
+      notDrawn(known.length - plotted.length, "under 90% of the attempts have a cost"),
       hiddenByFilters(shown, rows),
       tradeoffTable(shown, best, x, y),
     ];
   },
 };
 
-const contends = (row) => row.ranked && !(row.ratio != null && (row.rank == null || isDoubtful(row)));
+const contends = (row) => row.rank != null && !isDoubtful(row);
 
 function frontier(rows, x, y) {
   const lead = (key, a, b) => (MEASURES[key].larger ? a[key] - b[key] : b[key] - a[key]);
@@ -63,11 +79,13 @@ function frontier(rows, x, y) {
 function tradeoffCaption(plotted, rows, x, y) {
   const corner = `${MEASURES[y].larger ? "upper" : "lower"} ${MEASURES[x].larger ? "right" : "left"}`;
   return present([
-    `The dashed frontier runs through those that no filled point beats on both, towards the ${corner}.`,
+    plotted.some(contends) &&
+      `The dashed frontier runs through those that no filled point beats on both, towards the ${corner}.`,
     (MEASURES[x].range || MEASURES[y].range) && "Pale bars are 95% ranges.",
     anyKnown(plotted, "rank") && "Where a name does not fit, #N is the rank.",
-    !plotted.every(contends) && "Hollow points are unranked or rest on few tasks, and stay off the frontier.",
+    !plotted.every(contends) && "Hollow points have no rank or rest on few tasks, and stay off the frontier.",
     plotted.length < rows.length && `It shows ${whole(plotted.length)} of ${counted(rows.length, "submission")}.`,
+    harnessNotes(rows[0].language),
   ]).join(" ");
 }
 
@@ -102,7 +120,7 @@ function tradeoffChart(rows, best, x, y, colours) {
       name: labelOf(row.submission),
       mark: row.rank == null ? null : `#${row.rank}`,
       stressed: best.includes(row),
-      lines: [y, x].map((key) => `${MEASURES[key].title}: ${MEASURES[key].format(row[key])}`),
+      lines: [y, x].map((key) => `${MEASURES[key].title}: ${figureText(row, key)}`),
     })),
     pointBackgroundColor: ordered.map((row) => (contends(row) ? colour(row) : colours.card)),
     pointBorderColor: ordered.map(colour),
@@ -146,7 +164,10 @@ function tradeoffTable(rows, best, x, y) {
     numberColumn("rank", "Rank", whole, { kind: "rank" }),
     nameColumn({ cell: (row) => [labelOf(row.submission), onFrontier(row), rowChips(row)] }),
     ...[y, x].map((key) =>
-      numberColumn(key, MEASURES[key].title, MEASURES[key].format, { largestFirst: MEASURES[key].larger }),
+      numberColumn(key, MEASURES[key].title, MEASURES[key].format, {
+        largestFirst: MEASURES[key].larger,
+        cell: (row) => figureText(row, key),
+      }),
     ),
   ];
   return table("The chart's points", columns, rows, { classes: (row) => [row.rank == null && "faded"] });
