@@ -12,8 +12,8 @@ from pipeline.query.board_statistics import Cells, board_statistics
 from pipeline.query.resampling import comparison_ranges
 
 _CELLS = """STRUCT(
-    submission BIGINT, task BIGINT, is_peer BOOLEAN, shared BOOLEAN, peers BIGINT,
-    own DOUBLE, baseline DOUBLE, own_complexity DOUBLE, baseline_complexity DOUBLE, attempts BIGINT
+    submission INTEGER, task INTEGER, is_peer BOOLEAN, shared BOOLEAN, peers INTEGER,
+    own DOUBLE, baseline DOUBLE, own_complexity DOUBLE, baseline_complexity DOUBLE, attempts INTEGER
 )[]"""
 _REPEATS = "STRUCT(submission BIGINT, task BIGINT, size BIGINT)[]"
 _STATISTICS = """STRUCT(
@@ -65,7 +65,8 @@ def _cell_keys(rows: pa.StructArray) -> NDArray[Any]:
 
 
 def _column(rows: pa.StructArray, name: str) -> NDArray[Any]:
-    return np.asarray(rows.field(name).to_numpy(zero_copy_only=False))
+    column = np.asarray(rows.field(name).to_numpy(zero_copy_only=False))
+    return column.astype(np.int64) if column.dtype == np.int32 else column
 
 
 def _comparison_ranges(a: list[float], b: list[float]) -> dict[str, Any]:

@@ -100,33 +100,35 @@ placed AS MATERIALIZED (
 ),
 -- Only cells of several attempts list them: a list for every cell is slow on a large board.
 repeated AS (
-    SELECT language, list({'submission': submission_number, 'task': task_number, 'size': size}) AS repeats
+    SELECT language, {'submission': submission_number, 'task': task_number, 'size': size} AS repeat
     FROM _sized(strict, guarded) JOIN cells USING (language, submission, task_id)
     WHERE eligible_attempts > 1 AND size IS NOT NULL AND outcome = 'resolved'
-    GROUP BY language
 ),
+-- One aggregate gathers the three lists, as a join would copy them.
 resampled AS (
-    SELECT language, unnest(_board_statistics(board, coalesce(repeats, []), contenders), recursive := true)
+    SELECT language, unnest(_board_statistics(
+        list(cell) FILTER (cell IS NOT NULL),
+        coalesce(list(repeat) FILTER (repeat IS NOT NULL), []),
+        coalesce(list(contender) FILTER (contender IS NOT NULL), [])
+    ), recursive := true)
     FROM (
-        SELECT language, list({
-            'submission': submission_number,
-            'task': task_number,
+        SELECT language, {
+            'submission': submission_number::INTEGER,
+            'task': task_number::INTEGER,
             'is_peer': ranked AND baseline = 'peers',
             'shared': shared,
-            'peers': if(baseline = 'peers', peers, 0),
+            'peers': if(baseline = 'peers', peers, 0)::INTEGER,
             'own': own,
             'baseline': base,
             'own_complexity': own_complexity,
             'baseline_complexity': base_complexity,
-            'attempts': eligible_attempts
-        }) AS board
-        FROM cells GROUP BY language
+            'attempts': eligible_attempts::INTEGER
+        } AS cell
+        FROM cells
+        UNION ALL BY NAME FROM repeated
+        UNION ALL BY NAME SELECT language, submission_number AS contender FROM placed WHERE has_rank
     )
-    JOIN (
-        SELECT language, coalesce(list(submission_number) FILTER (has_rank), []) AS contenders
-        FROM placed GROUP BY language
-    ) USING (language)
-    LEFT JOIN repeated USING (language)
+    GROUP BY language
 ),
 -- Spearman's correlation is Pearson's on ranks, with ties sharing the mean of theirs.
 correlated AS (
