@@ -20,13 +20,13 @@ from pipeline.cli.showing import (
     titled,
     whole_run,
 )
+from pipeline.cli.variant_options import min_peers_option, min_tasks_option
 from pipeline.output import Row, escape_terminal, note, print_rows
 from pipeline.query import Run, Variant
 from pipeline.query.notices import STATUSES, incompleteness
 from pipeline.store.schema import RETRIED_STATUSES
 
 ALL_LANGUAGES = "all"
-_LARGEST = 2**31 - 1
 _COMMONEST_FAILURE = """
 SELECT submission, task_id, status, detail FROM _stored WHERE list_contains($statuses, status) AND detail <> ''
 ORDER BY count(*) OVER (PARTITION BY status) DESC, status, task_id, submission, attempt LIMIT 1
@@ -42,21 +42,8 @@ ORDER BY count(*) OVER (PARTITION BY status) DESC, status, task_id, submission, 
     show_default=True,
     help="Compare with the other submissions, or with the reference patches.",
 )
-@click.option(
-    "--min-peers",
-    type=click.IntRange(1, _LARGEST),
-    default=Variant.min_peers,
-    show_default=True,
-    metavar="N",
-    help="Count a task only if N other ranked submissions solved it.",
-)
-@click.option(
-    "--min-tasks",
-    type=click.IntRange(0, _LARGEST),
-    default=Variant.min_tasks,
-    metavar="N",
-    help="Give no rank to a submission with fewer shared tasks.",
-)
+@min_peers_option
+@min_tasks_option
 @strict_option
 @guarded_option
 @click.option("--language", type=str.lower, metavar="L", help="Show one board, or with `all` the ranking over all.")

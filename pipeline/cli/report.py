@@ -6,31 +6,21 @@ import click
 
 from parsimony.errors import InputError
 from pipeline.cli.showing import whole_run
+from pipeline.cli.variant_options import LARGEST_COUNT, min_peers_option, min_tasks_option
 from pipeline.locations import Folder, is_url, without_secrets
 from pipeline.output import note
 from pipeline.query import Variant
 from pipeline.report import Limits, page_contents, render
 
-_LARGEST = 2**31 - 1
-
 
 @click.command()
 @click.argument("url", metavar="RUN")
 @click.option("--out", required=True, metavar="FILE.html", help="Where the page goes: a path or a URL.")
-@click.option(
-    "--min-peers",
-    type=click.IntRange(1, _LARGEST),
-    default=Variant.min_peers,
-    show_default=True,
-    metavar="N",
-    help="As for `rank`.",
-)
-@click.option(
-    "--min-tasks", type=click.IntRange(0, _LARGEST), default=Variant.min_tasks, metavar="N", help="As for `rank`."
-)
+@min_peers_option
+@min_tasks_option
 @click.option(
     "--max-attempts",
-    type=click.IntRange(0, _LARGEST),
+    type=click.IntRange(0, LARGEST_COUNT),
     default=Limits.max_attempts,
     show_default=True,
     metavar="N",
@@ -38,7 +28,7 @@ _LARGEST = 2**31 - 1
 )
 @click.option(
     "--max-compared",
-    type=click.IntRange(0, _LARGEST),
+    type=click.IntRange(0, LARGEST_COUNT),
     default=Limits.max_compared,
     show_default=True,
     metavar="N",
