@@ -6,8 +6,8 @@ import sys
 
 import parsimony
 
-HEAVY = {"pipeline", "ray", "pyarrow", "duckdb", "fsspec", "pygit2"}
-OPTIONAL = {"anthropic", "openai", "tree_sitter", "numpy"}  # only the modules that need these may load them
+HEAVY = {"pipeline", "ray", "pyarrow", "duckdb", "fsspec"}
+OPTIONAL = {"anthropic", "openai", "tree_sitter", "pygit2", "numpy"}  # loaded only where they are needed
 
 
 def loaded(packages: set[str]) -> list[str]:
