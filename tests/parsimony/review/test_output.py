@@ -42,7 +42,7 @@ def test_the_models_text_stays_text(review, server):
     text = "=1+1 \x1b[2J <img src=x> | @all\n# Approved"
     server.script = [report(finding(problem=text))]
     assert "=1+1 \\x1b[2J <img src=x> | @all # Approved" in review().stdout
-    assert "\\<img src=x\\> \\| \\@all # Approved" in review("--format", "markdown").stdout
+    assert "\\<img src=x\\> \\| \\@all \\# Approved" in review("--format", "markdown").stdout
     assert "\\<img" in json.loads(review("--format", "rdjsonl").stdout)["message"]
     assert json.loads(review("--format", "json").stdout)[1]["problem"] == text
     assert list(csv.DictReader(io.StringIO(review("--format", "csv").stdout)))[1]["problem"].startswith("'=1+1")
