@@ -1,6 +1,6 @@
 """The cost of streaming a table of made-up attempts, beside only decoding the same file.
 
-python scripts/benchmark_tables.py [ROWS]
+python scripts/bench_tables.py [ROWS]
 """
 
 import csv
