@@ -50,7 +50,10 @@ def needs_hunks(action: str, headers: dict[bytes, bytes], gap: bytes) -> bool:
     """Whether a git header that has no hunk, or the text after it, shows that the file's content changes."""
     if action == "delete":
         return False
-    if starts_like_a_body(gap) or (b"---" in headers and not ends_the_diff(gap)):
+    # After a blank line, a list is prose: then the header alone decides.
+    states_content = b"index" in headers or (action != "create" and b"---" not in headers)
+    is_prose = states_content and gap.startswith((b"\n", b"\r\n"))
+    if not is_prose and (starts_like_a_body(gap) or (b"---" in headers and not ends_the_diff(gap))):
         return True
     if action == "change" and (b"new mode" not in headers or b"---" in headers):
         return True

@@ -25,6 +25,7 @@ _GIT_HEADER = re.compile(
 )
 # Two paths with no `@@` line after them: a file header that lost it, or one of a context diff.
 _BROKEN_HEADER = re.compile(rb"^(?:---|\*\*\*) (.*)\n(?:\+\+\+|---) (.*)\n", re.MULTILINE)
+_NEXT_SECTION = re.compile(rb"[\r\n]*+(?:--- |diff )")
 _JOINED_LINES = re.compile(rb"(?:\\n| )(?:@@ -\d|index \w+\.\.\w|(?:new|deleted) file mode \d|similarity index \d)")
 _SPECIAL_MODES = {b"120000": "symlink", b"160000": "submodule"}
 
@@ -72,7 +73,7 @@ class _Reader:
         self.sections: list[Section] = []
         self._line = 1
         self._counted = 0
-        self._unread: list[Section] = []  # files whose header cannot be read
+        self._unread: list[Section] = []  # files whose plain header has no hunk
         self._bare: Section | None = None  # the last section, if it lacks its hunks and has nothing in their place
 
     def read(self) -> list[Section]:
@@ -139,12 +140,12 @@ class _Reader:
     def _note_broken_headers(self, start: int, end: int) -> None:
         for header in _BROKEN_HEADER.finditer(self.patch, start, end):
             old, new = read_path(header[1]), read_path(header[2])
-            if old == NULL and self.patch.startswith((b"--- ", b"diff "), header.end()):
+            if old == NULL and _NEXT_SECTION.match(self.patch, header.end()):
                 continue  # a new, empty file
             if NULL in (old, new) or len(set(without_prefixes(old, new))) == 1:
                 with suppress(InvalidPatchError):  # prose may name any path
                     section = _section(self._line_at(header.start()), old, new)
-                    section.fault = _no_hunk(section)
+                    section.fault = None if section.action == "delete" else _no_hunk(section)
                     self._unread.append(section)
 
     def _read_git_header(self, paths: bytes, line: int) -> None:

@@ -78,14 +78,14 @@ def _check_repository_access(check: NodeCheck) -> None:
     for repo in check.repos[:_REPOS_TRIED]:
         if (fault := _access_fault(check.settings.bases, repo)) is None:
             return
-    raise InputError(f"{fault}. Give that node git credentials, or a --repo-url that it can reach.")
+    raise InputError(fault)
 
 
 def _access_fault(bases: BaseSource, repo: str) -> str | None:
     try:
         bases.check_access(repo)
     except ParsimonyError as error:
-        return str(error)
+        return f"{error}. Give that node git credentials, or a --repo-url that it can reach."
     except OSError as error:
-        return f"its cache cannot be used: {error}"
+        return f"its cache cannot be used: {error}. Fix --cache, or PARSIMONY_CACHE on that node."
     return None

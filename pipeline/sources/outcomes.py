@@ -35,7 +35,7 @@ class Outcomes:
     def read(self, file: InputFile) -> None:
         listed = (verdict for lists in _run_reports(file) for verdict in _listed(lists, file))
         is_list = is_run_report(file)
-        self.lists_resolved |= is_list
+        self.lists_resolved |= any(map(_has_resolved_list, _run_reports(file)))
         for key, outcome, origin in listed if is_list else self._rows(file):
             if outcome == "unknown":
                 continue
@@ -85,6 +85,10 @@ def _id_lists(document: Any) -> dict[str, Any] | None:
         return None
     # A report may give a count under `resolved`, beside the list under `resolved_ids`.
     return {name: ids for name, ids in document.items() if column_key(name) in _LISTS and not isinstance(ids, int)}
+
+
+def _has_resolved_list(lists: dict[str, Any]) -> bool:
+    return any(_LISTS[column_key(name)] == "resolved" and isinstance(ids, list) for name, ids in lists.items())
 
 
 def _listed(lists: dict[str, Any], file: InputFile) -> Iterator[tuple[Key, Outcome, str]]:

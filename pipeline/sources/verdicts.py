@@ -19,6 +19,8 @@ def read_summaries(groups: list[list[InputFile]], context: Context) -> Outcomes 
         if decided is None:
             decided = outcomes
             context.note_unknown_among(files[0].name, "outcomes", [task_id for task_id, _ in outcomes.verdicts])
+            if outcomes.verdicts and not any(task_id in context.known_ids for task_id, _ in outcomes.verdicts):
+                outcomes.lists_resolved = False  # another benchmark's list says nothing of these tasks
             continue
         disputed = [
             key[0]

@@ -234,6 +234,9 @@ def test_a_file_may_take_the_path_of_one_that_is_renamed(moves, after, repairs):
         NEW + NEW_HEADER,
         NEW + "index 0000000..e69de29\n" + NEW_HEADER + "```\n- done\n",
         rename(PATH, "shop/n.py") + "\nThat is:\n- a rename\n",
+        rename(PATH, "shop/n.py") + "\n- a rename\n",
+        NEW + "index 0000000..e69de29\n\n- an empty file\n",
+        NEW_HEADER + "\n" + MODE,
         HEADER + "@@ -1 +1 @@\n a\n",
     ],
 )
@@ -242,8 +245,9 @@ def test_a_patch_that_changes_nothing_is_zero(patch):
     assert (found.status, found.net_units, found.files_changed) == ("measured", 0, 0)
 
 
-def test_a_deletion_without_hunks_removes_the_file():
-    assert measure_patch(GIT + "deleted file mode 100644\n", {PATH: BASE}).net_units == -7
+@pytest.mark.parametrize("patch", [GIT + "deleted file mode 100644\n", f"--- a/{PATH}\n+++ /dev/null\n" + NEW])
+def test_a_deletion_without_hunks_removes_the_file(patch):
+    assert measure_patch(patch, {PATH: BASE}).net_units == -7
 
 
 def test_what_git_writes(tmp_path):
