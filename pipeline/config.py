@@ -114,6 +114,7 @@ class SubmissionConfig(_Section):
     label: Text | None = None
     harness: Text | None = None
     ranked: bool = True
+    lists_resolved: bool = False
     tags: Texts = []
 
     @model_validator(mode="after")

@@ -57,6 +57,8 @@ def write_contents(folder: Path, inputs: OriginalInputs, manifest: Manifest) -> 
 def _entry(submission: Submission) -> dict[str, Any]:
     """Only what a config has a key for."""
     values = {key: getattr(submission, key) for key in ("name", "label", "harness", "ranked", "tags")}
+    if submission.lists_resolved:  # a table cannot say so itself
+        values["lists_resolved"] = True
     return {key: value for key, value in values.items() if value not in (None, "", ())}
 
 

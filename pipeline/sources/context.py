@@ -35,6 +35,7 @@ class Context:
         """The config's label and harness win over the source's. Only tables may share a submission."""
         if name == HUMAN:
             raise InputError(f"{origin}: the name {HUMAN} is kept for the reference patches; choose another")
+        lists_resolved |= entry.lists_resolved
         submission = Submission(
             name, entry.label or label, entry.harness or harness, entry.ranked, tuple(entry.tags), lists_resolved
         )

@@ -10,7 +10,7 @@ from pipeline.reading import InputFile, MissingColumnError
 from pipeline.sources.context import some
 from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.outcomes import Outcomes, is_run_report
-from pipeline.sources.places import is_data_file, is_hidden, join, stem
+from pipeline.sources.places import base_name, is_data_file, is_hidden, join, stem
 from pipeline.sources.predictions import holds_predictions
 from pipeline.sources.retries import UnavailableError
 
@@ -20,7 +20,8 @@ INDEX_FILES = (*_SUMMARIES, "metadata.yaml")
 _PREDICTIONS = ("all_preds.jsonl", "preds.json")
 _TASK_FILE = re.compile(r"(?:.*/)?([^/]+)/(patch\.diff|report\.json)(\.gz)?")
 _OUTCOME_TABLES = ("outcomes", "results", stem(DETAILS))
-_JSON_NAME = re.compile(r".*\.json|(?!.*(pred|traj)).*\.(jsonl|ndjson)")  # those two are large, and never reports
+_REPORT_NAME = re.compile(r"(.*\.json|(reports?|sb-cli-reports/.*)\.(jsonl|ndjson))(\.gz)?", re.IGNORECASE)
+_OTHER_LINES = re.compile(r"(?!.*(pred|traj)).*\.(jsonl|ndjson)(\.gz)?", re.IGNORECASE)  # those two are never reports
 
 
 @dataclass
@@ -92,13 +93,20 @@ class SubmissionFolder:
             return [PatchPlace(logs, join(self.location, predictions))]
         return [PatchPlace(logs)] if any(name == "patch.diff" for _, name in logs.files) else []
 
-    def summaries(self) -> list[list[InputFile]]:
+    def summaries(self, notes: list[str]) -> list[list[InputFile]]:
         """The files of outcomes, in groups, the most trusted first."""
         groups = [[file] for name in _SUMMARIES if (file := self.file(name))]
         if self.names is None and groups:
             return groups
         names = ["report.json", "results.json"] if self.names is None else self._possible_reports()
         reports = [file for name in names if (file := self.file(name.lower())) and _is_summary(file, name)]
+        if not (groups or reports or any(name == "report.json" for _, name in self.logs().files or {})):
+            reports = self._reports_of_any_name(notes)
+        if len(reports) > 1:
+            notes.append(
+                f"{without_secrets(self.location)}: merged the outcomes of {len(reports)} files "
+                f"({some(base_name(file.name) for file in reports)}); if only one counts, name it with `outcomes`"
+            )
         return [*groups, reports] if reports else groups
 
     def is_one_submission(self) -> bool:
@@ -108,7 +116,7 @@ class SubmissionFolder:
         if any(name.startswith(own) or name.partition("/")[2] == "patch.diff" for name in names):
             return True
         has_folders = any("/" in name for name in names)
-        return any(not has_folders or _is_by_task(file) for files in self.summaries() for file in files)
+        return any(not has_folders or _is_by_task(file) for files in self.summaries([]) for file in files)
 
     def _hides_absent_files(self) -> bool:
         """A bucket that forbids listing answers 403 for an absent file: it gives some files, and never a 404."""
@@ -126,8 +134,21 @@ class SubmissionFolder:
             for name in names
             if name.lower() not in _spellings(DETAILS)
             and name.lower().removesuffix(".gz") not in _PREDICTIONS
-            and (_JSON_NAME.fullmatch(name.lower().removesuffix(".gz")) or stem(name).lower() in _OUTCOME_TABLES)
+            and (_REPORT_NAME.fullmatch(name) or stem(name).lower() in _OUTCOME_TABLES)
         ]
+
+    def _reports_of_any_name(self, notes: list[str]) -> list[InputFile]:
+        """A last resort, since such JSON Lines are mostly logs, which may be cut short or hold earlier reports."""
+        reports = []
+        for name in filter(_OTHER_LINES.fullmatch, self._data_files()):
+            file = self.file(name.lower())
+            try:
+                if file and is_run_report(file):
+                    reports.append(file)
+                    notes.append(f"{file.name} was read as outcomes; if it is not, name a file with `outcomes`")
+            except InputError as error:
+                notes.append(f"{error}. It was skipped")
+        return reports
 
     def _predictions(self) -> str | None:
         names = [name for name in self._data_files() if name != DETAILS]

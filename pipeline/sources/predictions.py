@@ -1,8 +1,8 @@
 """Reads one submission's patches from a predictions file."""
 
 from parsimony.errors import InputError
-from pipeline.benchmark import Attempt
-from pipeline.reading import InputFile, MissingColumnError, read_json, read_records
+from pipeline.benchmark import Attempt, Outcome
+from pipeline.reading import InputFile, MissingColumnError, Record, read_json, read_records
 from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
 from pipeline.sources.outcomes import COST_NAMES, Key, is_run_report
 
@@ -10,7 +10,8 @@ _FIELDS = {
     "instance_id": ["task_id", *TASK_ID_NAMES],
     "model_patch": ["patch", "diff"],
     "attempt": [],
-    "resolved": ["is_resolved", "passed", "solved"],  # here, `success` and `outcome` may only say that the agent ended
+    "resolved": ["is_resolved", "solved"],  # here, `success` and `outcome` may only say that the agent ended
+    "passed": [],
     "cost_usd": COST_NAMES,
 }
 _REQUIRED = ["instance_id", "model_patch"]
@@ -20,6 +21,7 @@ _KEYED = ("instance_id", "model_patch")
 def read_predictions(file: InputFile, submission: str, context: Context) -> dict[Key, Attempt]:
     """The attempts at the selected tasks."""
     attempts, origins = {}, dict[Key, str]()
+    unclear = 0
     for record in read_records(file, _FIELDS, required=_REQUIRED, keyed=_KEYED):
         task_id, number = key = (record.text("instance_id"), attempt_number(record))
         if key in origins:
@@ -29,12 +31,32 @@ def read_predictions(file: InputFile, submission: str, context: Context) -> dict
             )
         origins[key] = record.origin
         if task_id in context.tasks:
-            patch, outcome, cost = record.patch("model_patch"), record.outcome("resolved"), record.number("cost_usd")
-            attempts[key] = Attempt(submission, task_id, patch, outcome, number, record.origin, cost_usd=cost)
+            patch, outcome, cost = record.patch("model_patch"), _outcome(record), record.number("cost_usd")
+            unclear += outcome is None
+            attempts[key] = Attempt(
+                submission, task_id, patch, outcome or "unknown", number, record.origin, cost_usd=cost
+            )
     if not origins:
         raise InputError(f"{file.name} holds no predictions; write it again, or leave the submission out")
+    if unclear:
+        context.notes.append(
+            f"{file.name}: ignored `passed` in {unclear} predictions, where it is not true or false and may count "
+            "tests; if it is the verdict, rename it to `resolved`"
+        )
     context.note_unknown_among(file.name, "predictions", [task_id for task_id, _ in origins])
     return attempts
+
+
+def _outcome(record: Record) -> Outcome | None:
+    """None where there is only a `passed` that may count or list tests. Even a 1 may be one test of six."""
+    if "resolved" in record.values:
+        return record.outcome("resolved")
+    if any(character.isdigit() for character in str(record.values.get("passed"))):
+        return None
+    try:
+        return record.outcome("passed")
+    except InputError:
+        return None
 
 
 def holds_predictions(file: InputFile) -> bool:

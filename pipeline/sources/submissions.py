@@ -100,7 +100,7 @@ def _discover(location: str, is_folder: bool, entry: SubmissionConfig, context: 
         if is_folder:
             folder = SubmissionFolder(location, context.fetcher)
             metadata = swebench.read_metadata(folder, context.notes)
-            label, summaries = metadata.label, summaries or folder.summaries()
+            label, summaries = metadata.label, summaries or folder.summaries(context.notes)
             found.summary = read_summaries(summaries, context)
             found.places = _places(folder, metadata, entry, context)
         else:

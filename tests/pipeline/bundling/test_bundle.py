@@ -239,3 +239,17 @@ def test_a_stored_bundle_of_version_1_still_gives_its_digest(tmp_path):
     bundle = shutil.copytree(STORED, tmp_path / "bundle")
     assert run(bundle).exit_code == 0
     assert manifest_of(bundle / "run").digest == json.loads((STORED / "bundle.json").read_text())["digest"]
+
+
+def test_a_submission_that_resolved_nothing_keeps_its_solve_rate(tmp_path):
+    made_up = MadeUpBenchmark(tmp_path / "inputs", repos=1, tasks_each=1, submissions=1)
+    (made_up.folder / "zero.json").write_text(json.dumps({"task-0-0": adding("pass")}))
+    (made_up.folder / "none.json").write_text('{"resolved": []}')
+    made_up.extra_config = '[[submissions]]\npredictions = "zero.json"\noutcomes = "none.json"\n'
+    made_up.save()
+    assert made_up.run().exit_code == 0
+    assert cli("bundle", made_up.out, "--out", tmp_path / "bundle", "--cache", made_up.cache).exit_code == 0
+    assert cli("run", tmp_path / "bundle/config.toml", "--workers", "0", "--cache", made_up.cache).exit_code == 0
+    boards = [cli("rank", run, "--format", "csv").stdout for run in (made_up.out, tmp_path / "bundle/run")]
+    assert "zero" in boards[0]
+    assert boards[0] == boards[1]

@@ -62,7 +62,12 @@ def test_every_kind_of_outcomes(tmp_path, files):
 
 @pytest.mark.parametrize(
     ("files", "listed"),
-    [({"results/results.json": {"resolved": []}}, True), ({"outcomes.csv": "task_id,resolved\nt1,\n"}, False)],
+    [
+        ({"results/results.json": {"resolved": []}}, True),
+        ({"outcomes.csv": "task_id,resolved\nt1,\n"}, False),
+        ({"run.json": {"resolved_ids": None}}, False),
+        ({"run.json": {"resolved_ids": ["of-another-benchmark"]}}, False),
+    ],
 )
 def test_an_empty_list_of_resolved_tasks_is_told_from_no_verdicts(tmp_path, files, listed):
     benchmark, _ = folder(tmp_path, PREDICTIONS | files)
@@ -213,3 +218,54 @@ def test_a_folder_of_tables_loses_no_file_in_silence(tmp_path):
     assert "more.xlsx" in benchmark.notes[0]
     with pytest.raises(InputError, match=r"b\.jsonl\.zst is compressed with zstd"):
         load(tmp_path, '[[submissions]]\ntable = "t"', {"t/b.jsonl.zst": b"\x28\xb5\x2f\xfd"})
+
+
+EARLIER = json_lines([{"resolved_ids": ["t2"]}, {"resolved_ids": ["t1"]}])
+
+
+@pytest.mark.parametrize("log", [EARLIER, '{"event": "cut\n{"event": "x"}\n'])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"report.json": {"resolved_ids": ["t1"]}},
+        {"results/results.json": {"resolved": ["t1"]}},
+        {"logs/t1/report.json": {"resolved": True}},
+    ],
+)
+def test_a_log_beside_outcomes_is_not_read(tmp_path, files, log):
+    benchmark, attempts = folder(tmp_path, PREDICTIONS | files | {"history.jsonl": log})
+    assert [attempt.outcome for attempt in attempts[:2]] == ["resolved", "unknown"]
+    assert benchmark.notes == []
+
+
+def test_json_lines_of_any_name_are_a_last_resort(tmp_path):
+    files = {"model.run.jsonl": {"resolved_ids": ["t1"]}, "events.jsonl": '{"event": "cut\n{}\n'}
+    benchmark, attempts = folder(tmp_path, PREDICTIONS | files)
+    assert outcomes_of(attempts)["t1"] == "resolved"
+    skipped, taken = benchmark.notes
+    assert "events.jsonl, line 1" in skipped
+    assert "model.run.jsonl" in taken
+
+
+def test_merged_reports_are_named(tmp_path):
+    files = {"new.json": {"resolved_ids": ["t1"]}, "old.json": {"resolved_ids": ["t2"]}}
+    assert "merged the outcomes of 2 files (new.json, old.json)" in folder(tmp_path, PREDICTIONS | files)[0].notes[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "outcome", "is_noted"),
+    [
+        ({"passed": 12}, "unknown", True),
+        ({"passed": 1, "failed": 5}, "unknown", True),
+        ({"passed": "1"}, "unknown", True),
+        ({"passed": ["test_a"]}, "unknown", True),
+        ({"passed": 12, "solved": False}, "failed", False),
+        ({"passed": True}, "resolved", False),
+        ({"passed": "no"}, "failed", False),
+    ],
+)
+def test_a_count_of_passed_tests_is_no_verdict(tmp_path, columns, outcome, is_noted):
+    row = {"instance_id": "t1", "model_patch": diff("t1"), **columns}
+    benchmark, attempts = folder(tmp_path, {"all_preds.jsonl": json_lines([row])})
+    assert outcomes_of(attempts)["t1"] == outcome
+    assert any("`passed`" in note for note in benchmark.notes) is is_noted
