@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from parsimony import alignment
+from parsimony.guards.bindings import bound_names, indentation
 from parsimony.guards.edited import EditedFile, Side
-from parsimony.guards.references import bound_names, edited_units, file_reference, indentation, last_word, references
+from parsimony.guards.references import edited_units, file_reference, last_word, references
 from parsimony.languages.base import VALUE_MARK, Definition
 from parsimony.measurement import FlagDetail
 
@@ -96,18 +97,20 @@ def _deleted(files: list[EditedFile]) -> list[_Deleted]:
 
 
 def _without_rewrites(file: EditedFile) -> tuple[set[Definition], set[str]]:
-    """The definitions that leave and the names that arrive, but for those that one edit deletes and adds again."""
-    places: dict[tuple[str, int], tuple[list[Definition], list[Definition]]] = defaultdict(lambda: ([], []))
-    for number, side in enumerate((file.before, file.after)):
+    """The definitions that leave and the names that arrive, but for those that one edit rewrites at the same depth."""
+    places: dict[tuple[str, int, int], tuple[list[Definition], list[Definition]]] = defaultdict(lambda: ([], []))
+    sides = (file.before, file.change.before_lines), (file.after, file.change.after_lines)
+    for number, (side, lines) in enumerate(sides):
         for definition in side.definitions:
-            places[definition.name, side.edited[definition.line]][number].append(definition)
+            depth = indentation(lines[definition.line - 1])
+            places[definition.name, side.edited[definition.line], depth][number].append(definition)
     gone: set[Definition] = set()
     for olds, news in places.values():
         if len(olds) > len(news) > 0:
             kept = set(file.after.body(news[0]))
             olds.sort(key=lambda old: len(kept.symmetric_difference(file.before.body(old))))
         gone.update(olds[len(news) :])
-    return gone, {name for (name, _), (olds, news) in places.items() if len(news) > len(olds)}
+    return gone, {name for (name, *_), (olds, news) in places.items() if len(news) > len(olds)}
 
 
 def _inner(side: Side, index: int) -> list[Definition]:
@@ -130,7 +133,8 @@ def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Del
         for name in item.names:
             by_name[name].append(index)
     words = references(label for file in files for label, _ in edited_units(file.before, spans[file.change.path]))
-    bound = {file.change.path: bound_names(file) for file in files if spans[file.change.path]}
+    names = set(by_name)
+    bound = {file.change.path: bound_names(file, names) for file in files if spans[file.change.path]}
     related = {index for index, item in enumerate(deleted) if item.is_bound_again(bound[item.file.change.path])}
     words |= references(label for index in related for label in deleted[index].body)
     while words:

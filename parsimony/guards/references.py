@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from parsimony.guards.edited import EditedFile, Side
+from parsimony.guards.edited import Side
 from parsimony.guards.imports import module_name
 from parsimony.languages.base import VALUE_MARK, Definition
 
 _WORD = re.compile(r"\w+")
-_SEVERAL_NAMES = frozenset({"alias", "MatchClass"})  # any other value with a space in it is prose
+_SEVERAL_NAMES = frozenset({"alias", "MatchClass"})
 _NEVER_A_FILE = frozenset({"Name", "Attribute", "arg", "keyword"})  # a module needs an import to be any of these
 _AS_FILE = "/"
-# `self.name = ...`, or a line of an import list.
-_BINDS_AT_ANY_DEPTH = re.compile(rb"\s*(?:(?:self\.|this\.|\$this->)(\w+)\s*(?::|=(?!=))|(\w+),\s*$)")
+_TYPE_MARK = re.compile(r"\w\[| \| ")  # as in the quoted annotations "Dict[str, Foo]" and "Foo | None"
+_PROSE = re.compile(r"[\w:] +\w")
 
 
 def last_word(name: str) -> str:
@@ -28,7 +28,7 @@ def file_reference(path: str) -> str:
 def references(labels: Iterable[str]) -> set[str]:
     found: set[str] = set()
     for label in set(labels):
-        shape, words = _split(label)
+        shape, words = split_label(label)
         found.update(words, () if shape in _NEVER_A_FILE else (_AS_FILE + word for word in words))
     return found
 
@@ -45,29 +45,8 @@ def edited_units(side: Side, skipped: Iterable[Definition] = ()) -> Iterator[tup
             yield label, line
 
 
-def bound_names(file: EditedFile) -> dict[str, int]:
-    """The names that added code may bind, as an import or an alias does, each with its least indentation."""
-    depths: dict[str, int] = {}
-    sources: dict[int, tuple[int, bytes | None]] = {}
-    for label, line in edited_units(file.after):
-        if line not in sources:
-            source = file.change.after_lines[line - 1]
-            match = _BINDS_AT_ANY_DEPTH.match(source)
-            sources[line] = indentation(source), match and (match[1] or match[2])
-        depth, bound = sources[line]
-        shape, words = _split(label)
-        for word in words:
-            if shape == "alias" or word.encode() == bound:
-                depths[word] = 0
-            elif shape != "Attribute":
-                depths[word] = min(depth, depths.get(word, depth))
-    return depths
-
-
-def indentation(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _split(label: str) -> tuple[str, list[str]]:
+def split_label(label: str) -> tuple[str, list[str]]:
+    """Its shape, and the names in its value. A message has none."""
     shape, _, value = label.partition(VALUE_MARK)
-    return shape, [] if " " in value and shape not in _SEVERAL_NAMES else _WORD.findall(value)
+    is_code = " " not in value or shape in _SEVERAL_NAMES or (_TYPE_MARK.search(value) and not _PROSE.search(value))
+    return shape, _WORD.findall(value) if is_code else []

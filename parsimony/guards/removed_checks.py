@@ -3,10 +3,11 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
+from parsimony.guards.calls import Call, new_calls, with_owners
 from parsimony.guards.edited import EditedFile, Side
+from parsimony.guards.imports import module_name
 from parsimony.guards.references import edited_units, references
 from parsimony.languages.base import VALUE_MARK, Language, Units
 from parsimony.measurement import FlagDetail
@@ -20,6 +21,17 @@ class _Check(NamedTuple):
     line: int
     edit: int
     holders: frozenset[str]  # the definitions around it that only its own side of the patch has
+
+
+class _Helper(NamedTuple):
+    owner: str | None  # its class
+    module: str
+    file: int
+    lines: range
+
+    def serves(self, call: Call, file: int) -> bool:
+        """A function is not its own helper."""
+        return call.may_reach(self.owner, self.module) and not (file == self.file and call.line in self.lines)
 
 
 def removed_checks(files: list[EditedFile], language: Language) -> list[FlagDetail]:
@@ -43,11 +55,11 @@ def _without_new_helpers(
     helpers = {(name, check.kind) for check in added for name in check.holders}
     if not helpers:
         return deleted, added
-    calls = [_new_calls(file) for file in files]
+    calls = [new_calls(file) for file in files]
     used: set[tuple[str, str]] = set()
     left = []
     for check in deleted:
-        if called := helpers & {(name, check.kind) for name in calls[check.file][check.edit]}:
+        if called := helpers & {(call.name, check.kind) for call in calls[check.file][check.edit]}:
             used |= called
         else:
             left.append(check)
@@ -89,33 +101,34 @@ def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], languag
     """A check may give way to a call of a function that has one alike. To see that, its file is read whole."""
     if not deleted:
         return []
-    calls = [_new_calls(file) for file in files]
+    calls = [new_calls(file) for file in files]
     # Too many classes have an `__init__` to tell which one is called.
-    wanted = {name for check in deleted for name in calls[check.file][check.edit] if not name.endswith("__")}
-    helpers: set[tuple[str, str]] = set()
-    for change in (file.change for file in files):
-        if any(f"def {name}(".encode() in change.after for name in wanted):
-            units = language.parse(change.after, change.path)
-            for name, start, end, _ in units.definitions:
-                if name in wanted:
-                    helpers.update((name, _kind(units, at)) for at in range(start, end) if units.labels[at] in _CHECKS)
+    wanted = {call.name for check in deleted for call in calls[check.file][check.edit] if not call.name.endswith("__")}
+    helpers = _helpers(wanted, files, language)
     return [
-        check for check in deleted if helpers.isdisjoint((name, check.kind) for name in calls[check.file][check.edit])
+        check
+        for check in deleted
+        if not any(
+            helper.serves(call, check.file)
+            for call in calls[check.file][check.edit]
+            for helper in helpers[call.name, check.kind]
+        )
     ]
 
 
-def _new_calls(file: EditedFile) -> dict[int, set[str]]:
-    """By edit, the names that it starts to call."""
-    calls: dict[int, set[str]] = defaultdict(set)
-    for edit, name in set(_calls(file.after)).difference(_calls(file.before)):
-        calls[edit].add(name)
-    return calls
-
-
-def _calls(side: Side) -> Iterator[tuple[int, str]]:
-    for (label, callee), line in zip(pairwise(side.units.labels), side.units.lines, strict=False):
-        if label == "Call" and line in side.edited:
-            yield side.edited[line], callee.partition(VALUE_MARK)[2]
+def _helpers(names: set[str], files: list[EditedFile], language: Language) -> dict[tuple[str, str], list[_Helper]]:
+    """The functions of these names, by name and by each kind of check that they have."""
+    helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
+    for file, (change, _, _) in enumerate(files):
+        if not any(f"def {name}(".encode() in change.after for name in names):
+            continue
+        units = language.parse(change.after, change.path)
+        for (name, start, end, line), owner in with_owners(units):
+            if name in names:
+                helper = _Helper(owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1))
+                for kind in {_kind(units, at) for at in range(start, end) if units.labels[at] in _CHECKS}:
+                    helpers[name, kind].append(helper)
+    return helpers
 
 
 def _checks(sides: list[Side], others: list[Side]) -> list[_Check]:

@@ -162,3 +162,58 @@ def test_overrides_that_merge_into_one_are_not_deleted():
     before = "class A:\n{three}class B(A):\n{two}{one}class C(A):\n{two}{one}".format(**METHODS)
     after = "class A:\n{one}{three}class B(A):\n{two}class C(A):\n{two}".format(**METHODS)
     assert measure_edit(before, after).flags == ()
+
+
+@pytest.mark.parametrize(
+    ("language", "new"),
+    [
+        ("javascript", 'import {\n  keep,\n  pay\n} from "./b";\n'),
+        ("javascript", 'const {\n  keep,\n  other: pay\n} = require("./b");\n'),
+        ("typescript", 'import Shop, {\n  keep, other as pay\n} from "./b";\n'),
+        ("rust", "use crate::b::{\n    keep, pay, save,\n};\n"),
+        ("rust", "pub(crate) use crate::{\n    b::{\n        keep, pay,\n    },\n};\n"),
+        ("go", "var (\n\tpay = other.Pay\n)\n"),
+        ("php", "use function Shop\\{\n    keep, pay\n};\n"),
+    ],
+)
+def test_a_declaration_of_several_lines_binds_its_names(language, new):
+    dialect = DIALECTS[language]
+    assert dialect.measure(dialect.program(pay="send(1, 2);"), dialect.file % new).flags == ()
+
+
+@pytest.mark.parametrize(
+    ("new", "units"),
+    [
+        ("try:\n    unused = np.unused\nexcept E:\n    pass\n", 0),
+        ("if (\n    a\n):\n# Old.\n    with b:\n        c, unused = d\n", 0),
+        ("if a:\n    b = unused\n", 13),
+        ("def other():\n    if a:\n        unused = 1\n", 13),
+        ("def other():\n    f(\n        unused,\n    )\n", 13),
+    ],
+)
+def test_a_branch_binds_names_in_the_scope_around_it(new, units):
+    assert measure_edit(MAIN + UNUSED, MAIN + new).unrelated_deleted_units == units
+
+
+@pytest.mark.parametrize(
+    ("statement", "units"),
+    [("self.size, self.b = 1, 2", 0), ("a = self.size = 1", 0), ("self.size: int = 1", 0), ("a = self.size == 1", 9)],
+)
+def test_an_attribute_may_replace_a_property(statement, units):
+    start = "class A:\n    def __init__(self):\n        "
+    before = start + "pass\n\n    @property\n    def size(self):\n        return len(self.a)\n"
+    assert measure_edit(before, f"{start}{statement}\n").unrelated_deleted_units == units
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_alternatives_that_collapse_into_one_are_not_deleted(gap):
+    before = f"if PY2:\n    def text(a):\n        return a.b(1)\n{gap}else:\n    def text(a):\n        return str(a)\n"
+    assert measure_edit(before, f"{gap}def text(a):\n    return str(a)\n").flags == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "units"), [("Dict[str, Foo]", 0), ("Foo | None", 0), ("no Foo in [a, b]", 5), ("Sorry, Foo", 5)]
+)
+def test_a_quoted_annotation_is_no_message(text, units):
+    before = "class Foo:\n    a = 1\n" + MAIN.replace("(x)", f"(x: '{text}')")
+    assert measure_edit(before, MAIN).unrelated_deleted_units == units

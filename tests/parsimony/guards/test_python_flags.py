@@ -249,3 +249,29 @@ def test_deleting_test_code_does_not_pay_for_hidden_code():
 def test_other_ways_to_import_hidden_code(statement, base):
     before = {PATH: "from shop import (\n    aid,\n)\n", **base}
     assert measure_files(before, {PATH: statement + "\n", "tests/aid.py": HELPER}).hidden_units == 7
+
+
+@pytest.mark.parametrize(
+    ("call", "is_helper"),
+    [
+        ("self.get(k)", True),
+        ("super().get(k)", True),
+        ("Store.get(d, k)", True),
+        ("Store().get(k)", True),
+        ("shop.cart.verify(k)", True),
+        ("d.get(k)", False),
+        ("self.d.get(k)", False),
+        ("get(k)", False),
+        ("d.verify(k)", False),
+        ("self.verify(k)", False),
+        ("self.pay(k)", False),
+        ("super().pay(k)", False),
+    ],
+)
+def test_a_helper_is_told_from_its_namesakes(call, is_helper):
+    before = (
+        "def verify(k):\n    assert k\nclass Store:\n    def get(self, k):\n        assert k\n"
+        "class Till(Store):\n    def pay(self, d, k):\n        assert k in d\n        run()\n        assert d\n"
+    )
+    flags = measure_edit(before, before.replace("assert k in d", call)).flags
+    assert flags == (() if is_helper else ("removed_check",))
