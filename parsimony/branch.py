@@ -46,14 +46,6 @@ def change_patches(
     return [patch_of(share, repository, scope) for share in shares_of(deltas, scope, languages)]
 
 
-def measure_change(
-    repository: Repository, old_commit: str, new_commit: str, scope: Scope | None = None
-) -> list[Measurement]:
-    """One measurement for each language touched, in the team scope with the globs of `scope`."""
-    patches = change_patches(repository, old_commit, new_commit, scope)
-    return [measure_patch(repository, old_commit, patch, team_scope(scope)) for patch in patches]
-
-
 def measure_patch(
     repository: Repository, base_commit: str, patch: LanguagePatch, scope: Scope, tests: str | None = None
 ) -> Measurement:

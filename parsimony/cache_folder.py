@@ -8,3 +8,8 @@ import platformdirs
 
 def default_cache() -> Path:
     return Path(os.environ.get("PARSIMONY_CACHE") or platformdirs.user_cache_dir("parsimony"))
+
+
+def resolve_cache(chosen: Path | None) -> Path:
+    """The folder that the user named, else this machine's default, as an absolute path."""
+    return (chosen or default_cache()).expanduser().absolute()

@@ -38,6 +38,10 @@ def is_url(location: str) -> bool:
     return _URL.match(location) is not None
 
 
+def is_http(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
 def without_secrets(text: str) -> str:
     """Drop the credentials and the query of every URL in `text`."""
     return _QUERY.sub(r"\1", _USER_INFO.sub("", _BROKEN_USER_INFO.sub("", text)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from parsimony.errors import InputError, ParsimonyError
 from pipeline.bundling.contents import write_contents
 from pipeline.bundling.index import BUNDLE_VERSION, CONFIG, INDEX, BrokenBundleError, BundleIndex, read_index
-from pipeline.locations import Folder
+from pipeline.locations import Folder, is_http
 from pipeline.query.notices import incompleteness
 from pipeline.sources.download_cache import sha256_of
 from pipeline.store.manifest import CHECKSUMS, BrokenRunError, Manifest
@@ -62,7 +62,7 @@ def _sound_run(folder: Folder) -> CheckedRun:
 
 def _replaceable_files(out: Folder) -> set[str]:
     """An earlier bundle's. A folder that holds anything else is refused."""
-    if out.url.startswith(("http://", "https://")) or (out.is_local and os.path.isfile(out.root)):
+    if is_http(out.url) or (out.is_local and os.path.isfile(out.root)):
         raise InputError(f"cannot write a bundle to {out}. Give --out a folder or an object store's URL.")
     if not out.names():
         return set()

@@ -18,6 +18,7 @@ from pipeline.cli.showing import (
     titled,
     whole_run,
 )
+from pipeline.cli.variant_options import LARGEST_COUNT
 from pipeline.output import Row, print_rows
 from pipeline.query.comparison import compare, coverage_warnings
 from pipeline.query.notices import pair_warnings
@@ -32,7 +33,7 @@ from pipeline.query.notices import pair_warnings
 @guarded_option
 @click.option(
     "--top",
-    type=click.IntRange(0, 2**31 - 1),
+    type=click.IntRange(0, LARGEST_COUNT),
     default=5,
     show_default=True,
     metavar="N",

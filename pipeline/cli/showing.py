@@ -11,7 +11,7 @@ import click
 import duckdb
 
 from parsimony.errors import InputError, ParsimonyError
-from pipeline.locations import StorageError
+from pipeline.locations import StorageError, is_http
 from pipeline.output import UNKNOWN, escape_markdown_paragraph, escape_terminal, note
 from pipeline.query import Run, load_run
 from pipeline.query.notices import incompleteness, provenance, qualifiers
@@ -61,7 +61,7 @@ def whole_run(url: str) -> Iterator[Run]:
 
 def _marks(run: Run) -> list[Mark]:
     with suppress(StorageError):  # a bucket may allow reading but not listing
-        return [] if run.folder.url.startswith("http") else read_marks(run.folder)
+        return [] if is_http(run.folder.url) else read_marks(run.folder)
     return []
 
 

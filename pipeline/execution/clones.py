@@ -12,7 +12,7 @@ from typing import Self
 import pygit2
 from filelock import FileLock
 
-from parsimony.cache_folder import default_cache
+from parsimony.cache_folder import resolve_cache
 from parsimony.errors import BaseUnavailableError, InputError
 from parsimony.git import GitError
 from pipeline.execution.bases import BaseFiles
@@ -77,7 +77,7 @@ class CloneCache:
         return self
 
     def _path(self, repo: str) -> Path:
-        return (self.cache or default_cache()).expanduser().absolute() / "clones" / f"{repo.replace('/', '+')}.git"
+        return resolve_cache(self.cache) / "clones" / f"{repo.replace('/', '+')}.git"
 
     @contextmanager
     def _locked(self, repo: str) -> Iterator["_Clone"]:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from itertools import chain
 
-from parsimony.cache_folder import default_cache
+from parsimony.cache_folder import resolve_cache
 from parsimony.scope import Scope
 from pipeline.benchmark import HUMAN, Attempt, Benchmark, Outcome
 from pipeline.execution.jobs import Job, JobContext, timeouts_raise, unmeasured
@@ -125,7 +125,7 @@ class _Work:
 @contextmanager
 def _planned(benchmark: Benchmark, settings: Settings) -> Iterator[Plan]:
     try:
-        with closing(Staging(benchmark.tasks, (settings.cache or default_cache()).expanduser())) as staging:
+        with closing(Staging(benchmark.tasks, resolve_cache(settings.cache))) as staging:
             staging.load(chain(reference_attempts(benchmark), benchmark.attempts()))
             yield Plan(staging, benchmark.scope)
     except sqlite3.OperationalError as error:

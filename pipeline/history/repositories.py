@@ -11,7 +11,7 @@ from typing import Self
 
 from filelock import FileLock
 
-from parsimony.cache_folder import default_cache
+from parsimony.cache_folder import resolve_cache
 from parsimony.errors import BaseUnavailableError, InputError, ParsimonyError
 from parsimony.git import GitError, Repository
 from pipeline.execution.bases import BaseFiles
@@ -56,7 +56,7 @@ class ClonedOrigin(LocalOrigin):
 
     def __init__(self, url: str, cache: Path | None) -> None:
         key = hashlib.sha256(os.fsencode(without_secrets(url))).hexdigest()[:16]
-        self._path = (cache or default_cache()).expanduser().absolute() / "histories" / f"{key}.git"
+        self._path = resolve_cache(cache) / "histories" / f"{key}.git"
         self._remote = Remote(self._path, url, offline=False)
         with self._locked():
             ensure_clone(self._path)

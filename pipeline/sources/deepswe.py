@@ -11,12 +11,12 @@ from urllib.parse import quote
 from parsimony.errors import InputError
 from pipeline.benchmark import Attempt, Outcome
 from pipeline.config import SubmissionConfig
+from pipeline.locations import is_http
 from pipeline.reading import InputFile, Record, is_blank, read_json, read_records
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import local_path
 from pipeline.sources.patches import patch_in, unavailable_because
 from pipeline.sources.places import join
-from pipeline.sources.remote import is_http
 from pipeline.sources.retries import UnavailableError
 
 _REQUIRED = ["config", "task_name", "trial_name", "outcome"]

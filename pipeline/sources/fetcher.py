@@ -10,10 +10,10 @@ from pathlib import Path
 
 from parsimony.errors import InputError
 from pipeline.config import DownloadsConfig
-from pipeline.locations import is_url, open_filesystem, refuse_unclear_address, without_secrets
+from pipeline.locations import is_http, is_url, open_filesystem, refuse_unclear_address, without_secrets
 from pipeline.reading import InputFile
 from pipeline.sources.download_cache import ABSENT, FORBIDDEN, DownloadCache, sha256_of
-from pipeline.sources.remote import Remote, is_http
+from pipeline.sources.remote import Remote
 from pipeline.sources.retries import UnavailableError
 from pipeline.sources.threads import DaemonThreads
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from parsimony.errors import InputError
 from pipeline.benchmark import Attempt, Benchmark
 from pipeline.config import Config
+from pipeline.locations import is_http
 from pipeline.sources import deepswe, submissions, swebench, table
 from pipeline.sources.context import Context
 from pipeline.sources.fetcher import Fetcher
-from pipeline.sources.remote import is_http
 from pipeline.sources.tasks import load_tasks
 
 

@@ -8,11 +8,10 @@ from urllib.parse import quote, unquote
 from fsspec.utils import glob_translate
 
 from parsimony.errors import InputError
-from pipeline.locations import without_secrets
+from pipeline.locations import is_http, without_secrets
 from pipeline.reading import is_json_or_parquet
 from pipeline.sources.context import some
 from pipeline.sources.fetcher import Fetcher, local_path
-from pipeline.sources.remote import is_http
 from pipeline.sources.retries import UnavailableError
 
 _DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)

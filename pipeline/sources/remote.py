@@ -8,15 +8,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pipeline.config import DownloadsConfig
-from pipeline.locations import open_filesystem
+from pipeline.locations import is_http, open_filesystem
 from pipeline.sources.retries import Retrier
 from pipeline.sources.web_answers import download_whole
 
 T = TypeVar("T")
-
-
-def is_http(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
 
 
 def host_of(url: str) -> str:

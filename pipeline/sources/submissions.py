@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from parsimony.errors import InputError
 from pipeline.benchmark import Attempt
 from pipeline.config import SubmissionConfig
-from pipeline.locations import without_secrets
+from pipeline.locations import is_http, without_secrets
 from pipeline.reading import InputFile, composed
 from pipeline.sources import swebench
 from pipeline.sources.context import Context
@@ -17,7 +17,6 @@ from pipeline.sources.outcomes import Key, Outcomes
 from pipeline.sources.patches import find_patches, unavailable_because
 from pipeline.sources.places import base_name, data_files, expand, is_data_file, is_paperwork, join, parent, stem
 from pipeline.sources.predictions import holds_predictions
-from pipeline.sources.remote import is_http
 from pipeline.sources.retries import UnavailableError
 from pipeline.sources.verdicts import apply_reports, apply_summary, read_summaries
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from parsimony.errors import InputError, ParsimonyError
-from pipeline.locations import Folder
+from pipeline.locations import Folder, is_http
 from pipeline.store.digests import Digests
 from pipeline.store.shards import SHARD_FOLDER
 
@@ -109,7 +109,7 @@ def read_manifest(folder: Folder) -> Manifest:
     data = folder.read(MANIFEST)
     if data is not None:
         return parse_manifest(data, f"{folder}/{MANIFEST}")
-    if not folder.url.startswith("http") and (folder.names(LEASE_FOLDER) or folder.names(SHARD_FOLDER)):
+    if not is_http(folder.url) and (folder.names(LEASE_FOLDER) or folder.names(SHARD_FOLDER)):
         raise UnfinishedRunError(
             f"the run at {folder} is unfinished: it has no {MANIFEST} yet. "
             "If it is no longer running, repeat the command that started it."

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from parsimony.errors import InputError
 from pipeline.benchmark import HUMAN
-from pipeline.locations import PARTIAL_SUFFIX, Folder, StorageError
+from pipeline.locations import PARTIAL_SUFFIX, Folder, StorageError, is_http
 from pipeline.store.digests import GROUPS, DigestTally, headline
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import (
@@ -40,7 +40,7 @@ def write_run(folder: Folder, description: Description, shards: Iterable[pa.Tabl
 
 def check_replaceable(folder: Folder, kind: str) -> None:
     """Refuse to overwrite what a rerun could not have made: another kind of run, or someone else's file."""
-    if folder.url.startswith(("http://", "https://")):
+    if is_http(folder.url):
         raise InputError(f"cannot write a run to {folder}. Give --out a folder or an object store's URL.")
     if folder.is_local and os.path.isfile(folder.root):
         raise InputError(f"{folder} is a file. Give --out a folder.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pyarrow as pa
 
 from pipeline.benchmark import HUMAN
-from pipeline.locations import Folder, StorageError
+from pipeline.locations import Folder, StorageError, is_http
 from pipeline.query.notices import incompleteness
 from pipeline.store.digests import GROUPS, HEADLINE_GROUPS, Digests, DigestTally, headline
 from pipeline.store.manifest import (
@@ -154,7 +154,7 @@ class CheckedRun:
             self._problem("changed", CHECKSUMS, "it does not list the shards as the manifest does")
 
     def _look_for_strays(self) -> None:
-        if not self.folder.url.startswith(("http://", "https://")):
+        if not is_http(self.folder.url):
             with suppress(StorageError):  # a bucket may allow reading but not listing
                 for name in sorted(set(self.folder.names(SHARD_FOLDER)) - {s.path for s in self.manifest.shards}):
                     if not name.endswith((".DS_Store", "Thumbs.db")):

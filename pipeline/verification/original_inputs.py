@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
-from parsimony.cache_folder import default_cache
+from parsimony.cache_folder import resolve_cache
 from parsimony.errors import InputError
 from parsimony.scope import Scope
 from pipeline.benchmark import Benchmark
@@ -58,7 +58,7 @@ class OriginalInputs:
 @contextmanager
 def original_inputs(manifest: Manifest, where: Whereabouts) -> Iterator[OriginalInputs]:
     """Downloads are made afresh, unless `where` is offline."""
-    cache = (where.cache or default_cache()).expanduser()
+    cache = resolve_cache(where.cache)
     with _advice(manifest, where):
         benchmark, bases, parsers = _load(manifest, where, cache)
     with closing(Staging(benchmark.tasks, cache)) as staging:

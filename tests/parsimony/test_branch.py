@@ -4,7 +4,7 @@ from unittest.mock import patch
 import pytest
 
 from parsimony import Scope, measure
-from parsimony.branch import change_patches, measure_change
+from parsimony.branch import change_patches, measure_patch, team_scope
 from parsimony.git import Repository
 from tests.support import commit, git
 from tests.support.histories import assignments, lose_blob
@@ -16,7 +16,8 @@ def generated(count):
 
 def measured(repo, scope=None):
     with Repository(repo) as repository:
-        return measure_change(repository, "HEAD~1", "HEAD", scope)
+        patches = change_patches(repository, "HEAD~1", "HEAD", scope)
+        return [measure_patch(repository, "HEAD~1", each, team_scope(scope)) for each in patches]
 
 
 def of_change(repo, before, after, scope=None):

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from parsimony.cache_folder import default_cache
+from parsimony.cache_folder import resolve_cache
 from parsimony.errors import MissingPrerequisiteError, ParsimonyError
 
 VERSION = "5.9.3"
@@ -49,7 +49,7 @@ class Location(NamedTuple):
 
     @property
     def cached(self) -> Path:
-        return (self.cache or default_cache()).expanduser().absolute() / "parsers" / f"typescript-{VERSION}"
+        return resolve_cache(self.cache) / "parsers" / f"typescript-{VERSION}"
 
     @property
     def command(self) -> str:
