@@ -1,8 +1,8 @@
 """Measures how much code one change adds."""
 
-from parsimony.errors import BaseUnavailableError
-from parsimony.measurement import Measurement
+from parsimony.core.errors import BaseUnavailableError
+from parsimony.core.measurement import Measurement
+from parsimony.core.scope import Scope
 from parsimony.measuring import measure
-from parsimony.scope import Scope
 
 __all__ = ["BaseUnavailableError", "Measurement", "Scope", "measure"]

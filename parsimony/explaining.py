@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from parsimony.alignment import kept_runs
-from parsimony.comparing import ComparedFile
-from parsimony.languages.base import VALUE_MARK, Units
-from parsimony.measurement import printable
+from parsimony.core.alignment import kept_runs
+from parsimony.core.changes import VALUE_MARK
+from parsimony.core.measurement import printable
+from parsimony.languages.base import Units
+from parsimony.languages.comparing import ComparedFile
 
 
 class ExplainedUnit(NamedTuple):

@@ -8,19 +8,18 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from parsimony.caching import clear_caches
-from parsimony.changes import FileChange
-from parsimony.comparing import ComparedFile, Figures, compare_file
-from parsimony.errors import BaseUnavailableError
+from parsimony.core.caching import clear_caches
+from parsimony.core.changes import FileChange
+from parsimony.core.errors import BaseUnavailableError, InvalidPatchError, RefusalError
+from parsimony.core.limits import MAX_PATCH_BYTES
+from parsimony.core.measurement import FileMeasurement, Measurement, printable
+from parsimony.core.scope import Scope
 from parsimony.explaining import FileExplanation, explain_file
-from parsimony.guards import guard, guard_base_paths
+from parsimony.flags import guard, guard_base_paths
 from parsimony.languages import LANGUAGES, get_language
-from parsimony.limits import MAX_PATCH_BYTES
-from parsimony.measurement import FileMeasurement, Measurement, printable
+from parsimony.languages.comparing import ComparedFile, Figures, compare_file
 from parsimony.patches.reading import Section, read_sections
 from parsimony.patches.worktree import ReadBase, Worktree, paths_to_read
-from parsimony.refusals import InvalidPatchError, RefusalError
-from parsimony.scope import Scope
 
 __all__ = ["PreparedPatch", "ReadBase", "clear_caches", "measure", "patch_bytes", "prepare"]
 

@@ -16,19 +16,19 @@ from pathlib import Path
 
 import psutil
 
-from parsimony.cache_folder import default_cache
-from parsimony.changes import split_lines
+from parsimony.core.cache_folder import default_cache
+from parsimony.core.changes import split_lines
+from parsimony.core.errors import SourceSyntaxError
+from parsimony.core.scope import Scope
 from parsimony.languages import LANGUAGES, get_language
 from parsimony.languages.typescript.process import PARSER
 from parsimony.measuring import clear_caches, measure, prepare
 from parsimony.patches.reading import read_sections
 from parsimony.patches.worktree import Worktree
-from parsimony.refusals import SourceSyntaxError
-from parsimony.scope import Scope
-from pipeline.config import load_config
-from pipeline.execution.base_sources import base_source
+from pipeline.cli.output import note, print_rows
 from pipeline.execution.settings import Parsers
-from pipeline.output import note, print_rows
+from pipeline.io.config_files import load_config
+from pipeline.operations.base_sources import base_source
 from pipeline.sources import load_benchmark
 
 KEPT_SHARE = 0.8

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parsimony import Measurement, Scope
-from parsimony.cache_folder import default_cache
-from parsimony.errors import ParsimonyError
+from parsimony.core.cache_folder import default_cache
+from parsimony.core.errors import ParsimonyError
 from parsimony.measuring import ReadBase, clear_caches, prepare
-from pipeline.config import load_config
-from pipeline.execution.base_sources import base_source
+from pipeline.io.config_files import load_config
+from pipeline.operations.base_sources import base_source
 from pipeline.sources import load_benchmark
 
 

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pipeline.benchmark import HUMAN
-from pipeline.locations import Folder
+from pipeline.io.locations import Folder
+from pipeline.model.benchmark import HUMAN
 from pipeline.store.manifest import Description
 from pipeline.store.shards import rows_to_table
 from pipeline.store.writer import write_run

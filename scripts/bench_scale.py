@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 import tomli_w
 from timing import Timing, benchmark_parser, repository_flags, time_command
 
-from parsimony.cache_folder import default_cache
+from parsimony.core.cache_folder import default_cache
 from parsimony.measuring import prepare
-from pipeline.config import load_config
-from pipeline.execution.base_sources import base_source
-from pipeline.locations import Folder
+from pipeline.io.config_files import load_config
+from pipeline.io.locations import Folder
+from pipeline.operations.base_sources import base_source
 from pipeline.sources import load_benchmark
 from pipeline.store.manifest import read_manifest
 

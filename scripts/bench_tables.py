@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from pipeline.config import config_from_manifest
+from pipeline.io.config_files import config_from_manifest
 from pipeline.sources import load_benchmark
 
 TASKS = 500

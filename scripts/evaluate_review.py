@@ -15,14 +15,14 @@ from typing import Any
 
 import click
 
-from parsimony.errors import InputError, ParsimonyError
-from parsimony.git import Repository, run_git
+from parsimony.core.errors import InputError, ParsimonyError
+from parsimony.git.repository import Repository, run_git
 from parsimony.review.change import Change
 from parsimony.review.reviewing import Request, review_change
 from parsimony.review.settings import load_settings
 from parsimony.review.standard import REVIEWER_FILE
 from parsimony.review.verdict import Finding, ReviewError, Revision
-from pipeline.output import FORMATS, note, print_rows
+from pipeline.cli.output import FORMATS, note, print_rows
 
 SLACK = 1  # lines by which a finding may miss the planted ones
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import click
 import numpy as np
 
-from pipeline.locations import Folder
-from pipeline.output import print_rows
+from pipeline.cli.output import print_rows
+from pipeline.io.locations import Folder
 from pipeline.query import load_run
 from pipeline.store.manifest import Description
 from pipeline.store.shards import rows_to_table

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 import parsimony
 import pipeline
 from pipeline.cli import main
-from pipeline.config import Config
+from pipeline.model.config import Config
 from tests.support import ROOT
 
 STORED_RUN = ROOT / "tests/pipeline/store/stored/format-1"

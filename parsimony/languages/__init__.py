@@ -3,10 +3,10 @@
 from functools import cache
 from importlib import import_module
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
+from parsimony.core.exclusion import path_exclusion
+from parsimony.core.scope import Scope
 from parsimony.languages.base import Language
-from parsimony.languages.exclusion import path_exclusion
-from parsimony.scope import Scope
 
 # A track's name, and the module of this package and the attribute that hold its `Language`.
 _REGISTRY = {

@@ -1,16 +1,13 @@
 """What measuring asks of a language: scope rules, and a file's units."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from parsimony.changes import FileChange
+from parsimony.core.changes import FileChange
+from parsimony.core.scope import ScopeRules
 
-# A label is a shape, then VALUE_MARK and a value if the unit has one: "Name\tx", "BinOp Add". No shape holds the mark.
-# Structural churn compares shapes, and the words in values are the names that the code refers to.
-VALUE_MARK = "\t"
 BLOCK_END = "block end"
 
 
@@ -47,23 +44,6 @@ class Comparison(NamedTuple):
     # The labels to align in their place, if `before` and `after` also leave out what lies between the edits.
     aligned: tuple[Sequence[str], Sequence[str]] | None = None
     is_whole: bool = False  # whether both are sure to leave nothing out
-
-
-@dataclass(frozen=True)
-class ScopeRules:
-    """Which files a track measures. The tables are in lower case, and are matched with the lower-cased path."""
-
-    extensions: tuple[str, ...]  # with the dot
-    borrowed_extensions: tuple[str, ...] = ()  # another language's, taken unless `Scope.own_extensions_only`
-    parts: frozenset[str] = frozenset()  # excluded folder or file names, at any depth
-    part_exceptions: tuple[tuple[str, re.Pattern[str]], ...] = ()  # the part excludes no path that starts like this
-    first_parts: frozenset[str] = frozenset()
-    names: frozenset[str] = frozenset()
-    name_prefixes: tuple[str, ...] = ()
-    name_suffixes: tuple[str, ...] = ()
-    name_patterns: tuple[re.Pattern[str], ...] = ()  # searched for in the name as written: add re.IGNORECASE if wanted
-    excludes_new_root_files: bool = False
-    generated: re.Pattern[str] | None = None  # matched at the start of each of the base's first 20 lines
 
 
 class Language(ABC):

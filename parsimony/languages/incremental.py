@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Set
 from dataclasses import replace
 
-from parsimony.caching import BoundedCache
-from parsimony.changes import FileChange
+from parsimony.core.caching import BoundedCache
+from parsimony.core.changes import FileChange
+from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.languages.base import Comparison, Language, Units
 from parsimony.languages.outline import Outlined, blanked, plan_cuts, spliced, worth_cutting
-from parsimony.refusals import SourceSyntaxError, TooLargeError
 
 _CACHE_BYTES = 128 * 2**20
 _BYTES_PER_UNIT = 150  # its label, its line, and its share of the outline

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from parsimony.changes import Edit
+from parsimony.core.changes import Edit
+from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import Definition, Units
-from parsimony.limits import MAX_DEPTH
 
 MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from parsimony.languages.base import ScopeRules
+from parsimony.core.scope import ScopeRules
 
 _PARTS = """
     test tests __tests__ __mocks__ testdata test_data fixtures coverage benchmarks examples doc docs documentation

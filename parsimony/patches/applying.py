@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from parsimony.changes import Edit, split_lines
+from parsimony.core.changes import Edit, split_lines
+from parsimony.core.errors import DoesNotApplyError
 from parsimony.patches.hunks import Hunk
 from parsimony.patches.reading import Section
 from parsimony.patches.text import Text
-from parsimony.refusals import DoesNotApplyError
 
 _MAX_FUZZ = 3
 _CONTEXT, _DELETED, _ADDED, _NO_NEWLINE = b" -+\\"

@@ -2,8 +2,8 @@
 
 import re
 
-from parsimony.limits import MAX_PATH_LENGTH
-from parsimony.refusals import InvalidPatchError
+from parsimony.core.errors import InvalidPatchError
+from parsimony.core.limits import MAX_PATH_LENGTH
 
 NULL = "/dev/null"
 RELATIVE_NULL = "dev/null"  # what is left of `a/dev/null`

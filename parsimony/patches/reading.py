@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from parsimony.core.errors import InvalidPatchError
 from parsimony.patches import damage
 from parsimony.patches.hunks import FILE_HEADER, Hunk, read_hunk
 from parsimony.patches.paths import (
@@ -16,7 +17,6 @@ from parsimony.patches.paths import (
     safe_path,
     without_prefixes,
 )
-from parsimony.refusals import InvalidPatchError
 
 _LANDMARK = re.compile(rb"^(?:diff --git |@@|--- .*\n\+\+\+ .*\n(?=@@)|Binary files .* differ\r?$)", re.MULTILINE)
 _GIT_HEADER = re.compile(

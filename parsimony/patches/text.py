@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from parsimony.changes import split_lines
-from parsimony.limits import MAX_FILE_BYTES, MAX_FILE_LINES
-from parsimony.refusals import TooLargeError
+from parsimony.core.changes import split_lines
+from parsimony.core.errors import TooLargeError
+from parsimony.core.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 
 
 class Text:

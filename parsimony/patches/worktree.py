@@ -4,19 +4,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from parsimony.alignment import Kept, kept_runs
-from parsimony.caching import BoundedCache
-from parsimony.changes import Edit, FileChange
-from parsimony.languages.base import ScopeRules
-from parsimony.languages.exclusion import GENERATED, content_exclusion, creation_exclusion, path_exclusion
-from parsimony.limits import MAX_HUNKS, MAX_REPEATED_BYTES, MAX_SOURCE_BYTES
+from parsimony.core.alignment import Kept, kept_runs
+from parsimony.core.caching import BoundedCache
+from parsimony.core.changes import Edit, FileChange
+from parsimony.core.errors import DoesNotApplyError, TooLargeError
+from parsimony.core.exclusion import GENERATED, content_exclusion, creation_exclusion, path_exclusion
+from parsimony.core.limits import MAX_HUNKS, MAX_REPEATED_BYTES, MAX_SOURCE_BYTES
+from parsimony.core.scope import Scope, ScopeRules
 from parsimony.patches.applying import apply_section
 from parsimony.patches.hunks import Hunk
 from parsimony.patches.paths import RELATIVE_NULL
 from parsimony.patches.reading import Section
 from parsimony.patches.text import Text
-from parsimony.refusals import DoesNotApplyError, TooLargeError
-from parsimony.scope import Scope
 
 ReadBase = Callable[[str], bytes | None]
 

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from parsimony.errors import InputError
-from parsimony.git import Repository
+from parsimony.core.errors import InputError
+from parsimony.git.repository import Repository
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from parsimony.measurement import Measurement
+from parsimony.core.measurement import Measurement
 from parsimony.review.checkout import CommandResult
 from parsimony.review.tools import SUBMIT
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from parsimony.attribution import attribute, same_model
-from parsimony.branch import change_patches, measure_patch, team_scope
-from parsimony.commits.patches import LanguagePatch
-from parsimony.errors import MissingPrerequisiteError
-from parsimony.git import Repository
-from parsimony.measurement import Measurement
+from parsimony.core.errors import MissingPrerequisiteError
+from parsimony.core.measurement import Measurement
+from parsimony.git.attribution import attribute, same_model
+from parsimony.git.branch import change_patches, measure_patch, team_scope
+from parsimony.git.patches import LanguagePatch
+from parsimony.git.repository import Repository
 from parsimony.review.base_files import BaseFiles
 from parsimony.review.diff import FileDiff, diff_files
 from parsimony.review.rounds import current_branch

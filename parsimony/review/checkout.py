@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from parsimony.review.snapshot import EXECUTABLE, LINK, SUBMODULE, Snapshot
 from parsimony.review.withholding import withhold
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from parsimony.measurement import Measurement
+from parsimony.core.measurement import Measurement
 from parsimony.review.rounds import ROUNDS, Review
 from parsimony.review.settings import FailOn
 from parsimony.review.verdict import Finding

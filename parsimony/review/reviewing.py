@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from parsimony.review.base_files import Document
 from parsimony.review.briefing import Briefing
 from parsimony.review.budget import Budget, estimate_tokens

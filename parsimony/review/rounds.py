@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from parsimony.errors import InputError, ParsimonyError
-from parsimony.git import GitError, Repository
+from parsimony.core.errors import InputError, ParsimonyError
+from parsimony.git.repository import GitError, Repository
 from parsimony.review.base_files import Document
 from parsimony.review.budget import Usage
 from parsimony.review.settings import FailOn

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from parsimony.review.base_files import BaseFiles, Document
 
 Provider = Literal["anthropic", "openai", "none"]

@@ -4,7 +4,7 @@ import codecs
 import re
 from typing import NamedTuple
 
-from parsimony.git import Repository
+from parsimony.git.repository import Repository
 
 LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 

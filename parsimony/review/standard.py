@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from parsimony.review.base_files import BaseFiles, Document
 
 REVIEWER_FILE = ".claude/agents/diff-reviewer.md"

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from parsimony.errors import BaseUnavailableError
-from parsimony.git import GitError, run_git
+from parsimony.core.errors import BaseUnavailableError
+from parsimony.git.repository import GitError, run_git
 from parsimony.review.snapshot import LINK, Snapshot, lines_of, shown_path
 from parsimony.review.verdict import Revision, Verdict, describe
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from parsimony.errors import ParsimonyError
+from parsimony.core.errors import ParsimonyError
 
 Severity = Literal["blocker", "should-fix", "nit"]
 Revision = Literal["head", "base"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from parsimony.errors import ParsimonyError
+from parsimony.core.errors import ParsimonyError
 
 COMMANDS = {
     "run": "run",
@@ -58,8 +58,8 @@ class _Commands(click.Group):
 
 
 def _complain(message: str) -> None:
-    from pipeline.locations import without_secrets
-    from pipeline.output import note
+    from pipeline.cli.output import note
+    from pipeline.model.addresses import without_secrets
 
     note(f"Error: {without_secrets(message)}")
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from pipeline.bundling.index import CONFIG
-from pipeline.bundling.writer import write_bundle
 from pipeline.cli.input_options import input_options
-from pipeline.locations import Folder
-from pipeline.output import note
-from pipeline.verification.original_inputs import Whereabouts
+from pipeline.cli.output import note
+from pipeline.io.locations import Folder
+from pipeline.operations.bundle import write_bundle
+from pipeline.operations.original_inputs import InputOverrides
+from pipeline.repos.bundle import CONFIG
 
 
 @click.command()
@@ -19,6 +19,6 @@ from pipeline.verification.original_inputs import Whereabouts
 def command(url: str, out: str, **whereabouts: Any) -> None:
     """Write everything that is needed to repeat a run offline."""
     folder = Folder(out)
-    index, size = write_bundle(Folder(url), folder, Whereabouts(**whereabouts))
+    index, size = write_bundle(Folder(url), folder, InputOverrides(**whereabouts))
     note(f"Wrote {size / 1e6:,.1f} MB to {folder}. `parsimony run {folder}/{CONFIG}` repeats the run.")
     note(f"Digest: {index.digest}")

@@ -2,8 +2,9 @@
 
 import click
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from pipeline.cli.options import format_option
+from pipeline.cli.output import print_rows
 from pipeline.cli.showing import (
     FOR_READING,
     check_guardable,
@@ -19,7 +20,7 @@ from pipeline.cli.showing import (
     whole_run,
 )
 from pipeline.cli.variant_options import LARGEST_COUNT
-from pipeline.output import Row, print_rows
+from pipeline.model.row import Row
 from pipeline.query.comparison import compare, coverage_warnings
 from pipeline.query.notices import pair_warnings
 

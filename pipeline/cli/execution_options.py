@@ -2,9 +2,9 @@
 
 import click
 
+from pipeline.cli.output import note
 from pipeline.execution.runner import RunResult
 from pipeline.execution.settings import ATTEMPT_SECONDS
-from pipeline.output import note
 
 workers_option = click.option(
     "--workers",

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import click
 
-from parsimony.errors import InputError, MissingPrerequisiteError
+from parsimony.core.errors import InputError, MissingPrerequisiteError
 from parsimony.languages import LANGUAGES
 from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
 from pipeline.cli.history_tables import show_history
 from pipeline.cli.options import cache_option, format_option
+from pipeline.cli.output import note
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Parsers, Settings
-from pipeline.history.config import HistoryConfig, HistorySpec, Override, load_history_config
-from pipeline.history.dates import period
-from pipeline.history.overrides import read_overrides
-from pipeline.history.source import History
-from pipeline.locations import without_secrets
-from pipeline.output import note
+from pipeline.model.addresses import without_secrets
 from pipeline.query import load_run
+from pipeline.sources.history.config import HistoryConfig, HistorySpec, Override, load_history_config
+from pipeline.sources.history.dates import period
+from pipeline.sources.history.overrides import read_overrides
+from pipeline.sources.history.source import History
 
 
 def _period_end(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from pipeline.cli.output import print_rows
 from pipeline.cli.showing import FOR_READING, languages_of, say, span
-from pipeline.history.labels import BOT
-from pipeline.output import Row, print_rows
+from pipeline.model.row import Row
 from pipeline.query import Run
 from pipeline.query.database import stream_rows
 from pipeline.query.notices import CAUTION
+from pipeline.sources.history.labels import BOT
 
 _RECENT_MONTHS = 6
 

@@ -3,11 +3,11 @@
 import click
 
 from pipeline.cli.options import format_option
+from pipeline.cli.output import note
 from pipeline.cli.rank import show_run
-from pipeline.importing.importer import import_files
-from pipeline.locations import Folder
-from pipeline.output import note
-from pipeline.sources.places import base_name
+from pipeline.io.downloads.places import base_name
+from pipeline.io.locations import Folder
+from pipeline.published.importer import import_files
 
 
 @click.command()

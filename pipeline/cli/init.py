@@ -6,13 +6,14 @@ from pathlib import Path
 
 import click
 
-from parsimony.cache_folder import default_cache
-from parsimony.errors import InputError
-from pipeline.config import DownloadsConfig, parse_config
-from pipeline.locations import write_atomically
-from pipeline.output import note
+from parsimony.core.cache_folder import default_cache
+from parsimony.core.errors import InputError
+from pipeline.cli.output import note
+from pipeline.io.config_files import parse_config
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.locations import write_atomically
+from pipeline.model.config import DownloadsConfig
 from pipeline.sources import load_benchmark
-from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.starter import draft_config, find_tasks_here
 
 

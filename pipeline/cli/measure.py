@@ -5,20 +5,20 @@ from typing import BinaryIO
 
 import click
 
-from parsimony.branch import change_patches, check_paths, files_of, measure_patch, team_scope
-from parsimony.commits.patches import LanguagePatch
-from parsimony.git import Repository
+from parsimony.core.errors import InvalidPatchError
+from parsimony.core.limits import MAX_PATCH_BYTES
+from parsimony.core.scope import Scope
+from parsimony.git.branch import change_patches, check_paths, files_of, measure_patch, team_scope
+from parsimony.git.patches import LanguagePatch
+from parsimony.git.repository import Repository
 from parsimony.languages import in_scope_by_path, language_of_path
-from parsimony.limits import MAX_PATCH_BYTES
 from parsimony.measuring import prepare
 from parsimony.patches.reading import Section, read_sections
-from parsimony.refusals import InvalidPatchError
-from parsimony.scope import Scope
 from pipeline.cli.measure_output import Measured, show, within_budget
 from pipeline.cli.options import cache_option, format_option
+from pipeline.cli.output import note
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.execution.settings import Parsers
-from pipeline.output import note
 
 
 @click.command()

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import click
 
+from parsimony.core.measurement import Measurement
 from parsimony.explaining import FileExplanation
-from parsimony.measurement import Measurement
-from pipeline.output import Row, escape_markdown, escape_terminal, note, print_rows
+from pipeline.cli.output import escape_markdown, note, print_rows
+from pipeline.io.escaping import escape_terminal
+from pipeline.model.row import Row
 
 _FIGURES = ("net_units", "units_added", "units_deleted", "churn", "complexity_delta", "files_changed")
 _COLUMNS = ["language", *(field.name for field in fields(Measurement) if field.name != "language")]

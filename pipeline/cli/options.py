@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.output import FORMATS
+from pipeline.cli.output import FORMATS
 
 format_option = click.option(
     "--format",

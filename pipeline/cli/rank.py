@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from pipeline.cli.options import format_option
+from pipeline.cli.output import note, print_rows
 from pipeline.cli.rank_tables import print_all_languages, print_board
 from pipeline.cli.showing import (
     FOR_READING,
@@ -21,10 +22,10 @@ from pipeline.cli.showing import (
     whole_run,
 )
 from pipeline.cli.variant_options import min_peers_option, min_tasks_option
-from pipeline.output import Row, escape_terminal, note, print_rows
+from pipeline.io.escaping import escape_terminal
+from pipeline.model.row import RETRIED_STATUSES, STATUSES, Row
 from pipeline.query import Run, Variant
-from pipeline.query.notices import STATUSES, incompleteness
-from pipeline.store.schema import RETRIED_STATUSES
+from pipeline.query.notices import incompleteness
 
 ALL_LANGUAGES = "all"
 _COMMONEST_FAILURE = """

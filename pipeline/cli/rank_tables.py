@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pipeline.cli.output import print_rows
 from pipeline.cli.showing import percent, say, span, tenths, titled
-from pipeline.output import Row, print_rows
+from pipeline.model.row import Row
 from pipeline.query import Run, Variant
 from pipeline.query.notices import CAVEATS, unstated_harnesses
 

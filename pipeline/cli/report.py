@@ -4,11 +4,12 @@ import os
 
 import click
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
+from pipeline.cli.output import note
 from pipeline.cli.showing import whole_run
 from pipeline.cli.variant_options import LARGEST_COUNT, min_peers_option, min_tasks_option
-from pipeline.locations import Folder, is_url, without_secrets
-from pipeline.output import note
+from pipeline.io.locations import Folder
+from pipeline.model.addresses import is_url, without_secrets
 from pipeline.query import Variant
 from pipeline.report import Limits, page_contents, render
 

@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 import click
 
-from parsimony.git import Repository
+from parsimony.git.repository import Repository
 from parsimony.review.change import Change
 from parsimony.review.reviewing import Request, review_change
 from parsimony.review.settings import FailOn, Provider, Settings, load_settings
 from parsimony.review.standard import REVIEWER_FILE, write_definition
+from pipeline.cli.output import note
 from pipeline.cli.review_output import REVIEW_FORMATS, show
-from pipeline.output import note
 
 _FILE = click.Path(path_type=Path, readable=False)  # what is on disk does not matter if it is read from the base
 

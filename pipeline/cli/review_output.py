@@ -13,7 +13,9 @@ from parsimony.review.briefing import figures
 from parsimony.review.outcome import Outcome
 from parsimony.review.rounds import ROUNDS, Review
 from parsimony.review.verdict import Finding
-from pipeline.output import FORMATS, Row, escape_markdown, escape_terminal, note, print_rows
+from pipeline.cli.output import FORMATS, escape_markdown, note, print_rows
+from pipeline.io.escaping import escape_terminal
+from pipeline.model.row import Row
 
 REVIEW_FORMATS = (*FORMATS, "rdjsonl")
 

@@ -3,20 +3,20 @@ from pathlib import Path
 
 import click
 
-from parsimony.cache_folder import default_cache
-from parsimony.errors import InputError
-from pipeline.benchmark import Benchmark
+from parsimony.core.cache_folder import default_cache
+from parsimony.core.errors import InputError
 from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
 from pipeline.cli.options import cache_option, format_option
+from pipeline.cli.output import note, print_rows
 from pipeline.cli.rank import show_run
-from pipeline.config import load_config
-from pipeline.execution.base_sources import base_source
 from pipeline.execution.ray_session import address_of_enclosing_job
 from pipeline.execution.runner import forecast, run_benchmark
 from pipeline.execution.settings import Parsers, Settings
 from pipeline.execution.versions import PYTHON_MINOR
-from pipeline.locations import without_secrets
-from pipeline.output import note, print_rows
+from pipeline.io.config_files import load_config
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Benchmark
+from pipeline.operations.base_sources import base_source
 from pipeline.sources import load_benchmark
 
 

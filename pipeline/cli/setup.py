@@ -4,7 +4,7 @@ import click
 
 from parsimony.languages.typescript.package import VERSION, install
 from pipeline.cli.options import cache_option
-from pipeline.output import note
+from pipeline.cli.output import note
 
 
 @click.command()

@@ -10,12 +10,14 @@ from difflib import get_close_matches
 import click
 import duckdb
 
-from parsimony.errors import InputError, ParsimonyError
-from pipeline.locations import StorageError, is_http
-from pipeline.output import UNKNOWN, escape_markdown_paragraph, escape_terminal, note
+from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.cli.output import UNKNOWN, escape_markdown_paragraph, note
+from pipeline.io.escaping import escape_terminal
+from pipeline.io.locations import StorageError
+from pipeline.model.addresses import is_http
 from pipeline.query import Run, load_run
 from pipeline.query.notices import incompleteness, provenance, qualifiers
-from pipeline.store.lease import Mark, read_marks
+from pipeline.store.lease import Heartbeat, read_heartbeats
 from pipeline.store.manifest import SubmissionEntry
 
 FOR_READING = ("table", "markdown")  # the other formats hold one list of rows, and nothing else
@@ -59,9 +61,9 @@ def whole_run(url: str) -> Iterator[Run]:
         raise ParsimonyError(incompleteness(run.manifest))
 
 
-def _marks(run: Run) -> list[Mark]:
+def _marks(run: Run) -> list[Heartbeat]:
     with suppress(StorageError):  # a bucket may allow reading but not listing
-        return [] if is_http(run.folder.url) else read_marks(run.folder)
+        return [] if is_http(run.folder.url) else read_heartbeats(run.folder)
     return []
 
 

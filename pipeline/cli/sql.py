@@ -5,10 +5,11 @@ import sys
 import click
 import duckdb
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from pipeline.cli.options import format_option
+from pipeline.cli.output import note, print_rows
 from pipeline.cli.showing import FOR_READING, opened
-from pipeline.output import escape_terminal, note, print_rows
+from pipeline.io.escaping import escape_terminal
 from pipeline.query import Run
 from pipeline.query.database import stream_rows
 from pipeline.query.notices import incompleteness

@@ -9,12 +9,13 @@ import click
 import pyarrow as pa
 
 from pipeline.cli.options import format_option
+from pipeline.cli.output import print_rows
 from pipeline.cli.showing import FOR_READING, say, titled, whole_run
-from pipeline.locations import Folder
-from pipeline.output import Row, print_rows
+from pipeline.io.locations import Folder
+from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run
-from pipeline.query.notices import CONTRADICTIONS, STATUSES
-from pipeline.store.lease import read_marks
+from pipeline.query.notices import CONTRADICTIONS
+from pipeline.store.lease import read_heartbeats
 from pipeline.store.manifest import UnfinishedRunError
 from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact
 
@@ -122,6 +123,6 @@ def _progress(folder: Folder) -> list[Row]:
     stored = {"section": "progress", "complete": False, "shards": shards, "rows_stored": rows}
     marks = [
         {"host": mark.host, "rows_done": mark.rows_done, "rows_planned": mark.rows_planned or None}
-        for mark in read_marks(folder)
+        for mark in read_heartbeats(folder)
     ]
     return [stored | mark for mark in marks or [dict.fromkeys(("host", "rows_done", "rows_planned"))]]

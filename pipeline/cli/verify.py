@@ -4,15 +4,15 @@ from typing import Any
 
 import click
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from pipeline.cli.execution_options import workers_option
 from pipeline.cli.input_options import input_options
 from pipeline.cli.options import format_option
 from pipeline.cli.verify_report import print_report
-from pipeline.locations import Folder
-from pipeline.verification.original_inputs import Whereabouts
-from pipeline.verification.recomputing import Sampling
-from pipeline.verification.verifier import Request, verify
+from pipeline.io.locations import Folder
+from pipeline.operations.original_inputs import InputOverrides
+from pipeline.operations.recomputing import Sampling
+from pipeline.operations.verify import Request, verify
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -53,7 +53,7 @@ def command(
     if more and not against:
         raise InputError(f"verify takes one RUN. To compare it with {more[0]}, put --against before that.")
     sampling = None if recompute is None else Sampling(_sample_size(recompute), seed, workers)
-    report = verify(Folder(url), Request([*against, *more], language, sampling, Whereabouts(**whereabouts), limit))
+    report = verify(Folder(url), Request([*against, *more], language, sampling, InputOverrides(**whereabouts), limit))
     print_report(report, output_format)
     if not report.passed:
         raise SystemExit(1)

@@ -5,11 +5,12 @@ from importlib.metadata import version
 
 import click
 
+from pipeline.cli.output import escape_markdown, print_rows
 from pipeline.cli.showing import FOR_READING, say
-from pipeline.output import escape_markdown, escape_terminal, print_rows
+from pipeline.io.escaping import escape_terminal
+from pipeline.operations.verify import Report
+from pipeline.published.results import Check, Row
 from pipeline.query.notices import provenance
-from pipeline.verification.results import Check, Row
-from pipeline.verification.verifier import Report
 
 _LIMITS = (
     "Matching hashes show that the files are those that the manifest describes, and no more. Agreement with another "

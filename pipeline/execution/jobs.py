@@ -11,12 +11,12 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from parsimony import Measurement
+from parsimony.core.scope import Scope
 from parsimony.measuring import PreparedPatch, clear_caches, prepare
-from parsimony.scope import Scope
-from pipeline.execution.bases import BaseFiles, BaseSource
 from pipeline.execution.settings import ATTEMPT_SECONDS, Parsers
 from pipeline.execution.versions import PYTHON_MINOR
-from pipeline.store.schema import MEASURED_FIELDS
+from pipeline.model.row import MEASURED_FIELDS
+from pipeline.repos.bases import BaseFiles, BaseSource
 
 Result = tuple[Any, ...]  # the values of RESULT_FIELDS
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from parsimony.errors import InputError, ParsimonyError
-from pipeline.execution.bases import BaseSource
+from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.execution.isolation import measure_isolated
 from pipeline.execution.jobs import Job, JobContext, Result, let_timeouts_kill_this_process, measure_jobs
-from pipeline.execution.ray_session import Surroundings
+from pipeline.execution.ray_session import WorkerEnvironment
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import node_versions
 from pipeline.execution.worker import ShardWork, complete_shard
-from pipeline.locations import Folder
+from pipeline.io.locations import Folder
+from pipeline.repos.bases import BaseSource
 
 _REPOS_TRIED = 5
 
@@ -31,7 +31,7 @@ class ShardAnswer(NamedTuple):
     unreachable: str | None  # why this node could not reach the repository, if that cost rows
 
 
-def run_shard(work: ShardWork, isolate: bool, surroundings: Surroundings | None) -> ShardAnswer | ParsimonyError:
+def run_shard(work: ShardWork, isolate: bool, surroundings: WorkerEnvironment | None) -> ShardAnswer | ParsimonyError:
     if surroundings:
         surroundings.restore()
     let_timeouts_kill_this_process()

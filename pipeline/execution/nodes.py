@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from parsimony.errors import InputError, ParsimonyError
+from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.cli.output import note
 from pipeline.execution.node_tasks import NodeCheck, check_node
 from pipeline.execution.plan import PlannedShard
-from pipeline.locations import Folder
-from pipeline.output import note
+from pipeline.io.locations import Folder
 from pipeline.store.manifest import LEASE_FOLDER
 
 _CHECK_SECONDS = 300

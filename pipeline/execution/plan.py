@@ -6,8 +6,8 @@ from dataclasses import astuple, dataclass
 from functools import cache
 from typing import Any
 
-from parsimony.errors import InputError
-from parsimony.scope import Scope
+from parsimony.core.errors import InputError
+from parsimony.core.scope import Scope
 from pipeline.execution.staging import StagedRow, Staging
 from pipeline.execution.versions import analyzer_version, parsers_of
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 
 # Ray reads some of these when it is imported, so this module imports it late.
 _NO_SECOND_ENVIRONMENT = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
@@ -28,7 +28,7 @@ _LONGEST_SOCKET_FOLDER = 20  # Ray adds about 85 characters, and a socket's path
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class WorkerEnvironment:
     """What a local worker starts without, and needs back for credentials and relative paths."""
 
     home: str
@@ -52,8 +52,8 @@ def loopback_environment() -> Iterator[str]:
 
 
 @contextmanager
-def local_ray(workers: int) -> Iterator[Surroundings]:
-    surroundings = Surroundings(os.path.expanduser("~"), os.getcwd())
+def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
+    surroundings = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
     # A token of its own keeps the machine's other users out of this Ray.
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _LOCAL_TOKEN}
     with (

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from pipeline.execution.plan import Plan
 from pipeline.execution.versions import PYTHON_MINOR
-from pipeline.locations import Folder
-from pipeline.store.schema import RESULT_FIELDS, RETRIED_STATUSES
+from pipeline.io.locations import Folder
+from pipeline.model.row import RESULT_FIELDS, RETRIED_STATUSES
 from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER, decode_shard, read_intact, stem_of
 
 _RESULT_SCHEMA = pa.schema(RESULT_FIELDS)

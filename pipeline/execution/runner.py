@@ -7,9 +7,8 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from itertools import chain
 
-from parsimony.cache_folder import resolve_cache
-from parsimony.scope import Scope
-from pipeline.benchmark import HUMAN, Attempt, Benchmark, Outcome
+from parsimony.core.cache_folder import resolve_cache
+from parsimony.core.scope import Scope
 from pipeline.execution.jobs import Job, JobContext, timeouts_raise, unmeasured
 from pipeline.execution.plan import Plan, PlannedShard
 from pipeline.execution.progress import progress_bar
@@ -18,7 +17,8 @@ from pipeline.execution.settings import Settings
 from pipeline.execution.staging import StagedRow, Staging
 from pipeline.execution.versions import versions
 from pipeline.execution.worker import ShardWork, complete_shard, results_table
-from pipeline.locations import Folder, StorageError
+from pipeline.io.locations import Folder, StorageError
+from pipeline.model.benchmark import HUMAN, Attempt, Benchmark, Outcome
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
 from pipeline.store.writer import check_replaceable, seal

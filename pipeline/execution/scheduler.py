@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from parsimony.errors import ParsimonyError
+from parsimony.core.errors import ParsimonyError
+from pipeline.cli.output import note
 from pipeline.execution.jobs import unmeasured
 from pipeline.execution.node_tasks import NodeCheck, ShardAnswer, run_shard
 from pipeline.execution.nodes import Backlog, Node, Roster, can_be_reached, on_node
 from pipeline.execution.plan import Plan, PlannedShard
-from pipeline.execution.ray_session import Surroundings, joined_ray, local_ray
+from pipeline.execution.ray_session import WorkerEnvironment, joined_ray, local_ray
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import node_versions
 from pipeline.execution.worker import ShardWork, complete_shard
-from pipeline.locations import Folder
-from pipeline.output import note
+from pipeline.io.locations import Folder
 
 _TRIES = 6
 _POLL_SECONDS = 1.0
@@ -52,7 +52,7 @@ class _Scheduler:
         shards: Sequence[PlannedShard],
         build: BuildWork,
         roster: Roster,
-        surroundings: Surroundings | None = None,
+        surroundings: WorkerEnvironment | None = None,
         most_at_once: int | None = None,
     ) -> None:
         self._backlog = Backlog(shards)

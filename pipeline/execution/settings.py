@@ -7,7 +7,7 @@ from pathlib import Path
 from parsimony.languages import LANGUAGES, require
 from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
-from pipeline.execution.bases import BaseSource
+from pipeline.repos.bases import BaseSource
 
 ATTEMPT_SECONDS = 120
 

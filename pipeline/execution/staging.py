@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt, Task
+from parsimony.core.errors import InputError
+from pipeline.model.benchmark import Attempt, Task
 
 
 class StagedRow(NamedTuple):

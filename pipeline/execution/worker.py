@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.execution.jobs import Job, JobContext, Result, measure_jobs
-from pipeline.locations import Folder
-from pipeline.store.schema import INPUT_FIELDS, RESULT_FIELDS, SCHEMA
+from pipeline.io.locations import Folder
+from pipeline.model.row import INPUT_FIELDS, RESULT_FIELDS, SCHEMA
 from pipeline.store.shards import write_shard
 
 Measurer = Callable[[Sequence[Job], JobContext], Iterable[Result]]

@@ -15,9 +15,9 @@ from pipeline.query.resampling import (
     MAX_BUNDLES,
     MIN_TASKS,
     TAIL,
-    Dice,
     Floats,
     Integers,
+    StableRng,
     bundle_numbers,
     drawn_sums,
     ratio_ranges,
@@ -137,7 +137,7 @@ def _drawn_ratios(cells: Cells) -> Floats:
     if len(means) == 1:  # the same draws as below, in one product
         times = times_drawn(bundles, DRAWS, seed=3)
         return ratios(drawn_sums(times, own_pool), drawn_sums(times, baseline_pool))
-    dice = Dice(3)
+    dice = StableRng(3)
     picks = (dice.below(len(own_pool), bundles) for _ in range(DRAWS))
     return np.array([ratios(_sum_of_rows(own_pool, rows), _sum_of_rows(baseline_pool, rows)) for rows in picks])
 
@@ -155,7 +155,7 @@ def _redrawn_means(cells: Cells) -> Floats:
     redraws = min(max(_REDRAW_BUDGET // work, _MIN_REDRAWS), _MAX_REDRAWS)
     starts = np.cumsum(cells.attempts) - cells.attempts
     first, choices = np.repeat(starts, cells.attempts), np.repeat(cells.attempts, cells.attempts)
-    dice = Dice(4)
+    dice = StableRng(4)
     means = np.empty((redraws, len(starts)))
     for redraw in means:
         redraw[:] = np.add.reduceat(cells.sizes[first + dice.below(choices, len(first))], starts) / cells.attempts

@@ -14,13 +14,13 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from parsimony.measurement import FLAGS
-from pipeline.benchmark import HUMAN
-from pipeline.locations import Folder
+from parsimony.core.measurement import FLAGS
+from pipeline.io.locations import Folder
+from pipeline.model.benchmark import HUMAN
+from pipeline.model.row import SCHEMA
 from pipeline.query.functions import register_functions
 from pipeline.query.shard_files import checked_shards
 from pipeline.store.manifest import Manifest, read_manifest
-from pipeline.store.schema import SCHEMA
 
 _TEXT, _TEXTS, _INTEGER = pa.string(), pa.list_(pa.string()), pa.int64()
 _RUN = pa.schema(

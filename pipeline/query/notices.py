@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from pipeline.model.row import RETRIED_STATUSES
 from pipeline.store.manifest import Manifest, SubmissionEntry
-from pipeline.store.schema import RETRIED_STATUSES
 
 CAVEATS = {
     "few_tasks": "it shares fewer than 15 tasks with its peers, and fewer than half the board's",
@@ -13,19 +13,6 @@ CAVEATS = {
     "one_task": "a single task is over a quarter of what it is compared with",
 }
 
-STATUSES = {
-    "out_of_scope": "every file that the patch touches is excluded",
-    "missing_patch": "there is no patch",
-    "invalid_patch": "the text holds no diff, or an unsafe path",
-    "does_not_apply": "the patch does not fit its base",
-    "syntax_error": "a file does not parse, before or after",
-    "too_large": "past a limit of size or nesting",
-    "unsupported_language": "the language has no unit rules",
-    "not_measured": "imported without figures",
-    "base_unavailable": "the repository, commit or file could not be had",
-    "patch_unavailable": "the patch's download failed",
-    "worker_failed": "measuring crashed, or ran out of time or memory",
-}
 
 CONTRADICTIONS = {
     "resolved_without_diff": "resolved, but with no usable diff",

@@ -24,7 +24,7 @@ _WORTH_BLAS = 32  # columns; for fewer, waking its threads costs more than it sa
 _ROUNDING_ERROR = 1e-9
 
 
-class Dice:
+class StableRng:
     """Reads PCG64's raw stream, which NumPy keeps the same between releases, as it does not `Generator`'s methods."""
 
     def __init__(self, seed: int) -> None:
@@ -48,13 +48,13 @@ def bundle_numbers(tasks: int) -> Integers:
     """The bundle of each task. Beyond MAX_BUNDLES, tasks are dealt at random into bundles that are drawn whole."""
     if tasks <= MAX_BUNDLES:
         return np.arange(tasks)
-    return np.argsort(Dice(1).below(2**31, tasks), kind="stable") % MAX_BUNDLES
+    return np.argsort(StableRng(1).below(2**31, tasks), kind="stable") % MAX_BUNDLES
 
 
 @lru_cache(maxsize=1)
 def times_drawn(bundles: int, draws: int, seed: int = 2) -> Floats:
     """Draws x bundles: how often each is picked."""
-    dice, times = Dice(seed), np.empty((draws, bundles))
+    dice, times = StableRng(seed), np.empty((draws, bundles))
     for start in range(0, draws, _DRAWS_AT_ONCE):
         block = times[start : start + _DRAWS_AT_ONCE]
         picks = dice.below(bundles, block.size).reshape(block.shape) + np.arange(len(block))[:, None] * bundles

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.locations import Folder
+from pipeline.io.locations import Folder
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, ShardEntry
 
 _READERS = 8

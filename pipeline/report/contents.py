@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.output import Row
+from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run, Variant, notices
 from pipeline.report.listing import coverage, history, listed_tasks
 from pipeline.report.local_paths import Redactor
@@ -81,7 +81,7 @@ def _description(run: Run, boards: Sequence[Row], redact: Redactor) -> dict[str,
         "notes": notes,
         "boards": boards,
         "submissions": _submissions(run),
-        "meanings": {**notices.CAVEATS, **notices.STATUSES, **notices.CONTRADICTIONS},
+        "meanings": {**notices.CAVEATS, **STATUSES, **notices.CONTRADICTIONS},
     }
 
 

@@ -10,7 +10,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from pipeline.output import escape_terminal
+from pipeline.io.escaping import escape_terminal
 from pipeline.report.contents import Contents
 
 _STYLES = ("base", "controls", "tables", "figures")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pipeline.locations import without_secrets
+from pipeline.model.addresses import without_secrets
 from pipeline.store.manifest import Manifest
 
 _LOCAL = re.compile(r"(?:\w+::)*(?:(?:file|local)://|~?/|[A-Za-z]:[\\/])")

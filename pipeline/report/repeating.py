@@ -6,7 +6,7 @@ from typing import Any
 
 import tomli_w
 
-from pipeline.locations import without_secrets
+from pipeline.model.addresses import without_secrets
 from pipeline.query import Run, Variant
 from pipeline.report.local_paths import Redactor
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pipeline.output import Row
+from pipeline.model.row import Row
 from pipeline.query import Run, Variant
 from pipeline.report.rounding import as_printed
 

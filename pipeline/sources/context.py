@@ -3,13 +3,11 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from parsimony.errors import InputError
-from pipeline.benchmark import HUMAN, Submission, Task
-from pipeline.config import Config, SubmissionConfig
-from pipeline.reading import Record
-from pipeline.sources.fetcher import Fetcher
-
-TASK_ID_NAMES = ["instance_id", "task", "task_name", "instance"]
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.model.benchmark import HUMAN, Submission, Task
+from pipeline.model.config import Config, SubmissionConfig
+from pipeline.model.names import first_names
 
 
 @dataclass
@@ -53,20 +51,10 @@ class Context:
 
     def note_unknown_tasks(self, origin: str, what: str, count: int, examples: Iterable[str]) -> None:
         if count:
-            self.notes.append(f"{origin}: skipped {count} {what} for tasks not in the benchmark ({some(examples)})")
+            self.notes.append(
+                f"{origin}: skipped {count} {what} for tasks not in the benchmark ({first_names(examples)})"
+            )
 
     def note_unknown_among(self, origin: str, what: str, task_ids: Collection[str]) -> None:
         unknown = [task_id for task_id in task_ids if task_id not in self.known_ids]
         self.note_unknown_tasks(origin, what, len(unknown), unknown)
-
-
-def some(names: Iterable[str]) -> str:
-    names = sorted(set(names))
-    return ", ".join(name[:80] for name in names[:3]) + (", ..." if len(names) > 3 else "")
-
-
-def attempt_number(record: Record) -> int:
-    number = record.integer("attempt")
-    if number is not None and not 1 <= number < 2**31:
-        raise record.error("attempt", "is out of range; number the attempts from 1")
-    return number or 1

@@ -8,24 +8,21 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt, Outcome
-from pipeline.config import SubmissionConfig
-from pipeline.locations import is_http
-from pipeline.reading import InputFile, Record, is_blank, read_json, read_records
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import local_path
+from pipeline.io.downloads.places import join
+from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.reading import InputFile, Record, is_blank, read_json, read_records
+from pipeline.model.addresses import is_http
+from pipeline.model.benchmark import Attempt, Outcome
+from pipeline.model.config import SubmissionConfig
+from pipeline.model.names import short_name
 from pipeline.sources.context import Context
-from pipeline.sources.fetcher import local_path
 from pipeline.sources.patches import patch_in, unavailable_because
-from pipeline.sources.places import join
-from pipeline.sources.retries import UnavailableError
 
 _REQUIRED = ["config", "task_name", "trial_name", "outcome"]
 _FIELDS = [*_REQUIRED, "started_at", "has_model_patch", "model", "reasoning_effort", "harness", "cost_usd"]
 _OUTCOMES: dict[str | None, Outcome] = {"pass": "resolved", "fail": "failed"}
-
-
-def short_name(config: str) -> str:
-    return re.sub(r"^(deepswe-v[\d.]+_)?(mini_swe_agent_)?", "", config)
 
 
 class Release:

@@ -6,13 +6,13 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from parsimony.errors import BaseUnavailableError, InputError
-from pipeline.benchmark import Task
-from pipeline.locations import without_secrets
-from pipeline.reading import Record, decode_text
-from pipeline.sources.fetcher import Fetcher
-from pipeline.sources.places import is_hidden, join
-from pipeline.sources.retries import UnavailableError
+from parsimony.core.errors import BaseUnavailableError, InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.downloads.places import is_hidden, join
+from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.reading import Record, decode_text
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Task
 from pipeline.sources.task_fields import task_from
 
 _TASK_FILE = re.compile(r"(tasks/)?[^/]+/task\.toml")
@@ -33,7 +33,7 @@ def from_folder(folder: str, names: list[str], fetcher: Fetcher) -> Iterator[tup
 
 
 def from_commit(url: str, commit: str, fetcher: Fetcher) -> Iterator[tuple[str, Task]]:
-    from pipeline.execution.clones import CloneCache  # pygit2 is slow to import
+    from pipeline.repos.clones import CloneCache  # pygit2 is slow to import
 
     clones, place = CloneCache(url, fetcher.cache, fetcher.offline), f"{without_secrets(url)}@{commit}"
     repo = "_tasks/" + hashlib.sha256(without_secrets(url).encode()).hexdigest()[:16]

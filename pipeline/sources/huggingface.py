@@ -4,13 +4,13 @@ import os
 import re
 from urllib.parse import quote
 
-from parsimony.errors import InputError
-from pipeline.config import TasksConfig
-from pipeline.locations import without_secrets
-from pipeline.reading import read_json
-from pipeline.sources.context import some
-from pipeline.sources.fetcher import Fetcher
-from pipeline.sources.places import is_data_file, stem
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.downloads.places import is_data_file, stem
+from pipeline.io.reading import read_json
+from pipeline.model.addresses import without_secrets
+from pipeline.model.config import TasksConfig
+from pipeline.model.names import first_names
 
 _DATA_SET = re.compile(r"(hf:/|https?://.+?)/datasets/([\w.-]+/[\w.-]+?)(?:@([^/]+))?/?")
 _HUB = "https://huggingface.co"
@@ -42,7 +42,7 @@ def _of_split(files: list[str], config: TasksConfig) -> list[str]:
     chosen = [file for file in data if split_name.fullmatch(stem(file)) or config.split in file.split("/")[:-1]]
     if not chosen:
         raise InputError(
-            f"{without_secrets(config.source)} has no split {config.split!r} among its files ({some(data)}); "
+            f"{without_secrets(config.source)} has no split {config.split!r} among its files ({first_names(data)}); "
             "set `split` under [tasks]"
         )
     return [file for file in chosen if file.endswith(".parquet")] or chosen

@@ -4,15 +4,15 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from parsimony.errors import InputError
-from pipeline.locations import without_secrets
-from pipeline.reading import InputFile, MissingColumnError
-from pipeline.sources.context import some
-from pipeline.sources.fetcher import Fetcher
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.downloads.places import base_name, is_data_file, is_hidden, join, stem
+from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.reading import InputFile, MissingColumnError
+from pipeline.model.addresses import without_secrets
+from pipeline.model.names import first_names
 from pipeline.sources.outcomes import Outcomes, is_run_report
-from pipeline.sources.places import base_name, is_data_file, is_hidden, join, stem
 from pipeline.sources.predictions import holds_predictions
-from pipeline.sources.retries import UnavailableError
 
 DETAILS = "per_instance_details.json"
 _SUMMARIES = (DETAILS, "results/results.json")
@@ -105,7 +105,8 @@ class SubmissionFolder:
         if len(reports) > 1:
             notes.append(
                 f"{without_secrets(self.location)}: merged the outcomes of {len(reports)} files "
-                f"({some(base_name(file.name) for file in reports)}); if only one counts, name it with `outcomes`"
+                f"({first_names(base_name(file.name) for file in reports)}); "
+                "if only one counts, name it with `outcomes`"
             )
         return [*groups, reports] if reports else groups
 
@@ -162,7 +163,7 @@ class SubmissionFolder:
         ]
         if len(found) > 1:
             raise InputError(
-                f"{without_secrets(self.location)} has several predictions files ({some(found)}); "
+                f"{without_secrets(self.location)} has several predictions files ({first_names(found)}); "
                 "name one with `predictions` in the config"
             )
         return found[0] if found else None

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt, Benchmark
-from pipeline.config import Config
-from pipeline.locations import is_http
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.model.addresses import is_http
+from pipeline.model.benchmark import Attempt, Benchmark
+from pipeline.model.config import Config
 from pipeline.sources import deepswe, submissions, swebench, table
 from pipeline.sources.context import Context
-from pipeline.sources.fetcher import Fetcher
 from pipeline.sources.tasks import load_tasks
 
 

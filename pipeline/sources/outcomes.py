@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Outcome
-from pipeline.reading import InputFile, Record, column_key, json_values, read_json, read_records
-from pipeline.sources.context import TASK_ID_NAMES, attempt_number
-
-RESOLVED_NAMES = ["outcome", "is_resolved", "passed", "solved", "success"]
-COST_NAMES = ["cost"]
+from parsimony.core.errors import InputError
+from pipeline.io.reading import InputFile, Record, column_key, json_values, read_json, read_records
+from pipeline.io.reading.fields import COST_NAMES, RESOLVED_NAMES, TASK_ID_NAMES, attempt_number
+from pipeline.model.benchmark import Outcome
 
 Key = tuple[str, int]  # task and attempt
 

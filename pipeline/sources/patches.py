@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt
-from pipeline.locations import without_secrets
-from pipeline.reading import InputFile, read_patch
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import NOT_DOWNLOADED
+from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.reading import InputFile, read_patch
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Attempt
 from pipeline.sources.context import Context
-from pipeline.sources.fetcher import NOT_DOWNLOADED
 from pipeline.sources.layout import Logs, PatchPlace
 from pipeline.sources.outcomes import Key
 from pipeline.sources.predictions import read_predictions
-from pipeline.sources.retries import UnavailableError
 
 
 def find_patches(

@@ -1,10 +1,11 @@
 """Reads one submission's patches from a predictions file."""
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt, Outcome
-from pipeline.reading import InputFile, MissingColumnError, Record, read_json, read_records
-from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
-from pipeline.sources.outcomes import COST_NAMES, Key, is_run_report
+from parsimony.core.errors import InputError
+from pipeline.io.reading import InputFile, MissingColumnError, Record, read_json, read_records
+from pipeline.io.reading.fields import COST_NAMES, TASK_ID_NAMES, attempt_number
+from pipeline.model.benchmark import Attempt, Outcome
+from pipeline.sources.context import Context
+from pipeline.sources.outcomes import Key, is_run_report
 
 _FIELDS = {
     "instance_id": ["task_id", *TASK_ID_NAMES],

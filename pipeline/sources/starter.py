@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from parsimony.errors import InputError
-from pipeline.config import ReposConfig
-from pipeline.locations import is_url
-from pipeline.sources.fetcher import Fetcher
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.downloads.places import is_data_file, join
+from pipeline.model.addresses import is_url
+from pipeline.model.config import ReposConfig
 from pipeline.sources.layout import SubmissionFolder
-from pipeline.sources.places import is_data_file, join
 from pipeline.sources.table import is_table
 
 _TEMPLATE = """\

@@ -4,20 +4,21 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt
-from pipeline.config import SubmissionConfig
-from pipeline.locations import is_http, without_secrets
-from pipeline.reading import InputFile, composed
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import NOT_DOWNLOADED, local_path
+from pipeline.io.downloads.places import base_name, data_files, expand, is_data_file, is_paperwork, join, parent, stem
+from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.reading import InputFile
+from pipeline.model.addresses import is_http, without_secrets
+from pipeline.model.benchmark import Attempt
+from pipeline.model.config import SubmissionConfig
+from pipeline.model.names import composed
 from pipeline.sources import swebench
 from pipeline.sources.context import Context
-from pipeline.sources.fetcher import NOT_DOWNLOADED, local_path
 from pipeline.sources.layout import DETAILS, PatchPlace, SubmissionFolder
 from pipeline.sources.outcomes import Key, Outcomes
 from pipeline.sources.patches import find_patches, unavailable_because
-from pipeline.sources.places import base_name, data_files, expand, is_data_file, is_paperwork, join, parent, stem
 from pipeline.sources.predictions import holds_predictions
-from pipeline.sources.retries import UnavailableError
 from pipeline.sources.verdicts import apply_reports, apply_summary, read_summaries
 
 _GENERIC_NAMES = ("all_preds", "preds", "predictions")

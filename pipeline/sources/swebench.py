@@ -6,12 +6,12 @@ from typing import Any
 
 import yaml
 
-from pipeline.locations import is_http
-from pipeline.reading import read_text
+from pipeline.io.downloads.places import base_name, is_data_file, join, parent
+from pipeline.io.downloads.remote import host_of
+from pipeline.io.reading import read_text
+from pipeline.model.addresses import is_http
 from pipeline.sources.context import Context
 from pipeline.sources.layout import INDEX_FILES, Logs, PatchPlace, SubmissionFolder
-from pipeline.sources.places import base_name, is_data_file, join, parent
-from pipeline.sources.remote import host_of
 from pipeline.sources.task_fields import repo_name
 
 # A submitter wrote these addresses, so they may not lead to this machine's files or to another protocol.

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt
-from pipeline.config import SubmissionConfig
-from pipeline.reading import InputFile, MissingColumnError, Record, read_records
-from pipeline.sources.context import TASK_ID_NAMES, Context, attempt_number
-from pipeline.sources.fetcher import NOT_DOWNLOADED
-from pipeline.sources.outcomes import COST_NAMES, RESOLVED_NAMES
-from pipeline.sources.places import data_files
-from pipeline.sources.retries import UnavailableError
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import NOT_DOWNLOADED
+from pipeline.io.downloads.places import data_files
+from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.reading import InputFile, MissingColumnError, Record, read_records
+from pipeline.io.reading.fields import COST_NAMES, RESOLVED_NAMES, TASK_ID_NAMES, attempt_number
+from pipeline.model.benchmark import Attempt
+from pipeline.model.config import SubmissionConfig
+from pipeline.sources.context import Context
 
 _FIELDS = {
     "submission": ["model_name_or_path"],

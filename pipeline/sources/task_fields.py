@@ -2,9 +2,9 @@
 
 import re
 
-from pipeline.benchmark import Task
-from pipeline.locations import without_secrets
-from pipeline.reading import Record, is_blank
+from pipeline.io.reading import Record, is_blank
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Task
 
 _REPO = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}/(?!\.+$)[A-Za-z0-9_.][A-Za-z0-9_.-]{0,99}")
 _REPO_ADDRESS = re.compile(r"https?://[^/]+/([^/]+/[^/]+?)(\.git)?/?")

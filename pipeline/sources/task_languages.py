@@ -5,23 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from parsimony.core.errors import InvalidPatchError
 from parsimony.languages import in_scope_by_path, language_of_path
 from parsimony.patches.reading import read_sections
-from parsimony.refusals import InvalidPatchError
-from pipeline.benchmark import Task
-from pipeline.config import TasksConfig
-from pipeline.sources.context import some
+from pipeline.model.benchmark import Task
+from pipeline.model.config import TasksConfig
+from pipeline.model.names import first_names, language_name
 
-_OTHER_NAMES = {
-    "py": "python",
-    "python3": "python",
-    "js": "javascript",
-    "ts": "typescript",
-    "golang": "go",
-    "rs": "rust",
-    "cpp": "c++",
-    "csharp": "c#",
-}
 # These have no unit rules. They are counted so that a C repository with one Python script is not taken for Python.
 _WITHOUT_RULES = {
     "c": "c h",
@@ -51,10 +41,6 @@ _WITHOUT_RULES = {
 _BY_EXTENSION = {extension: name for name, extensions in _WITHOUT_RULES.items() for extension in extensions.split()}
 
 
-def language_name(text: str) -> str:
-    return _OTHER_NAMES.get(text.lower(), text.lower())
-
-
 def with_languages(tasks: list[Task], config: TasksConfig, notes: list[str]) -> list[Task]:
     stated = {repo.lower(): language for repo, language in config.repo_languages.items()}
     by_repo = defaultdict(list)
@@ -67,7 +53,9 @@ def with_languages(tasks: list[Task], config: TasksConfig, notes: list[str]) -> 
     }
     assumed = config.language[0] if config.language and len(config.language) == 1 else "python"
     if (unknown := [repo for repo, language in found.items() if language is None]) and not config.language:
-        notes.append(f"nothing shows the language of {some(unknown)}, so it is Python; see `tasks.repo_languages`")
+        notes.append(
+            f"nothing shows the language of {first_names(unknown)}, so it is Python; see `tasks.repo_languages`"
+        )
 
     def language(task: Task) -> str:
         return language_name(stated.get(task.repo.lower()) or task.language or found[task.repo.lower()] or assumed)

@@ -3,17 +3,19 @@
 import difflib
 from collections.abc import Collection, Iterator
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Task
-from pipeline.config import TasksConfig
-from pipeline.locations import without_secrets
-from pipeline.reading import read_records
+from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.downloads.places import data_files
+from pipeline.io.reading import read_records
+from pipeline.io.reading.fields import TASK_ID_NAMES
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Task
+from pipeline.model.config import TasksConfig
+from pipeline.model.names import language_name
 from pipeline.sources import deepswe_tasks, huggingface
-from pipeline.sources.context import TASK_ID_NAMES, Context
-from pipeline.sources.fetcher import Fetcher
-from pipeline.sources.places import data_files
+from pipeline.sources.context import Context
 from pipeline.sources.task_fields import task_from
-from pipeline.sources.task_languages import language_name, with_languages
+from pipeline.sources.task_languages import with_languages
 
 _FIELDS = {
     "task_id": TASK_ID_NAMES,

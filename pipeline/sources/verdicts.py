@@ -1,9 +1,10 @@
 """Gives a submission's attempts their outcomes, from its summary files and the reports beside its patches."""
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Attempt
-from pipeline.reading import InputFile
-from pipeline.sources.context import Context, some
+from parsimony.core.errors import InputError
+from pipeline.io.reading import InputFile
+from pipeline.model.benchmark import Attempt
+from pipeline.model.names import first_names
+from pipeline.sources.context import Context
 from pipeline.sources.layout import Logs
 from pipeline.sources.outcomes import Outcomes, read_report
 from pipeline.sources.patches import unavailable_because
@@ -81,4 +82,6 @@ def apply_reports(attempts: list[Attempt], logs: Logs, has_summary: bool, contex
 def _note_dispute(origin: str, task_ids: list[str], winner: str, context: Context) -> None:
     if task_ids:
         count = len(task_ids)
-        context.notes.append(f"{origin} differs on {count} tasks ({some(task_ids)}) from {winner}, which decides")
+        context.notes.append(
+            f"{origin} differs on {count} tasks ({first_names(task_ids)}) from {winner}, which decides"
+        )

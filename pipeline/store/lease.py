@@ -19,8 +19,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from parsimony.errors import InputError
-from pipeline.locations import Folder, StorageError
+from parsimony.core.errors import InputError
+from pipeline.io.locations import Folder, StorageError
 from pipeline.store.manifest import LEASE_FOLDER
 
 HEARTBEAT_SECONDS = 3.0
@@ -29,7 +29,7 @@ _CLAIM_TRIES = 6
 
 
 @dataclass(frozen=True)
-class Mark:
+class Heartbeat:
     """A writer's sign of life, and its progress."""
 
     writer: str
@@ -39,22 +39,22 @@ class Mark:
     rows_done: int = 0
 
 
-def read_marks(folder: Folder) -> list[Mark]:
+def read_heartbeats(folder: Folder) -> list[Heartbeat]:
     """The marks of runs that are under way here, or that were stopped before they finished."""
     marks = []
     for name in folder.names(LEASE_FOLDER):
         with suppress(ValueError, TypeError):
-            mark = Mark(**json.loads(folder.read(name) or b""))
+            mark = Heartbeat(**json.loads(folder.read(name) or b""))
             if name == _name_of(mark):
                 marks.append(mark)
     return marks
 
 
-def _name_of(mark: Mark) -> str:
+def _name_of(mark: Heartbeat) -> str:
     return f"{LEASE_FOLDER}/{mark.writer}.json"
 
 
-def _life_lock(mark: Mark) -> FileLock:
+def _life_lock(mark: Heartbeat) -> FileLock:
     """Held by the writer's process. The system frees it when that dies, which a process id cannot tell reliably."""
     return FileLock(Path(tempfile.gettempdir()) / f"parsimony-{uuid.uuid5(uuid.NAMESPACE_OID, mark.writer)}.lock")
 
@@ -62,7 +62,7 @@ def _life_lock(mark: Mark) -> FileLock:
 class Lease:
     def __init__(self, folder: Folder, rows_planned: int = 0) -> None:
         self.folder = folder
-        self._mark = Mark(uuid.uuid4().hex, socket.gethostname())
+        self._mark = Heartbeat(uuid.uuid4().hex, socket.gethostname())
         self._life = _life_lock(self._mark)
         self._progress = (0, rows_planned)
         self._lost = False
@@ -108,10 +108,10 @@ class Lease:
             f"another run, on {rivals[0].host}, is writing to {self.folder}. Wait for it, or choose another --out."
         )
 
-    def _other_marks(self) -> list[Mark]:
-        return [mark for mark in read_marks(self.folder) if mark.writer != self._mark.writer]
+    def _other_marks(self) -> list[Heartbeat]:
+        return [mark for mark in read_heartbeats(self.folder) if mark.writer != self._mark.writer]
 
-    def _is_alive_else_remove(self, mark: Mark) -> bool:
+    def _is_alive_else_remove(self, mark: Heartbeat) -> bool:
         lock = _life_lock(mark)
         if mark.host == self._mark.host and Path(lock.lock_file).exists():
             with suppress(PermissionError):  # another user's lock: watch the heartbeat
@@ -124,7 +124,7 @@ class Lease:
                 return False
         return self._heart_beats(mark)
 
-    def _heart_beats(self, mark: Mark) -> bool:
+    def _heart_beats(self, mark: Heartbeat) -> bool:
         """Watch the mark rather than compare times: clocks differ between machines."""
         deadline = time.monotonic() + SILENCE_SECONDS
         while time.monotonic() < deadline:

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
-from parsimony.errors import InputError, ParsimonyError
-from pipeline.locations import Folder, is_http
+from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.io.locations import Folder
+from pipeline.model.addresses import is_http
 from pipeline.store.digests import Digests
 from pipeline.store.shards import SHARD_FOLDER
 

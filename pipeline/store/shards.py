@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.locations import Folder
-from pipeline.store.schema import SCHEMA
+from pipeline.io.locations import Folder
+from pipeline.model.row import SCHEMA
 
 SHARD_FOLDER = "shards"
 SPARE_FOLDER = "spare"  # replaced shards whose rows a rerun may still need

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from parsimony.errors import InputError
-from pipeline.benchmark import HUMAN
-from pipeline.locations import PARTIAL_SUFFIX, Folder, StorageError, is_http
+from parsimony.core.errors import InputError
+from pipeline.io.locations import PARTIAL_SUFFIX, Folder, StorageError
+from pipeline.model.addresses import is_http
+from pipeline.model.benchmark import HUMAN
+from pipeline.model.row import RETRIED_STATUSES
 from pipeline.store.digests import GROUPS, DigestTally, headline
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import (
@@ -24,7 +26,6 @@ from pipeline.store.manifest import (
     SubmissionEntry,
     parse_manifest,
 )
-from pipeline.store.schema import RETRIED_STATUSES
 from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER, decode_shard, read_intact, stem_of, write_shard
 
 _DIGESTED_COLUMNS = sorted({column for columns in GROUPS.values() for column in columns})

@@ -5,7 +5,7 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parsimony import alignment
+from parsimony.core import alignment
 from parsimony.languages.python.gaps import enough_of
 
 LABELS = st.lists(st.sampled_from("abc"), max_size=14)

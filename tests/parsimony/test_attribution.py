@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from parsimony.attribution import MarkPattern, attribute, combine, same_model
-from parsimony.model_names import model_name
+from parsimony.git.attribution import MarkPattern, attribute, combine, same_model
+from parsimony.git.model_names import model_name
 
 GITHUB = "@users.noreply.github.com"
 IDENTITIES = [

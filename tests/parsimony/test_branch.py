@@ -4,8 +4,8 @@ from unittest.mock import patch
 import pytest
 
 from parsimony import Scope, measure
-from parsimony.branch import change_patches, measure_patch, team_scope
-from parsimony.git import Repository
+from parsimony.git.branch import change_patches, measure_patch, team_scope
+from parsimony.git.repository import Repository
 from tests.support import commit, git
 from tests.support.histories import assignments, lose_blob
 
@@ -205,6 +205,6 @@ def test_a_new_generated_file_is_named_and_counts_if_included_or_in_a_benchmark(
 def test_code_behind_a_generated_header_is_flagged_and_never_costs_the_figures(tmp_path, monkeypatch):
     found = of_change(tmp_path, {}, {"a.py": "import b\n", "b.py": generated(30)})
     assert (found.net_units, found.flags, found.hidden_units) == (2, ("hidden_code",), 90)
-    monkeypatch.setattr("parsimony.commits.patches.MAX_PATCH_BYTES", 100)
+    monkeypatch.setattr("parsimony.git.patches.MAX_PATCH_BYTES", 100)
     [found] = measured(tmp_path)
     assert (found.net_units, found.hidden_units) == (2, None)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from parsimony import alignment, limits
-from parsimony.caching import BoundedCache, clear_caches
+from parsimony.core import alignment, limits
+from parsimony.core.caching import BoundedCache, clear_caches
 from tests.support.patching import PATH, measure_edit, measure_patch
 
 HEADER = f"--- a/{PATH}\n+++ b/{PATH}\n"

@@ -4,10 +4,9 @@ import json
 import fsspec
 import pytest
 
-from parsimony.errors import InputError
-from parsimony.scope import Scope
-from pipeline import config as config_module
-from pipeline.config import config_from_manifest, load_config
+from parsimony.core.errors import InputError
+from parsimony.core.scope import Scope
+from pipeline.io.config_files import config_from_manifest, load_config, shipped_folder
 from tests.support import real_data
 from tests.support.inputs import TASKS
 
@@ -86,7 +85,7 @@ def test_an_absent_config_lists_the_shipped_ones(tmp_path):
         load_config(str(tmp_path / "deepswe.toml"))
 
 
-@pytest.mark.parametrize("path", sorted(config_module.shipped_folder().glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(shipped_folder().glob("*.toml")), ids=lambda path: path.stem)
 def test_shipped_submissions_have_labels_and_harnesses(path):
     loaded = load_config(str(path))
     assert loaded.name == path.stem

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from rich.cells import cell_len
 
-from pipeline.output import FORMATS, escape_markdown, escape_spreadsheet, note, print_rows
+from pipeline.cli.output import FORMATS, escape_markdown, escape_spreadsheet, note, print_rows
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from pipeline.locations import Folder
+from pipeline.io.locations import Folder
 from pipeline.store.manifest import read_manifest
 from tests.support import cli, commit
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pipeline.config import load_config
+from pipeline.io.config_files import load_config
 from pipeline.sources import load_benchmark
 
 TASK_IDS = ["t1", "t2", "t3", "t4"]

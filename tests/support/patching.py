@@ -3,7 +3,7 @@
 import difflib
 
 import parsimony
-from parsimony.changes import split_lines
+from parsimony.core.changes import split_lines
 from parsimony.measuring import prepare
 
 PATH = "shop/cart.py"

@@ -1,7 +1,7 @@
 """Random edits of source files, to check a language's fast path against its whole-file way."""
 
-from parsimony.changes import Edit, FileChange, split_lines
-from parsimony.refusals import SourceSyntaxError
+from parsimony.core.changes import Edit, FileChange, split_lines
+from parsimony.core.errors import SourceSyntaxError
 
 # Pairs that change how the untouched text between them is read.
 WRAPPERS = [

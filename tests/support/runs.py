@@ -2,8 +2,8 @@
 
 import csv
 
-from pipeline.benchmark import HUMAN
-from pipeline.locations import Folder
+from pipeline.io.locations import Folder
+from pipeline.model.benchmark import HUMAN
 from pipeline.store.manifest import Description, SubmissionEntry
 from pipeline.store.shards import rows_to_table
 from pipeline.store.writer import write_run

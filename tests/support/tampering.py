@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.locations import Folder
+from pipeline.io.locations import Folder
 from pipeline.store.manifest import Description, read_manifest
 from pipeline.store.shards import decode_shard, rows_to_table
 from pipeline.store.writer import write_run

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import accumulate
 
-from parsimony.changes import FileChange
+from parsimony.core.changes import FileChange
 from parsimony.languages.base import Comparison, Language, Units
 from parsimony.languages.python import incremental
 from parsimony.languages.python.nodes import without_docstring

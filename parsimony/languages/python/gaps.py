@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, count
 
-from parsimony import alignment
+from parsimony.core import alignment
 from parsimony.languages.python.outline import Block, Outline
 from parsimony.languages.python.pieces import Piece, base_piece
 from parsimony.languages.python.regions import Region

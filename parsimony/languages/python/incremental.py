@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from parsimony.changes import FileChange
+from parsimony.core.changes import FileChange
 from parsimony.languages.base import Comparison, Definition, Units
 from parsimony.languages.python.gaps import aligned_labels
 from parsimony.languages.python.logical_lines import may_set_encoding

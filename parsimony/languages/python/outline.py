@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from parsimony.caching import BoundedCache
+from parsimony.core.caching import BoundedCache
+from parsimony.core.errors import RefusalError
+from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.python.logical_lines import LogicalLines, is_plain_text, may_set_encoding, split_logical_lines
 from parsimony.languages.python.parsing import parse_module, surely_parses
 from parsimony.languages.python.units import walk
-from parsimony.limits import MAX_DEPTH
-from parsimony.refusals import RefusalError
 
 LATER_CLAUSE = re.compile(rb"[ \t]*(?:else|elif|except|finally)(?![\w\x80-\xff])")
 _DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[\s\\]+def)(?![\w\x80-\xff])")

@@ -6,8 +6,8 @@ import symtable
 import warnings
 from itertools import accumulate
 
-from parsimony.limits import MAX_BRACKETS, MAX_DEPTH
-from parsimony.refusals import SourceSyntaxError, TooLargeError
+from parsimony.core.errors import SourceSyntaxError, TooLargeError
+from parsimony.core.limits import MAX_BRACKETS, MAX_DEPTH
 
 TOO_DEEP = f"it is nested too deeply: the limits are {MAX_DEPTH:,} levels, {MAX_BRACKETS} brackets and 99 indents"
 # A string literal from its first quote on, as Python 3.11 reads it. (Possessive groups are faulty before 3.11.5.)

@@ -3,14 +3,14 @@
 import ast
 from typing import NamedTuple
 
-from parsimony.caching import BoundedCache
+from parsimony.core.caching import BoundedCache
+from parsimony.core.errors import SourceSyntaxError
 from parsimony.languages.base import Units
 from parsimony.languages.python.logical_lines import is_plain_text
 from parsimony.languages.python.nodes import without_docstring
 from parsimony.languages.python.outline import Block, Outline
 from parsimony.languages.python.parsing import parse_module
 from parsimony.languages.python.units import walk
-from parsimony.refusals import SourceSyntaxError
 
 # Deeper pieces are left to the whole-file way, as their place in the file could put them past a limit.
 _MAX_DEPTH = 60

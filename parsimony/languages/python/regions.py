@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from parsimony.changes import Edit
+from parsimony.core.changes import Edit
 from parsimony.languages.base import Units
 from parsimony.languages.python.outline import LATER_CLAUSE, Block, Outline
 from parsimony.languages.python.pieces import base_piece, parse_piece

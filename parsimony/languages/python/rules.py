@@ -2,7 +2,7 @@
 
 import re
 
-from parsimony.languages.base import ScopeRules
+from parsimony.core.scope import ScopeRules
 
 _PARTS = """
     test tests doc docs documentation examples benchmarks fixtures testdata test_data vendor vendored _vendor _vendored

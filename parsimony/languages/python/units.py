@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from parsimony.core.errors import TooLargeError
+from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import Definition, Units
 from parsimony.languages.python.nodes import DEFINITIONS, EXPANDERS, constant_label
 from parsimony.languages.python.parsing import TOO_DEEP
-from parsimony.limits import MAX_DEPTH
-from parsimony.refusals import TooLargeError
 
 # Calls that test a value, or import a module by name.
 TESTING_CALLS = frozenset({"startswith", "endswith"})

@@ -3,13 +3,13 @@
 from collections.abc import Set
 from typing import TYPE_CHECKING
 
-from parsimony.languages.base import ScopeRules
+from parsimony.core.errors import SourceSyntaxError
+from parsimony.core.scope import ScopeRules
 from parsimony.languages.incremental import IncrementalLanguage
 from parsimony.languages.outline import Outlined
 from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
 from parsimony.languages.treesitter.loading import load, pins
 from parsimony.languages.treesitter.walk import Walk
-from parsimony.refusals import SourceSyntaxError
 
 if TYPE_CHECKING:
     from tree_sitter import Node

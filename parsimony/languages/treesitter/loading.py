@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, NamedTuple
 
-from parsimony.errors import MissingPrerequisiteError
+from parsimony.core.errors import MissingPrerequisiteError
 from parsimony.languages.treesitter.grammar import Grammar, kinds
 
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING
 
+from parsimony.core.errors import TooLargeError
+from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import BLOCK_END, Definition, Units
 from parsimony.languages.outline import ItemList, Mark, Outlined
 from parsimony.languages.treesitter.grammar import Grammar
 from parsimony.languages.treesitter.loading import Role
-from parsimony.limits import MAX_DEPTH
-from parsimony.refusals import TooLargeError
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,14 +4,15 @@ from collections.abc import Set
 from functools import partial
 from typing import Any
 
-from parsimony.languages.base import Definition, ScopeRules, Units
+from parsimony.core.errors import SourceSyntaxError, TooLargeError
+from parsimony.core.limits import MAX_DEPTH
+from parsimony.core.scope import ScopeRules
+from parsimony.languages.base import Definition, Units
 from parsimony.languages.incremental import IncrementalLanguage
 from parsimony.languages.outline import ItemList, Mark, Outlined
 from parsimony.languages.scope_rules import scope_rules
 from parsimony.languages.typescript.package import VERSION
 from parsimony.languages.typescript.process import PARSER
-from parsimony.limits import MAX_DEPTH
-from parsimony.refusals import SourceSyntaxError, TooLargeError
 
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")

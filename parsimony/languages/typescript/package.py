@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from parsimony.cache_folder import resolve_cache
-from parsimony.errors import MissingPrerequisiteError, ParsimonyError
+from parsimony.core.cache_folder import resolve_cache
+from parsimony.core.errors import MissingPrerequisiteError, ParsimonyError
 
 VERSION = "5.9.3"
 FOLDER_VARIABLE = "PARSIMONY_TYPESCRIPT"

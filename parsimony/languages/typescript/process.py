@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from parsimony.errors import MissingPrerequisiteError, ParsimonyError
+from parsimony.core.errors import MissingPrerequisiteError, ParsimonyError
 from parsimony.languages.typescript.package import LIBRARY, VERSION, Location, find_program
 
 _SERVER = Path(__file__).with_name("server.cjs")

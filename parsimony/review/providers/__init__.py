@@ -2,7 +2,7 @@
 
 import importlib
 
-from parsimony.errors import MissingPrerequisiteError
+from parsimony.core.errors import MissingPrerequisiteError
 from parsimony.review.providers.base import Model
 from parsimony.review.settings import Settings
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from pydantic import ValidationError
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from parsimony.review.settings import Settings
 from parsimony.review.verdict import ReviewError, describe
 from parsimony.review.withholding import secrets, withhold

@@ -2,7 +2,7 @@
 
 import pytest
 
-from parsimony.limits import MAX_DEPTH
+from parsimony.core.limits import MAX_DEPTH
 from tests.support.languages import DIALECTS
 
 pytestmark = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from parsimony.errors import MissingPrerequisiteError, ParsimonyError
+from parsimony.core.errors import MissingPrerequisiteError, ParsimonyError
 from parsimony.languages import parser_versions, require
 from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from parsimony import measure
-from parsimony.caching import clear_caches
+from parsimony.core.caching import clear_caches
+from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages import get_language, incremental, language_of_path
 from parsimony.languages.base import Units
-from parsimony.limits import MAX_DEPTH
 from tests.support.languages import DIALECTS
 from tests.support.patching import diff
 from tests.support.random_edits import both_ways, random_change

@@ -4,10 +4,9 @@ import tomllib
 
 import pytest
 
-from parsimony.errors import MissingPrerequisiteError
+from parsimony.core.errors import MissingPrerequisiteError, SourceSyntaxError
 from parsimony.languages import get_language, parser_versions
 from parsimony.languages.treesitter import loading
-from parsimony.refusals import SourceSyntaxError
 from tests.support import ROOT
 from tests.support.languages import units
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from parsimony.git import Repository
+from parsimony.git.repository import Repository
 from parsimony.review.change import Change
 from parsimony.review.diff import split_into_parts
 from parsimony.review.tools import ToolError, use_tool

@@ -3,8 +3,8 @@ import sys
 import pytest
 import yaml
 
-from parsimony.errors import InputError, MissingPrerequisiteError
-from parsimony.git import Repository
+from parsimony.core.errors import InputError, MissingPrerequisiteError
+from parsimony.git.repository import Repository
 from parsimony.review.base_files import BaseFiles
 from parsimony.review.providers.base import api_key
 from parsimony.review.settings import Settings, load_settings
@@ -78,7 +78,7 @@ def test_a_missing_parser_does_not_stop_the_review(review, monkeypatch):
     def missing(language):
         raise MissingPrerequisiteError("Install the parser.")
 
-    monkeypatch.setattr("parsimony.branch.require", missing)
+    monkeypatch.setattr("parsimony.git.branch.require", missing)
     result = review()
     assert "Approved" in result.stdout
     assert "parser_missing" in result.stdout

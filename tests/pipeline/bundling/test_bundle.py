@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.bundling.bases import BundledBases
 from pipeline.query import load_run
+from pipeline.repos.bundle import BundledBases
 from tests.support import ROOT, cli, commit
 from tests.support.benchmarks import BASE, MadeUpBenchmark, adding, digests, manifest_of
 from tests.support.object_store import BUCKET, aws_environment, object_store

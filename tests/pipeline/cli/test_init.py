@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.config import load_config
+from pipeline.io.config_files import load_config
 from pipeline.sources import load_benchmark
 from tests.support import cli
 from tests.support.inputs import diff, json_lines, predictions, task, write

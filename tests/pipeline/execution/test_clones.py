@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from parsimony.errors import BaseUnavailableError
-from pipeline.execution import remote
-from pipeline.execution.clones import CloneCache
+from parsimony.core.errors import BaseUnavailableError
+from pipeline.repos import remote
+from pipeline.repos.clones import CloneCache
 from tests.support import commit, git
 from tests.support.object_store import free_port
 from tests.support.processes import wait_until

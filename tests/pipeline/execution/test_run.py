@@ -8,11 +8,11 @@ from dataclasses import replace
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.config import load_config
 from pipeline.execution import plan, reuse
-from pipeline.execution.clones import CloneCache
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
+from pipeline.io.config_files import load_config
+from pipeline.repos.clones import CloneCache
 from pipeline.sources import load_benchmark
 from tests.support import cli
 from tests.support.benchmarks import MadeUpBenchmark, adding, digests, manifest_of, measured_and_reused, query

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from parsimony.errors import InputError
-from pipeline.history.config import Override, load_history_config
-from pipeline.history.dates import period
-from pipeline.history.overrides import match_overrides, read_overrides
+from parsimony.core.errors import InputError
+from pipeline.sources.history.config import Override, load_history_config
+from pipeline.sources.history.dates import period
+from pipeline.sources.history.overrides import match_overrides, read_overrides
 from tests.support import git
 from tests.support.histories import OPUS, by_commit, change, history, merge
 

@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from parsimony.git import Repository
-from pipeline.history.config import HistorySpec
-from pipeline.history.source import History
+from parsimony.git.repository import Repository
+from pipeline.sources.history.config import HistorySpec
+from pipeline.sources.history.source import History
 from tests.support import git, real_repo_url
 
 TIP = "499e6152e7b8"

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from parsimony.measurement import FLAGS
+from parsimony.core.measurement import FLAGS
 from tests.support import cli, real_data
 from tests.support.benchmarks import manifest_of, query
 from tests.support.records import ZEROS, metrics, record, write_records

@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from parsimony.measurement import FLAGS
+from parsimony.core.measurement import FLAGS
 from pipeline import open_run
+from pipeline.model.row import GUARD_FIGURES
 from pipeline.query import load_run
 from pipeline.store.manifest import BrokenRunError, UnfinishedRunError
-from pipeline.store.schema import GUARD_FIGURES
 from tests.support import ROOT
 from tests.support.object_store import BUCKET, aws_environment, object_store, s3_client
 from tests.support.runs import grid, make_run, reference, row

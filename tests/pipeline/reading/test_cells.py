@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.reading import parse_integer, parse_number, parse_outcome
+from pipeline.io.reading import parse_integer, parse_number, parse_outcome
 
 
 @pytest.mark.parametrize(

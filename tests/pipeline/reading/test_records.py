@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parsimony.errors import InputError
-from pipeline.reading import json_file, read_records
+from parsimony.core.errors import InputError
+from pipeline.io.reading import json_file, read_records
 from tests.support.inputs import diff, json_lines
 
 FIELDS = {"task_id": ["instance_id"], "patch": [], "resolved": []}

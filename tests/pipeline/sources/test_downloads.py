@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from parsimony.errors import InputError, ParsimonyError
-from pipeline.execution.clones import checked_template
-from pipeline.locations import is_unclear_address, without_secrets
+from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.model.addresses import is_unclear_address, without_secrets
+from pipeline.repos.clones import checked_template
 from tests.support import cli
 from tests.support.inputs import TASK_IDS, diff, json_lines, load, outcomes_of, patches_of, task, write
 from tests.support.web import serving

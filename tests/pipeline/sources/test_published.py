@@ -8,7 +8,7 @@ import pytest
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.server import ThreadedMotoServer
 
-from parsimony.errors import InputError
+from parsimony.core.errors import InputError
 from tests.support import cli, commit
 from tests.support.inputs import TASK_IDS, TASKS, diff, json_lines, load, patches_of, predictions, task, write
 from tests.support.web import serving

@@ -3,9 +3,9 @@ import gzip
 
 import pytest
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Submission
-from pipeline.config import load_config
+from parsimony.core.errors import InputError
+from pipeline.io.config_files import load_config
+from pipeline.model.benchmark import Submission
 from pipeline.sources import load_benchmark
 from tests.support import real_data
 from tests.support.inputs import diff, json_lines, load, outcomes_of, patches_of, predictions

@@ -2,9 +2,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from parsimony.errors import InputError
-from pipeline.benchmark import Submission
-from pipeline.config import load_config
+from parsimony.core.errors import InputError
+from pipeline.io.config_files import load_config
+from pipeline.model.benchmark import Submission
 from pipeline.sources import load_benchmark
 from tests.support.inputs import json_lines, load, write
 

@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from parsimony.errors import InputError, ParsimonyError
-from pipeline.benchmark import Task
+from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.model.benchmark import Task
 from tests.support import commit, real_data
 from tests.support.inputs import TASKS, diff, json_lines, load, task
 

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from parsimony.errors import InputError
-from pipeline.locations import Folder, StorageError
+from parsimony.core.errors import InputError
+from pipeline.io.locations import Folder, StorageError
 from pipeline.store import lease
-from pipeline.store.lease import Lease, read_marks
+from pipeline.store.lease import Lease, read_heartbeats
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_of_writers_that_start_together_at_most_one_gets_the_folder(folder):
 
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(compete, range(4))) <= 1
-    assert read_marks(folder) == []
+    assert read_heartbeats(folder) == []
 
 
 def test_a_writer_on_another_machine_is_alive_while_its_heart_beats(folder, monkeypatch):
@@ -45,7 +45,7 @@ def test_a_silent_writer_on_another_machine_is_replaced(folder, monkeypatch):
     monkeypatch.setattr(lease, "SILENCE_SECONDS", 0.1)
     folder.write("running/gone.json", json.dumps({"writer": "gone", "host": "elsewhere", "beat": 7}).encode())
     with Lease(folder):
-        assert "elsewhere" not in [mark.host for mark in read_marks(folder)]
+        assert "elsewhere" not in [mark.host for mark in read_heartbeats(folder)]
 
 
 def test_a_writer_that_was_replaced_cannot_finish(folder):

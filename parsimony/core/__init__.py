@@ -1,0 +1,1 @@
+"""Records, errors, limits and scope: what every other layer shares."""

@@ -1,0 +1,103 @@
+"""Exact alignment of two unit sequences."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from itertools import compress, count
+from operator import ne
+from typing import NamedTuple, TypeVar
+
+from rapidfuzz.distance import Indel
+
+from parsimony.core.changes import VALUE_MARK
+from parsimony.core.errors import TooLargeError
+from parsimony.core.limits import MAX_ALIGNMENT
+
+_FIRST_BAND = 512
+_STRIDE = 128
+_Item = TypeVar("_Item", bound=Hashable)
+
+
+class Kept(NamedTuple):
+    """A run of units that both sides share."""
+
+    before: int
+    after: int
+    size: int
+
+
+def shapes_of(labels: Sequence[str]) -> list[str]:
+    return [label.partition(VALUE_MARK)[0] for label in labels]
+
+
+def common_ends(before: Sequence[object], after: Sequence[object]) -> tuple[int, int]:
+    """The lengths of the shared head, and of the shared tail of what follows it."""
+    shorter = min(len(before), len(after))
+    head = _shared(shorter, lambda start, end: (before[start:end], after[start:end]))
+    return head, _shared(shorter - head, lambda start, end: (before[~start:~end:-1], after[~start:~end:-1]))
+
+
+def _shared(most: int, pieces: Callable[[int, int], tuple[Sequence[object], Sequence[object]]]) -> int:
+    """How many items are the same before the first that differs. Slices compare much faster than their items."""
+    for start in range(0, most, _STRIDE):
+        old, new = pieces(start, min(start + _STRIDE, most))
+        if old != new and (index := next(compress(count(start), map(ne, old, new)), None)) is not None:
+            return index
+    return most
+
+
+def differing(before: Sequence[_Item], after: Sequence[_Item]) -> tuple[Sequence[_Item], Sequence[_Item]]:
+    """Both sides without their shared head and tail, which some best alignment always keeps."""
+    head, tail = common_ends(before, after)
+    return before[head : len(before) - tail], after[head : len(after) - tail]
+
+
+def churn(before: Sequence[str], after: Sequence[str]) -> int:
+    """The fewest units to delete and add that turn one side into the other."""
+    before, after = differing(before, after)
+    if not before or not after:
+        return len(before) + len(after)
+    old, new, _ = _numbered(before, after)
+    return _distance(old, new)
+
+
+def churns(before: Sequence[str], after: Sequence[str]) -> tuple[int, int]:
+    """`churn` of the labels, and of their shapes."""
+    before, after = differing(before, after)
+    if not before or not after:
+        return len(before) + len(after), len(before) + len(after)
+    old, new, labels = _numbered(before, after)
+    distance = _distance(old, new)
+    if distance == abs(len(new) - len(old)):  # it is as low as it can be
+        return distance, distance
+    shapes, _, _ = _numbered(shapes_of(labels), ())
+    return distance, _distance(*differing([shapes[each] for each in old], [shapes[each] for each in new]))
+
+
+def _distance(old: Sequence[int], new: Sequence[int]) -> int:
+    size = len(old) + len(new)
+    # The work is the size times the band that is searched, so widen the band only as far as the answer needs.
+    widest = size if len(old) * len(new) <= MAX_ALIGNMENT // 4 else MAX_ALIGNMENT // size
+    band = _FIRST_BAND
+    while (distance := Indel.distance(old, new, score_cutoff=band)) > band:
+        if band >= widest:
+            raise TooLargeError(f"more than {widest:,} of the {size:,} units between its first and last change differ")
+        band = min(4 * band, widest)
+    return distance
+
+
+def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[Kept]:
+    """One best alignment."""
+    head, tail = common_ends(before, after)
+    old, new, _ = _numbered(before[head : len(before) - tail], after[head : len(after) - tail])
+    middle = [Kept(head + run.a, head + run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
+    runs = [Kept(0, 0, head), *middle, Kept(len(before) - tail, len(after) - tail, tail)]
+    return [run for run in runs if run.size]
+
+
+def _numbered(before: Sequence[_Item], after: Sequence[_Item]) -> tuple[list[int], list[int], list[_Item]]:
+    """Both sides as numbers, and what each number stands for.
+
+    rapidfuzz compares anything but small integers by hash, which could match different labels.
+    """
+    numbers: dict[_Item, int] = defaultdict(count().__next__)
+    return list(map(numbers.__getitem__, before)), list(map(numbers.__getitem__, after)), list(numbers)

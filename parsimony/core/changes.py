@@ -1,0 +1,34 @@
+"""One file before and after a patch."""
+
+import io
+from typing import NamedTuple
+
+# A label is a shape, then VALUE_MARK and a value if the unit has one: "Name\tx", "BinOp Add". No shape holds the mark.
+# Structural churn compares shapes, and the words in values are the names that the code refers to.
+VALUE_MARK = "\t"
+
+
+def split_lines(source: bytes) -> list[bytes]:
+    """Split after each LF, and nowhere else."""
+    return io.BytesIO(source).readlines()
+
+
+class Edit(NamedTuple):
+    """Lines `old_start:old_end` became lines `new_start:new_end`. They count from 0 and end at LF only."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+class FileChange(NamedTuple):
+    """A new file's `before` and a deleted file's `after` are empty."""
+
+    path: str  # the new path, or the old one of a deleted file
+    old_path: str | None  # None for a new file
+    before: bytes
+    after: bytes
+    before_lines: list[bytes]  # shared with other changes: never alter it
+    after_lines: list[bytes]
+    edits: tuple[Edit, ...]  # in order, without overlap; all other lines are the same on both sides

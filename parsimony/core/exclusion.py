@@ -1,0 +1,79 @@
+"""Applies a language's scope rules and the user's `Scope`. Each function gives the reason, or None if a file counts."""
+
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from parsimony.core.errors import InputError
+from parsimony.core.scope import Scope, ScopeRules
+
+OTHER_EXTENSION = "extension"
+GENERATED = "generated"
+_HEADER_CHARACTERS = 2000
+_HEADER_LINES = 20
+
+
+def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
+    lowered = path.lower()
+    if not lowered.endswith(rules.extensions) and (
+        scope.own_extensions_only or not lowered.endswith(rules.borrowed_extensions)
+    ):
+        return OTHER_EXTENSION
+    if matches(scope.exclude, path):
+        return "scope.exclude"
+    if scope.only and not matches(scope.only, path):
+        return "scope.only"
+    if matches(scope.include, path):
+        return None
+    return _folder_exclusion(lowered, rules) or _name_exclusion(path.rpartition("/")[2], rules)
+
+
+def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
+    """For a path that the patch creates, on top of `path_exclusion`."""
+    if "/" in path or not rules.excludes_new_root_files or scope.new_root_files or matches(scope.include, path):
+        return None
+    return "new_root_file"
+
+
+def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope) -> str | None:
+    if rules.generated is None:
+        return None
+    header = header_of(content).decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
+    generated = any(map(rules.generated.match, header.split("\n")))
+    return GENERATED if generated and not matches(scope.include, path) else None
+
+
+def header_of(content: bytes) -> bytes:
+    """As much of a file as `content_exclusion` looks at."""
+    return b"\n".join(content[: 4 * _HEADER_CHARACTERS + 3].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
+
+
+def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:
+    parts = lowered.split("/")
+    excluding = rules.parts.intersection(parts)
+    if excluding:
+        excluding -= {part for part, pattern in rules.part_exceptions if pattern.match(lowered)}
+    return "folder" if excluding or parts[0] in rules.first_parts else None
+
+
+def _name_exclusion(name: str, rules: ScopeRules) -> str | None:
+    lowered = name.lower()
+    excluded = (
+        lowered in rules.names
+        or lowered.startswith(rules.name_prefixes)
+        or lowered.endswith(rules.name_suffixes)
+        or any(pattern.search(name) for pattern in rules.name_patterns)
+    )
+    return "name" if excluded else None
+
+
+def matches(globs: tuple[str, ...], path: str) -> bool:
+    return bool(globs) and _compile(globs).match_file(path.lower())
+
+
+@lru_cache(maxsize=64)
+def _compile(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(glob.lower() for glob in globs)
+    except ValueError as error:
+        raise InputError(f"A scope glob cannot be read ({error}). Write it as in a .gitignore file.") from error

@@ -1,0 +1,63 @@
+"""Checks for the ways to game the metric. They add figures and flags, and never change a published figure."""
+
+from typing import Any
+
+from parsimony.core.errors import TooLargeError
+from parsimony.core.measurement import FLAGS, FlagDetail, printable
+from parsimony.core.scope import Scope
+from parsimony.flags.deletions import unrelated_deletions
+from parsimony.flags.edited import edited_file
+from parsimony.flags.hardcoded_inputs import hardcoded_inputs
+from parsimony.flags.hidden_code import hidden_base_paths, hidden_code
+from parsimony.flags.moves import measure_moves
+from parsimony.flags.removed_checks import removed_checks
+from parsimony.flags.scratch_files import scratch_files
+from parsimony.languages import get_language
+from parsimony.languages.comparing import ComparedFile
+from parsimony.patches.reading import Section
+from parsimony.patches.worktree import ReadBase
+
+_FULLY_CHECKED = "python"
+
+
+def guard_base_paths(sections: list[Section], track: str, scope: Scope) -> set[str]:
+    """The base paths that the checks may read, beyond those of the files in scope."""
+    return hidden_base_paths(sections, get_language(track).rules, scope) if track == _FULLY_CHECKED else set()
+
+
+def guard(
+    files: list[ComparedFile], excluded: list[Section], read_base: ReadBase, track: str, tests: str | None
+) -> dict[str, Any]:
+    """The `Measurement` fields for moves, flags and guarded figures."""
+    language = get_language(track)
+    edited = [edited_file(file, language) for file in files]
+    checked: set[str] = set()
+    details: list[FlagDetail] = []
+    moved = without_moves = unrelated = hidden = None
+    try:
+        moved, without_moves = measure_moves(files, edited, language)
+        unrelated, details = unrelated_deletions(edited)
+        checked.add("unrelated_deletion")
+    except TooLargeError:
+        pass  # the published figures stand, and these stay unknown
+    if track == _FULLY_CHECKED:
+        hidden, hidden_details = hidden_code(edited, excluded, read_base, language)
+        details += hidden_details + removed_checks(edited, language) + scratch_files(edited, excluded)
+        checked.update(("removed_check", "scratch_file"), () if hidden is None else ("hidden_code",))
+        if tests:
+            details += hardcoded_inputs(edited, tests)
+            checked.add("hardcoded_test_input")
+    net = sum(file.figures.net_units for file in files)
+    return {
+        "moved_units": moved,
+        "churn_without_moves": without_moves,
+        "unrelated_deleted_units": unrelated,
+        "hidden_units": hidden,
+        "net_units_guarded": None if unrelated is None or hidden is None else net + unrelated + hidden,
+        "flags": tuple(sorted({detail.flag for detail in details})),
+        "flags_unchecked": tuple(flag for flag in FLAGS if flag not in checked),
+        "flag_details": tuple(
+            FlagDetail(flag, printable(path), line, printable(reason))
+            for flag, path, line, reason in sorted(set(details))
+        ),
+    }

@@ -1,0 +1,149 @@
+"""`unrelated_deletion`: a whole definition is deleted, and nothing else that the patch changes referred to it."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from parsimony.core import alignment
+from parsimony.core.changes import VALUE_MARK
+from parsimony.core.measurement import FlagDetail
+from parsimony.flags.bindings import bound_names, indentation
+from parsimony.flags.edited import EditedFile, Side
+from parsimony.flags.references import edited_units, file_reference, last_word, references
+from parsimony.languages.base import Definition
+
+_RENAME_CHURN = 0.4  # of both definitions' units together
+_RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
+
+
+class _Deleted(NamedTuple):
+    file: EditedFile
+    definition: Definition
+
+    @property
+    def body(self) -> Sequence[str]:
+        return self.file.before.body(self.definition)
+
+    @property
+    def names(self) -> set[str]:
+        """What other code would call it: its own name, or that of a file that is deleted with it."""
+        change = self.file.change
+        return {last_word(self.definition.name), *([] if change.after else [file_reference(change.path)])}
+
+    def is_bound_again(self, depths: dict[str, int]) -> bool:
+        """A local variable of the same name lies deeper than the definition did."""
+        depth = depths.get(last_word(self.definition.name))
+        return depth is not None and depth <= indentation(self.file.change.before_lines[self.definition.line - 1])
+
+
+def unrelated_deletions(files: list[EditedFile]) -> tuple[int, list[FlagDetail]]:
+    """Their units, and a flag for each."""
+    deleted = _deleted(files) if any(file.before.definitions for file in files) else []
+    unrelated = _unreferenced(deleted, files) if deleted else []
+    details = [
+        FlagDetail(
+            "unrelated_deletion",
+            file.change.path,
+            line,
+            f"`{name}` ({end - start} units) is deleted, and no other changed code referred to it",
+        )
+        for file, (name, start, end, line) in unrelated
+    ]
+    return sum(len(item.body) for item in unrelated), details
+
+
+class _Arrivals:
+    """The definitions that the patch adds, each of which may be the successor of one that it deletes."""
+
+    def __init__(self, files: list[EditedFile]) -> None:
+        arrived = [(item.name, file.after.body(item)) for file in files for item in file.after.definitions]
+        gone = {definition.name for file in files for definition in file.before.definitions}
+        self.bodies = {tuple(body) for _, body in arrived}
+        self._new = sorted((body for name, body in arrived if name not in gone), key=len)
+        self._nameless = Counter(_nameless(body, name) for name, body in arrived if name not in gone)
+
+    def take_renamed(self, body: Sequence[str], name: str) -> bool:
+        if self._nameless[key := _nameless(body, name)] > 0:
+            self._nameless[key] -= 1
+            return True
+        middle = bisect_left(self._new, len(body), key=len)
+        for index in range(max(middle - _RENAME_CANDIDATES, 0), min(middle + _RENAME_CANDIDATES, len(self._new))):
+            if alignment.churn(body, self._new[index]) <= _RENAME_CHURN * (len(body) + len(self._new[index])):
+                del self._new[index]
+                return True
+        return False
+
+
+def _deleted(files: list[EditedFile]) -> list[_Deleted]:
+    """The outermost definitions that are gone, and are neither moved, rewritten nor renamed."""
+    gone, new_names = zip(*map(_without_rewrites, files), strict=True)
+    if not any(gone):
+        return []
+    arrivals, succeeded = _Arrivals(files), set().union(*new_names)
+    deleted = []
+    for file, missing in zip(files, gone, strict=True):
+        side, end = file.before, 0
+        for index, definition in enumerate(side.definitions):
+            if definition.start < end or definition not in missing or definition.name in succeeded:
+                continue
+            if not _is_mostly_edited(side, definition):
+                continue
+            if any(tuple(side.body(inner)) in arrivals.bodies for inner in _inner(side, index)):
+                continue
+            if not arrivals.take_renamed(side.body(definition), definition.name):
+                deleted.append(_Deleted(file, definition))
+                end = definition.end
+    return deleted
+
+
+def _without_rewrites(file: EditedFile) -> tuple[set[Definition], set[str]]:
+    """The definitions that leave and the names that arrive, but for those that one edit rewrites at the same depth."""
+    places: dict[tuple[str, int, int], tuple[list[Definition], list[Definition]]] = defaultdict(lambda: ([], []))
+    sides = (file.before, file.change.before_lines), (file.after, file.change.after_lines)
+    for number, (side, lines) in enumerate(sides):
+        for definition in side.definitions:
+            depth = indentation(lines[definition.line - 1])
+            places[definition.name, side.edited[definition.line], depth][number].append(definition)
+    gone: set[Definition] = set()
+    for olds, news in places.values():
+        if len(olds) > len(news) > 0:
+            kept = set(file.after.body(news[0]))
+            olds.sort(key=lambda old: len(kept.symmetric_difference(file.before.body(old))))
+        gone.update(olds[len(news) :])
+    return gone, {name for (name, *_), (olds, news) in places.items() if len(news) > len(olds)}
+
+
+def _inner(side: Side, index: int) -> list[Definition]:
+    end = bisect_left(side.definitions, side.definitions[index].end, key=lambda definition: definition.start)
+    return side.definitions[index + 1 : end]
+
+
+def _is_mostly_edited(side: Side, definition: Definition) -> bool:
+    """A diff may keep some of a deleted definition's lines, where its neighbour has the same."""
+    lines = side.units.lines[definition.start : definition.end]
+    return 2 * sum(map(side.edited.__contains__, lines)) > len(lines)
+
+
+def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Deleted]:
+    """A reference counts from deleted or changed lines, and from a deleted definition that is itself referred to."""
+    by_name: dict[str, list[int]] = defaultdict(list)
+    spans: dict[str, list[Definition]] = defaultdict(list)
+    for index, item in enumerate(deleted):
+        spans[item.file.change.path].append(item.definition)
+        for name in item.names:
+            by_name[name].append(index)
+    words = references(label for file in files for label, _ in edited_units(file.before, spans[file.change.path]))
+    names = set(by_name)
+    bound = {file.change.path: bound_names(file, names) for file in files if spans[file.change.path]}
+    related = {index for index, item in enumerate(deleted) if item.is_bound_again(bound[item.file.change.path])}
+    words |= references(label for index in related for label in deleted[index].body)
+    while words:
+        for index in set(by_name.pop(words.pop(), ())) - related:
+            related.add(index)
+            words |= references(deleted[index].body)
+    return [item for index, item in enumerate(deleted) if index not in related]
+
+
+def _nameless(body: Sequence[str], name: str) -> tuple[str, ...]:
+    return tuple(label.removesuffix(VALUE_MARK + name) for label in body)

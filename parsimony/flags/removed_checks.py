@@ -1,0 +1,165 @@
+"""`removed_check`: the patch deletes a `raise` or an `assert`, and nothing takes its place."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from parsimony.core.changes import VALUE_MARK
+from parsimony.core.measurement import FlagDetail
+from parsimony.flags.calls import Call, new_calls, with_owners
+from parsimony.flags.edited import EditedFile, Side
+from parsimony.flags.imports import module_name
+from parsimony.flags.references import edited_units, references
+from parsimony.languages.base import Language, Units
+
+_CHECKS = frozenset({"Raise", "Assert"})
+
+
+class _Check(NamedTuple):
+    kind: str  # "assert", "raise" or "raise KeyError"
+    file: int
+    line: int
+    edit: int
+    holders: frozenset[str]  # the definitions around it that only its own side of the patch has
+
+
+class _Helper(NamedTuple):
+    owner: str | None  # its class
+    module: str
+    file: int
+    lines: range
+
+    def serves(self, call: Call, file: int) -> bool:
+        """A function is not its own helper."""
+        return call.may_reach(self.owner, self.module) and not (file == self.file and call.line in self.lines)
+
+
+def removed_checks(files: list[EditedFile], language: Language) -> list[FlagDetail]:
+    if not any(next(_edited_checks(file.before), None) for file in files):
+        return []
+    befores, afters = [file.before for file in files], [file.after for file in files]
+    deleted, added = _checks(befores, afters), _checks(afters, befores)
+    left = _without_counterpart(*_without_new_helpers(deleted, added, files), files)
+    return [
+        FlagDetail(
+            "removed_check", files[file].change.path, line, f"`{kind}` is deleted, and no other check takes its place"
+        )
+        for kind, file, line, *_ in _without_old_helpers(left, files, language)
+    ]
+
+
+def _without_new_helpers(
+    deleted: list[_Check], added: list[_Check], files: list[EditedFile]
+) -> tuple[list[_Check], list[_Check]]:
+    """A check in a new function stands for all alike that give way to a call of that function."""
+    helpers = {(name, check.kind) for check in added for name in check.holders}
+    if not helpers:
+        return deleted, added
+    calls = [new_calls(file) for file in files]
+    used: set[tuple[str, str]] = set()
+    left = []
+    for check in deleted:
+        if called := helpers & {(call.name, check.kind) for call in calls[check.file][check.edit]}:
+            used |= called
+        else:
+            left.append(check)
+    return left, [check for check in added if used.isdisjoint((name, check.kind) for name in check.holders)]
+
+
+def _without_counterpart(deleted: list[_Check], added: list[_Check], files: list[EditedFile]) -> list[_Check]:
+    """Each added check replaces one: in the same edit, or else of the same kind, or else any."""
+    deleted, added = _unpaired(deleted, added, lambda check: (check.file, check.edit, check.kind))
+    if any(check.holders for check in added) and not any(check.holders for check in deleted):
+        # No function was renamed with its check, so a new one must be in use. Python itself calls `__init__`.
+        used = references(label for file in files for label, _ in edited_units(file.after))
+        added = [
+            check
+            for check in added
+            if not check.holders or any(name in used or name.endswith("__") for name in check.holders)
+        ]
+    deleted, added = _unpaired(deleted, added, lambda check: check.kind)
+    return deleted[len(added) :]
+
+
+def _unpaired(
+    deleted: list[_Check], added: list[_Check], key: Callable[[_Check], object]
+) -> tuple[list[_Check], list[_Check]]:
+    return _surplus(deleted, added, key), _surplus(added, deleted, key)
+
+
+def _surplus(checks: list[_Check], others: list[_Check], key: Callable[[_Check], object]) -> list[_Check]:
+    spare = Counter(map(key, others))
+    left = []
+    for check in checks:
+        spare[key(check)] -= 1
+        if spare[key(check)] < 0:
+            left.append(check)
+    return left
+
+
+def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], language: Language) -> list[_Check]:
+    """A check may give way to a call of a function that has one alike. To see that, its file is read whole."""
+    if not deleted:
+        return []
+    calls = [new_calls(file) for file in files]
+    # Too many classes have an `__init__` to tell which one is called.
+    wanted = {call.name for check in deleted for call in calls[check.file][check.edit] if not call.name.endswith("__")}
+    helpers = _helpers(wanted, files, language)
+    return [
+        check
+        for check in deleted
+        if not any(
+            helper.serves(call, check.file)
+            for call in calls[check.file][check.edit]
+            for helper in helpers[call.name, check.kind]
+        )
+    ]
+
+
+def _helpers(names: set[str], files: list[EditedFile], language: Language) -> dict[tuple[str, str], list[_Helper]]:
+    """The functions of these names, by name and by each kind of check that they have."""
+    helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
+    for file, (change, _, _) in enumerate(files):
+        if not any(f"def {name}(".encode() in change.after for name in names):
+            continue
+        units = language.parse(change.after, change.path)
+        for (name, start, end, line), owner in with_owners(units):
+            if name in names:
+                helper = _Helper(owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1))
+                for kind in {_kind(units, at) for at in range(start, end) if units.labels[at] in _CHECKS}:
+                    helpers[name, kind].append(helper)
+    return helpers
+
+
+def _checks(sides: list[Side], others: list[Side]) -> list[_Check]:
+    shared = {definition.name for side in others for definition in side.definitions}
+    checks = []
+    for file, side in enumerate(sides):
+        found = list(_edited_checks(side))
+        holders: dict[int, set[str]] = defaultdict(set)
+        for name, start, end, _ in side.definitions:
+            if name not in shared:
+                for index, _ in found[bisect_left(found, (start,)) : bisect_left(found, (end,))]:
+                    holders[index].add(name)
+        checks += [
+            _Check(_kind(side.units, index), file, line, side.edited[line], frozenset(holders[index]))
+            for index, line in found
+        ]
+    return checks
+
+
+def _edited_checks(side: Side) -> Iterator[tuple[int, int]]:
+    """The index and line of each."""
+    labels, lines = side.units.labels, side.units.lines
+    if side.edited and not _CHECKS.isdisjoint(labels):
+        yield from ((at, lines[at]) for at, label in enumerate(labels) if label in _CHECKS and lines[at] in side.edited)
+
+
+def _kind(units: Units, index: int) -> str:
+    labels, lines = units.labels, units.lines
+    if labels[index] == "Assert":
+        return "assert"
+    following = [labels[at] for at in range(index + 1, min(index + 3, len(labels))) if lines[at] == lines[index]]
+    names = [unit.partition(VALUE_MARK)[2] for unit in following if unit.startswith(("Name", "Attribute"))]
+    return " ".join(["raise", *names[:1]])

@@ -1,1 +1,0 @@
-"""A folder with everything that a run needs, to repeat it offline."""

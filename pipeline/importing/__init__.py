@@ -1,1 +1,0 @@
-"""Figures that someone else measured: upstream's records, and tables of measurements."""

@@ -1,0 +1,1 @@
+"""Locations, downloads, and files of records."""

@@ -1,0 +1,1 @@
+"""Gets local copies of files at any location, through a cache."""

@@ -1,0 +1,118 @@
+"""Opens a file as bytes or text, whatever its compression and encoding."""
+
+import codecs
+import gzip
+import io
+import json
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO, TextIO, cast
+
+from fsspec.implementations.local import LocalFileSystem
+
+from parsimony.core.errors import InputError
+from pipeline.io.locations import StorageError, open_filesystem
+from pipeline.model.addresses import without_secrets
+
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
+    b"\xfd7zXZ\x00": "compressed with xz; unpack it, or use gzip",
+    b"BZh91AY": "compressed with bzip2; unpack it, or use gzip",
+    b"version https://git-lfs": "a Git LFS pointer; run `git lfs pull` to get the file itself",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class InputFile:
+    """Where to read a file, and what to call it in messages: a download is read from the cache."""
+
+    location: str
+    name: str
+    encoding: str | None = None  # of its text, if it has no byte-order mark; None is UTF-8
+
+    @classmethod
+    def of(cls, file: "str | InputFile") -> "InputFile":
+        return file if isinstance(file, InputFile) else cls(file, without_secrets(file))
+
+
+@contextmanager
+def open_bytes(file: InputFile) -> Iterator[BinaryIO]:
+    """The file's content, unpacked and seekable."""
+    with ExitStack() as stack:
+        stream = _open_local_copy(file, stack)
+        try:
+            if peek(stream, 2) == b"\x1f\x8b":
+                stream = cast(BinaryIO, stack.enter_context(gzip.GzipFile(fileobj=stream)))
+            for magic, what in _OTHER_FORMATS.items():
+                if peek(stream, len(magic)) == magic:
+                    raise InputError(f"{file.name} is {what}")
+            yield stream
+        except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
+            raise InputError(f"{file.name} is damaged or cut short ({error}); get a whole copy") from error
+
+
+def peek(stream: BinaryIO, size: int) -> bytes:
+    head = stream.read(size)
+    stream.seek(0)
+    return head
+
+
+def as_text(stream: BinaryIO, newline: str | None = None) -> TextIO:
+    encoding = json.detect_encoding(peek(stream, 4))
+    errors = "parsimony.windows-1252" if encoding.startswith("utf-8") else "strict"
+    return io.TextIOWrapper(stream, encoding, errors, newline)
+
+
+def decode_text(content: bytes) -> str:
+    return as_text(io.BytesIO(content)).read()
+
+
+def read_text(file: str | InputFile) -> str:
+    with open_bytes(InputFile.of(file)) as stream:
+        return decode_text(stream.read())
+
+
+def read_patch(file: InputFile) -> bytes:
+    """Unpacked, and in UTF-8 where it was saved as UTF-16 or UTF-32. Any other bytes are kept exactly."""
+    with open_bytes(file) as stream:
+        content = stream.read()
+        encoding = json.detect_encoding(content[:4])
+        if encoding.startswith("utf-8"):
+            return content
+        return with_line_feeds(content.decode(encoding), "\r\n").encode()  # PowerShell changes both
+
+
+def with_line_feeds(text: str, end: str) -> str:
+    """Undo a conversion of all line ends to `end`. A patch of a CRLF file is kept: its headers end in LF."""
+    return text.replace(end, "\n") if "\r" in text and "\n" not in text.replace(end, "") else text
+
+
+def _open_local_copy(file: InputFile, stack: ExitStack) -> BinaryIO:
+    filesystem, path = open_filesystem(file.location)
+    try:
+        if not isinstance(filesystem, LocalFileSystem):
+            copy = stack.enter_context(tempfile.TemporaryDirectory()) + "/copy"
+            filesystem.get_file(path, copy)
+            path = copy
+        stream = stack.enter_context(open(path, "rb"))  # noqa: SIM115 - the stack closes it
+        return stream if stream.seekable() else io.BytesIO(stream.read())
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(f"{file.name}: no such file; check the path") from error
+    except IsADirectoryError as error:
+        raise InputError(f"{file.name} is a folder; name a file in it") from error
+    except Exception as error:  # each backend has its own exception types
+        raise StorageError(without_secrets(f"cannot read {file.name}: {error}")) from error
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+# What Excel and Notepad write where they do not write UTF-8.
+codecs.register_error("parsimony.windows-1252", _as_windows_1252)

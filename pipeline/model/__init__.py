@@ -1,0 +1,1 @@
+"""Configs, tasks, attempts and rows. Nothing here reads or writes."""

@@ -1,0 +1,64 @@
+"""What a source hands to the pipeline: tasks, submissions and attempts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from parsimony.core.scope import Scope
+
+Outcome = Literal["resolved", "failed", "unknown"]
+
+# The submission under which reference patches are stored. No source may use this name.
+HUMAN = "(human)"
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    task_id: str
+    repo: str
+    base_commit: str | None  # None: the change starts from nothing, as a root commit does
+    language: str
+    reference_patch: bytes | None = None
+    test_patch: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    name: str
+    label: str | None = None
+    harness: str | None = None
+    ranked: bool = True
+    tags: tuple[str, ...] = ()
+    lists_resolved: bool = False  # its outcomes are a list of the resolved tasks, so an empty one is a verdict too
+
+
+@dataclass(slots=True)
+class Attempt:
+    submission: str
+    task_id: str
+    patch: bytes | None
+    outcome: Outcome = "unknown"
+    attempt: int = 1
+    origin: str = ""  # the file and line that it came from, for error messages
+    unavailable: str | None = None  # why its download failed, other than by "not found"
+    cost_usd: float | None = None
+    language: str | None = None  # set where one change has a row for each language; else the task's
+    tool: str | None = None
+    model: str | None = None
+    date: datetime | None = None
+
+
+@dataclass
+class Benchmark:
+    """`attempts` streams, and is called once. `submissions`, `inputs` and `notes` are whole once it is exhausted."""
+
+    name: str
+    tasks: list[Task]
+    attempts: Callable[[], Iterator[Attempt]]
+    submissions: list[Submission] = field(default_factory=list)
+    kind: Literal["benchmark", "history"] = "benchmark"  # a history has no reference patches and no ranking
+    scope: Scope = field(default_factory=Scope)
+    config: dict[str, Any] = field(default_factory=dict)  # JSON values without secrets, stored in the manifest
+    inputs: dict[str, str] = field(default_factory=dict)  # location without secrets -> SHA-256 of its bytes
+    notes: list[str] = field(default_factory=list)  # warnings, shown by `run` and `status`

@@ -1,0 +1,1 @@
+"""Reads what others published, and compares a run with it."""

@@ -1,0 +1,153 @@
+"""Builds a benchmark in which each accepted change is a task, and its one attempt has a row for each language."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from parsimony.core.errors import InputError
+from parsimony.core.measurement import printable
+from parsimony.git.branch import check_paths, team_scope
+from parsimony.git.listing import list_deltas
+from parsimony.git.patches import LanguageChanges, patch_of, shares_of
+from parsimony.git.repository import GitError
+from pipeline.execution.settings import Parsers
+from pipeline.model.benchmark import Attempt, Benchmark, Submission, Task
+from pipeline.repos.bases import BaseSource
+from pipeline.repos.histories import RepositoryBases, open_origin
+from pipeline.sources.history.authors import Authors
+from pipeline.sources.history.config import HistorySpec
+from pipeline.sources.history.labels import BOT, Label
+from pipeline.sources.history.log import Change, Commit, read_log
+from pipeline.store.manifest import BrokenRunError, Manifest
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_SECOND = 253_402_300_799  # of the year 9999; git stores later ones
+
+
+@dataclass(frozen=True)
+class _Accepted:
+    change: Change
+    label: Label
+    shares: list[LanguageChanges]
+
+
+@dataclass(frozen=True)
+class _NeededParsers(Parsers):
+    """A script among a Python project's docs is no reason to install Node."""
+
+    needed: frozenset[str] = frozenset()
+
+    def require(self, languages: Iterable[str]) -> None:
+        super().require(self.needed.intersection(languages))
+
+
+class History:
+    """Reads commits and trees. No blob is read until `benchmark` is called."""
+
+    def __init__(self, spec: HistorySpec, cache: Path | None = None) -> None:
+        self._origin = origin = open_origin(spec.repo, cache)
+        tip = origin.tip(spec.tip or spec.branch)
+        self._spec = spec.model_copy(update={"repo": origin.location, "tip": tip})
+        self._scope = team_scope(spec.scope.as_scope())
+        try:
+            self._log = read_log(origin.repository, tip)
+            self._changes = [change for change in self._log.changes if self._is_in_period(change.commit)]
+            pairs = [(change.base, change.commit.id) for change in self._changes]
+            listings = list(list_deltas(origin.repository, pairs))
+            check_paths(self._scope, origin.repository, [tip], (delta.path for each in listings for delta in each))
+        except GitError as error:
+            raise InputError(
+                f"cannot read the commits and trees of {origin.location} ({error}). Use a whole clone, or its URL."
+            ) from error
+        shares = [shares_of(deltas, self._scope, spec.languages) for deltas in listings]
+        self._authors = Authors(spec, self._log)
+        self._accepted = [
+            _Accepted(change, self._authors.label(change), own)
+            for change, own in zip(self._changes, shares, strict=True)
+            if own
+        ]
+
+    def parsers(self, cache: Path | None) -> Parsers:
+        needed = frozenset(share.language for each in self._accepted for share in each.shares if share.counted)
+        return _NeededParsers(cache, self._spec.parsers.typescript, needed)
+
+    @property
+    def location(self) -> str:
+        return self._origin.location
+
+    @property
+    def bases(self) -> BaseSource:
+        return RepositoryBases(self._origin.repository.folder)
+
+    def benchmark(self) -> Benchmark:
+        self._origin.provide({blob for each in self._accepted for share in each.shares for blob in share.blobs})
+        name = printable(self._origin.name)
+        tasks = [
+            Task(each.change.commit.id, name, each.change.base, each.shares[0].language) for each in self._accepted
+        ]
+        authors = sorted({each.label.submission for each in self._accepted})
+        return Benchmark(
+            name=self._spec.name or name,
+            tasks=tasks,
+            attempts=self._attempts,
+            submissions=[Submission(author, ranked=False, tags=(BOT,) if author == BOT else ()) for author in authors],
+            kind="history",
+            scope=self._scope,
+            config=self._spec.model_dump(mode="json", exclude_defaults=True),
+            notes=[printable(text) for text in self._notes()],
+        )
+
+    def _is_in_period(self, commit: Commit) -> bool:
+        since, until, date = self._spec.since, self._spec.until, _date(commit)
+        return (since is None or since <= date) and (until is None or date <= until)
+
+    def _attempts(self) -> Iterator[Attempt]:
+        with self._origin.repository as repository:
+            for each in self._accepted:
+                for share in each.shares:
+                    written = patch_of(share, repository, self._scope)
+                    yield Attempt(
+                        each.label.submission,
+                        each.change.commit.id,
+                        written.patch,
+                        outcome="resolved",  # it was accepted
+                        origin=f"commit {each.change.commit.id}",
+                        unavailable=written.unavailable and printable(written.unavailable),
+                        language=share.language,
+                        tool=each.label.tool,
+                        model=each.label.model,
+                        date=_date(each.change.commit),
+                    )
+
+    def _notes(self) -> Iterator[str]:
+        yield (
+            f"Of {len(self._changes):,} changes up to {str(self._spec.tip)[:12]}, "
+            f"{len(self._accepted):,} touch a language and path that was measured; the others have no row."
+        )
+        cut_off, since = self._log.cut_off, self._spec.since
+        if cut_off and (since is None or since <= _date(cut_off)):
+            yield (
+                f"The clone is shallow: commit {cut_off.id[:12]} of {_date(cut_off):%Y-%m-%d} and all before it are "
+                "cut off, and not measured. To get them, run: git fetch --unshallow"
+            )
+        if merges := sum(each.change.partly_seen for each in self._accepted):
+            yield f"The clone is shallow: {merges:,} of the merges may bring in marks that are cut off."
+        if unmatched := self._authors.unmatched_overrides:
+            yield f"{len(unmatched):,} of the overrides name no commit of this branch, the first at {unmatched[0]}."
+
+
+def benchmark_from_manifest(manifest: Manifest, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:
+    """The source of a stored history, up to the commit that was its tip."""
+    try:
+        spec = HistorySpec.model_validate(manifest.config)
+    except ValidationError as error:
+        raise BrokenRunError(f"the run's manifest does not describe a history: {error.errors()[0]['msg']}") from error
+    history = History(spec, cache)
+    return history.benchmark(), history.bases, history.parsers(cache)
+
+
+def _date(commit: Commit) -> datetime:
+    return _EPOCH + timedelta(seconds=min(commit.time, _LAST_SECOND))

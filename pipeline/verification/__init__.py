@@ -1,1 +1,0 @@
-"""Checks a run: against its own manifest, against what others published, and against its inputs."""
