@@ -12,7 +12,7 @@ from pipeline.cli.verify_report import print_report
 from pipeline.io.locations import Folder
 from pipeline.operations.original_inputs import InputOverrides
 from pipeline.operations.recomputing import Sampling
-from pipeline.operations.verify import Request, verify
+from pipeline.operations.verify import Request, check
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -53,9 +53,9 @@ def command(
     if more and not against:
         raise InputError(f"verify takes one RUN. To compare it with {more[0]}, put --against before that.")
     sampling = None if recompute is None else Sampling(_sample_size(recompute), seed, workers)
-    report = verify(Folder(url), Request([*against, *more], language, sampling, InputOverrides(**whereabouts), limit))
+    report = check(Folder(url), Request([*against, *more], language, sampling, InputOverrides(**whereabouts), limit))
     print_report(report, output_format)
-    if not report.passed:
+    if not report.ok:
         raise SystemExit(1)
 
 

@@ -44,11 +44,17 @@ class Report:
     notes: list[str]
 
     @property
-    def passed(self) -> bool:
+    def ok(self) -> bool:
         return all(check.passed for check in self.checks)
 
 
-def verify(folder: Folder, request: Request) -> Report:
+def verify(run: str | os.PathLike[str], against: str | os.PathLike[str] | Sequence[str] = ()) -> Report:
+    """Check a run's files against its manifest, and compare it with whatever `against` names."""
+    references = [against] if isinstance(against, str | os.PathLike) else against
+    return check(Folder(run), Request([os.fspath(each) for each in references]))
+
+
+def check(folder: Folder, request: Request) -> Report:
     try:
         with ExitStack() as stack:
             return _Verifier(CheckedRun(folder), request, stack).report()
