@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from parsimony.core.scope import Scope
+from parsimony.core.text import check_encoding
 from pipeline.model.addresses import UNCLEAR_ADDRESS, is_unclear_address, is_url, without_secrets
 from pipeline.model.names import composed
 
@@ -38,6 +39,7 @@ def _resolve(location: str, info: ValidationInfo) -> str:
 Text = Annotated[str, Field(min_length=1)]
 Location = Annotated[Text, AfterValidator(_resolve)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Encoding = Annotated[Text, AfterValidator(check_encoding)]
 TableField = Literal["submission", "task_id", "patch", "resolved", "attempt", "cost_usd", "harness"]
 
 
@@ -47,8 +49,8 @@ class _Section(BaseModel):
 
 class TasksConfig(_Section):
     source: Location
-    encoding: Text | None = None
-    commit: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{7,64}$")] | None = None
+    encoding: Encoding | None = None
+    commit: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{7,64}$", description="7 to 64 hex digits")
     split: Text = "test"
     revision: Text = "main"
     repos: Texts | None = None
@@ -104,7 +106,7 @@ class SubmissionConfig(_Section):
     outcomes: Location | None = None
     table: Location | None = None
     columns: dict[TableField, Text] = {}
-    encoding: Text | None = None
+    encoding: Encoding | None = None
     swebench: Text | None = None
     deepswe: Text | None = None
     name: Annotated[Text, AfterValidator(composed)] | None = None
@@ -131,7 +133,7 @@ class SubmissionConfig(_Section):
 class Config(_Section):
     name: Text = "benchmark"
     output: Location | None = None
-    python: Annotated[str, Field(pattern=r"^3\.\d+(\.\d+)?$")] | None = None
+    python: str | None = Field(default=None, pattern=r"^3\.\d+(\.\d+)?$", description='a version such as "3.14"')
     tasks: TasksConfig
     repos: ReposConfig = ReposConfig()
     parsers: ParsersConfig = ParsersConfig()

@@ -4,9 +4,11 @@ import json
 import fsspec
 import pytest
 
+from parsimony.core.config_files import parse_toml, validate_config
 from parsimony.core.errors import InputError
 from parsimony.core.scope import Scope
 from pipeline.io.config_files import config_from_manifest, load_config, shipped_folder
+from pipeline.model.config import ScopeConfig
 from tests.support import real_data
 from tests.support.inputs import TASKS
 
@@ -63,7 +65,8 @@ def test_the_manifests_copy_has_no_secrets_and_turns_back(tmp_path):
         (TASKS + '[submissions]\nsource = "a"', "two brackets"),
         (TASKS + '[[submissions]]\nswebench = "a"', "needs `experiments`"),
         (TASKS + 'commit = "--upload-pack=x"', "hex digits"),
-        ('name = "a"', "`tasks` is missing"),
+        (TASKS + 'encoding = "ansi"', "line 3: `tasks.encoding` 'ansi' is not a known encoding"),
+        ('name = "a"', r"`tasks` is missing; add \[tasks\] with `source`"),
         ('tasks = "a.json"', r"write \[tasks\]"),
         ('output = "C:\\Users"', "write paths with /"),
         ("name = \n", "not valid TOML: .*line 1"),
@@ -72,6 +75,26 @@ def test_the_manifests_copy_has_no_secrets_and_turns_back(tmp_path):
 def test_mistakes_name_the_place_and_the_fix(tmp_path, text, message):
     with pytest.raises(InputError, match=f"bench.toml.*{message}"):
         config(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("new-root-files = 7", "line 5: `tool.x.scope.new_root_files` should be"),
+        ("exlude = []", "line 5: unknown key `tool.x.scope.exlude`; did you mean `exclude`"),
+        ("api_key = 1", "line 5: .*; use the environment"),
+    ],
+)
+def test_a_section_of_a_shared_file_is_named_in_full(line, message):
+    text = f"[tool.other]\nexlude = 1\napi_key = 1\n[tool.x.scope]\n{line}"
+    values = {key.replace("-", "_"): value for key, value in parse_toml(line, "f").items()}
+    with pytest.raises(InputError, match=message):
+        validate_config(ScopeConfig, values, "f", text, section="tool.x.scope", hints={".*key": "use the environment"})
+
+
+def test_a_config_in_a_legacy_encoding_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"bench.toml, line 3: not valid UTF-8; save the file as UTF-8$"):
+        config(tmp_path, f"{TASKS}# caf\xe9", "cp1252")
 
 
 @pytest.mark.parametrize("name", ["deepswe", "configs/deepswe.toml", "./configs/deepswe.toml"])

@@ -13,6 +13,7 @@ from typing import BinaryIO, TextIO, cast
 
 from fsspec.implementations.local import LocalFileSystem
 
+from parsimony.core import text
 from parsimony.core.errors import InputError
 from pipeline.io.locations import StorageError, open_filesystem
 from pipeline.model.addresses import without_secrets
@@ -34,6 +35,7 @@ class InputFile:
     location: str
     name: str
     encoding: str | None = None  # of its text, if it has no byte-order mark; None is UTF-8
+    encoding_option: str | None = None  # the key or flag that sets `encoding`, for messages
 
     @classmethod
     def of(cls, file: "str | InputFile") -> "InputFile":
@@ -73,8 +75,10 @@ def decode_text(content: bytes) -> str:
 
 
 def read_text(file: str | InputFile) -> str:
-    with open_bytes(InputFile.of(file)) as stream:
-        return decode_text(stream.read())
+    file = InputFile.of(file)
+    with open_bytes(file) as stream:
+        content = text.decode_text(stream.read(), file.name, file.encoding, file.encoding_option)
+    return content.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_patch(file: InputFile) -> bytes:
