@@ -8,15 +8,15 @@ from parsimony.core.errors import InputError
 from parsimony.core.exclusion import matches
 from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
-from parsimony.git.listing import list_deltas
-from parsimony.git.patches import LanguagePatch, patch_of, shares_of
+from parsimony.git.deltas import list_deltas
+from parsimony.git.patches import LanguagePatch, changes_by_language, write_patch
 from parsimony.git.repository import Repository
 from parsimony.languages import require
-from parsimony.measuring import ReadBase, prepare
+from parsimony.measuring import prepare
 
 
 def team_scope(scope: Scope | None = None) -> Scope:
-    """Unlike in a benchmark, a new root file counts, a new generated one does not, and a file has one language."""
+    """Returns a team's scope: a new root file counts, a new generated one does not, and a file has one language."""
     return replace(scope or Scope(), new_root_files=True, own_extensions_only=True, new_generated_files=False)
 
 
@@ -25,7 +25,7 @@ def check_paths(scope: Scope, repository: Repository, commits: Iterable[str], ch
     globs = [glob for glob in scope.only if not glob.startswith("!")]
     if not globs:
         return
-    paths = {*changed, *(path for commit in commits for path in repository.paths(commit))}
+    paths = {*changed, *(entry.path for commit in commits for entry in repository.entries(commit))}
     for glob in globs:
         if not any(matches((glob,), path) for path in paths):
             raise InputError(
@@ -41,22 +41,19 @@ def change_patches(
     scope: Scope | None = None,
     languages: Collection[str] = (),
 ) -> list[LanguagePatch]:
+    """Returns the change between two commits as one patch for each language, in the team's scope."""
     [deltas] = list_deltas(repository, [(repository.commit(old_commit), repository.commit(new_commit))])
     scope = team_scope(scope)
-    return [patch_of(share, repository, scope) for share in shares_of(deltas, scope, languages)]
+    return [write_patch(each, repository, scope) for each in changes_by_language(deltas, scope, languages)]
 
 
 def measure_patch(
     repository: Repository, base_commit: str, patch: LanguagePatch, scope: Scope, tests: str | None = None
 ) -> Measurement:
+    """Measures a patch against a commit. Raises `MissingPrerequisiteError` if a parser that it needs is missing."""
     if patch.unavailable:
         return replace(Measurement.unmeasured("base_unavailable", patch.unavailable), language=patch.language)
     prepared = prepare(patch.patch, patch.language, scope)
     if prepared.base_paths:  # excluded files need no parser
         require(patch.language)
-    return prepared.measure(files_of(repository, base_commit), tests=tests)
-
-
-def files_of(repository: Repository, commit: str) -> ReadBase:
-    """A symlink is no source file, so a patch may create one where it was."""
-    return partial(repository.read, commit, symlinks=False)
+    return prepared.measure(partial(repository.read, base_commit), tests=tests)

@@ -1,13 +1,17 @@
-"""Runs git, and reads a user's repository through its objects without ever writing to it."""
+"""Runs git, and reads a repository's files from its objects, without writing to it or fetching."""
 
+import hashlib
 import os
+import re
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
 from pathlib import Path
-from types import TracebackType
-from typing import Self
+from typing import NamedTuple, Self
 
 from parsimony.core.errors import BaseUnavailableError, InputError, MissingPrerequisiteError, ParsimonyError
+from parsimony.measuring import ReadBase
 
 # Set inside hooks, these would point git at a repository other than the one that we name.
 _REPOSITORY_VARIABLES = frozenset(
@@ -24,36 +28,23 @@ _REPOSITORY_VARIABLES = frozenset(
     )
 )
 
-# The same patch whatever the user's configuration, and no program of the repository's choosing is run.
-DIFF_OPTIONS = (
-    "--no-color",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-relative",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-    "--unified=3",
-    "--inter-hunk-context=0",
-    "--diff-algorithm=myers",
-    "--submodule=short",
-    "--find-renames",
-)
-
 # Reading the index would start the repository's file-system monitor, which may be any program.
-_READING = {"diff.suppressBlankEmpty": "false", "core.fsmonitor": "false", "log.showSignature": "false"}
-_PATHS_PER_CALL = 200  # a command line has a limited length
+_READING = {"core.fsmonitor": "false", "log.showSignature": "false"}
+_CACHED_TREES = 512
+_FOLDER_MODE = b"40000"
 
 
 class GitError(ParsimonyError):
     """git failed. The message is what it printed."""
 
 
-def git_environment(settings: Mapping[str, str] | None = None) -> dict[str, str]:
-    """`settings` travel in the environment, where they are never options and other users cannot list them."""
+def _environment(settings: Mapping[str, str] | None = None, *, may_fetch: bool = False) -> dict[str, str]:
+    """Returns git's environment. In it, `settings` are never options, and other users cannot list them."""
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     environment.update(GIT_TERMINAL_PROMPT="0", GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", LC_ALL="C")
     environment["GIT_NO_REPLACE_OBJECTS"] = "1"  # an id means the same content in every clone
-    environment.setdefault("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+    protocols = environment.get("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+    environment["GIT_ALLOW_PROTOCOL"] = protocols if may_fetch else ""  # an older git ignores GIT_NO_LAZY_FETCH
     count = int(environment.get("GIT_CONFIG_COUNT") or 0)
     for key, value in (settings or {}).items():
         environment.update({f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value})
@@ -69,10 +60,12 @@ def run_git(
     stdin: bytes = b"",
     settings: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    may_fetch: bool = False,
 ) -> bytes:
-    command = ["git", "-C", str(folder), *arguments]
+    """Runs git in a folder and returns its output. Raises `GitError`."""
+    command, environment = ["git", "-C", str(folder), *arguments], _environment(settings, may_fetch=may_fetch)
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, env=git_environment(settings), timeout=timeout)
+        done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=timeout)
     except FileNotFoundError as error:
         raise MissingPrerequisiteError("git is not installed. Install it, with `apt-get install git` say.") from error
     except subprocess.TimeoutExpired as error:
@@ -82,14 +75,31 @@ def run_git(
     return done.stdout
 
 
-class Repository:
-    """A local repository, bare or not."""
+class TreeEntry(NamedTuple):
+    """A file, symlink or submodule of a commit. Bytes of its path that are not UTF-8 are surrogate escapes."""
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    path: str
+    mode: str
+    blob: str
+
+    @property
+    def is_file(self) -> bool:
+        """False for a symlink or a submodule."""
+        return self.mode.startswith("100")
+
+
+class Repository:
+    """A local repository: bare, partial, SHA-1 or SHA-256. Reading starts one git process, which `close` ends."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, is_git_dir: bool = False) -> None:
+        """Opens the repository that holds `folder`. With `is_git_dir`, git never looks in the folders above it."""
         self.folder = Path(folder).absolute()
+        self.is_git_dir = is_git_dir
+        self._options = ["--git-dir=."] if is_git_dir else []
         self._reader: subprocess.Popen[bytes] | None = None
+        self._tree = lru_cache(_CACHED_TREES)(self._read_tree)
         try:
-            if to_top := self.git("rev-parse", "--show-cdup").strip():
+            if not is_git_dir and (to_top := self.git("rev-parse", "--show-cdup").strip()):
                 self.folder = (self.folder / os.fsdecode(to_top)).resolve()
         except GitError as error:
             raise InputError(f"{folder} is not a git repository that can be read ({error})") from error
@@ -97,19 +107,26 @@ class Repository:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *raised: object) -> None:
         self.close()
 
+    def close(self) -> None:
+        """Ends the git process. A later read starts another."""
+        self._tree.cache_clear()
+        self._stop_reader()
+
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return run_git(self.folder, arguments, stdin=stdin, settings=_READING)
+        return run_git(self.folder, [*self._options, *arguments], stdin=stdin, settings=_READING)
 
     def find_commit(self, revision: str) -> str | None:
+        """Returns the id of the commit that a revision names, or None."""
         try:
             return self.git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
         except GitError:
             return None
 
     def commit(self, revision: str) -> str:
+        """Returns the id of the commit that a revision names. Raises `InputError` if there is none."""
         found = self.find_commit(revision)
         if found is None:
             raise InputError(f"{self.folder} has no commit {revision!r}. Fetch it, or name another.")
@@ -130,47 +147,109 @@ class Repository:
                 f"{base} and {head} share no commit here. In a shallow clone, run `git fetch --unshallow` first."
             ) from error
 
-    def diff(self, old_commit: str, new_commit: str) -> bytes:
-        return self.git("diff", *DIFF_OPTIONS, "--end-of-options", old_commit, new_commit, "--")
+    def entries(self, commit: str) -> list[TreeEntry]:
+        """Returns every file, symlink and submodule of a commit."""
+        listing = self.git("ls-tree", "-r", "-z", "--full-tree", commit).decode("utf-8", "surrogateescape")
+        return [TreeEntry(path, mode, blob) for mode, blob, path in re.findall(r"(\d+) \w+ (\w+)\t([^\0]+)\0", listing)]
 
-    def paths(self, commit: str) -> list[str]:
-        return os.fsdecode(self.git("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]
-
-    def read(self, commit: str, path: str, *, symlinks: bool = True) -> bytes | None:
-        """A file as committed, or None where there is no such file."""
-        blob = self.blob_ids(commit, [path], symlinks=symlinks).get(path)
+    def read(self, commit: str, path: str) -> bytes | None:
+        """Returns a file as committed, or None if there is none. Raises `BaseUnavailableError` if it is not fetched."""
+        blob = self.blob_id(commit, path)
         return None if blob is None else self.read_blob(blob, path)
 
+    def blob_id(self, commit: str, path: str) -> str | None:
+        """Returns the id of a file, or None. A symlink is no file, so a patch may create one where it was."""
+        mode, object_id = _FOLDER_MODE, commit
+        for name in path.encode("utf-8", "surrogateescape").split(b"/"):
+            if mode != _FOLDER_MODE or name not in (tree := self._tree(object_id)):
+                return None
+            mode, raw_id = tree[name]
+            object_id = raw_id.hex()
+        return object_id if mode.startswith(b"100") else None
+
     def read_blob(self, blob: str, path: str) -> bytes:
+        """Returns a blob. Raises `BaseUnavailableError`, which names `path`, if the repository lacks it."""
+        found = self._read_object(blob)
+        if found is None:
+            raise BaseUnavailableError(f"{path}: the repository lacks its content (blob {blob})")
+        return found.content
+
+    def read_through_links(self, commit: str, path: str) -> bytes | None:
+        """Like `read`, but follows symlinks within the commit. Raises `InputError` if the path leads to no file."""
+        request = os.fsencode(f"{commit}:{path}\n")
+        with suppress(GitError):  # in a partial clone, git exits at a blob that it lacks
+            answer = self.git("cat-file", "--batch=%(objecttype)", "--follow-symlinks", stdin=request)
+            header, _, content = answer.partition(b"\n")
+            if header == b"blob":
+                return content[:-1]
+            if not header.endswith(b" missing"):
+                raise InputError(f"{path} is not a file, nor a link to a file of that branch.")
+            if not self.git("--literal-pathspecs", "ls-tree", "--full-tree", commit, "--", path):
+                return None
+        raise BaseUnavailableError(f"this clone lacks the content of {path}. Fetch it, or use a full clone.")
+
+    def missing_blobs(self, blobs: Collection[str]) -> list[str]:
+        """Returns those of the blobs that the repository lacks, sorted."""
+        options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin")
+        held = self.git("rev-list", *options, stdin="".join(f"{blob}\n" for blob in blobs).encode()) if blobs else b""
+        return sorted(set(blobs).difference(held.decode().split()))
+
+    def _read_tree(self, object_id: str) -> dict[bytes, tuple[bytes, bytes]]:
+        """Returns the mode and the raw id of each name in a tree, or in a commit's root."""
+        found = self._read_object(object_id)
+        if found is None:
+            raise BaseUnavailableError(f"the repository lacks the commit or tree {object_id}")
+        if found.kind != "tree":  # a commit's first line names its tree, and a tag's its commit
+            return self._tree(found.content.split(maxsplit=2)[1].decode())
+        entries = re.findall(rb"(?s)0*(\d+) ([^\0]+)\0(.{%d})" % (len(found.id) // 2), found.content)
+        return {name: (mode, raw_id) for mode, name, raw_id in entries}
+
+    def _read_object(self, name: str) -> "_GitObject | None":
+        """Returns an object, or None if it is absent or does not hash to its id, which git itself does not check."""
         if self._reader is None:
-            command = ["git", "-C", str(self.folder), "cat-file", "--batch"]
+            command = ["git", "-C", str(self.folder), *self._options, "cat-file", "--batch"]
             self._reader = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=git_environment()
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=_environment()
             )
         assert self._reader.stdin and self._reader.stdout
-        self._reader.stdin.write(f"{blob}\n".encode())
-        self._reader.stdin.flush()
-        header = self._reader.stdout.readline().split()
-        if len(header) != 3:
-            self.close()  # in a partial clone, git exits at a blob that it lacks
-            raise BaseUnavailableError(f"{path}: the repository lacks its content (blob {blob})")
-        return self._reader.stdout.read(int(header[2]) + 1)[:-1]
+        with suppress(BrokenPipeError):
+            os.write(self._reader.stdin.fileno(), f"{name}\n".encode())
+        header = self._reader.stdout.readline().decode().split()
+        if len(header) == 3:
+            object_id, kind, size = header
+            content = self._reader.stdout.read(int(size) + 1)[:-1]
+            digest = hashlib.new("sha1" if len(object_id) == 40 else "sha256", f"{kind} {size}\0".encode())
+            digest.update(content)
+            if digest.hexdigest() == object_id:
+                return _GitObject(object_id, kind, content)
+        self._stop_reader()  # in a partial clone, git exits at an object that it lacks
+        return None
 
-    def close(self) -> None:
+    def _stop_reader(self) -> None:
         if self._reader is not None:
-            self._reader.communicate()
+            with self._reader:
+                self._reader.kill()  # a forked child may hold its input open
             self._reader = None
 
-    def blob_ids(self, commit: str, paths: Iterable[str], *, symlinks: bool = False) -> dict[str, str]:
-        """The ids of those paths that are files of the commit."""
-        plain = [path for path in paths if "\0" not in path and not {"", ".", ".."} & set(path.split("/"))]
-        found = {}
-        for start in range(0, len(plain), _PATHS_PER_CALL):
-            some = plain[start : start + _PATHS_PER_CALL]
-            listing = self.git("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", *some)
-            for entry in os.fsdecode(listing).split("\0")[:-1]:
-                facts, _, path = entry.partition("\t")
-                mode, kind, blob = facts.split()
-                if kind == "blob" and (symlinks or mode != "120000"):
-                    found[path] = blob
-        return found
+
+class _GitObject(NamedTuple):
+    id: str
+    kind: str
+    content: bytes
+
+
+def git_reader(repo: str | os.PathLike[str], revision: str) -> ReadBase:
+    """Returns the `read_base` function that `measure` takes, for a revision of a local repository.
+
+    The revision is resolved at once. The function gives a path's bytes, or None where the commit has no regular file,
+    and raises `BaseUnavailableError` for a file that a partial clone has not fetched. It needs no closing, and threads
+    and processes may share it.
+    """
+    repository = Repository(repo)
+    git_dir = os.fsdecode(repository.git("rev-parse", "--absolute-git-dir")).removesuffix("\n")
+    return partial(_read_once, git_dir, repository.commit(revision))
+
+
+def _read_once(git_dir: str, commit: str, path: str) -> bytes | None:
+    with Repository(git_dir, is_git_dir=True) as repository:
+        return repository.read(commit, path)

@@ -1,5 +1,6 @@
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,7 +9,7 @@ import click
 from parsimony.core.errors import InvalidPatchError
 from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.scope import Scope
-from parsimony.git.branch import change_patches, check_paths, files_of, measure_patch, team_scope
+from parsimony.git.branch import change_patches, check_paths, measure_patch, team_scope
 from parsimony.git.patches import LanguagePatch
 from parsimony.git.repository import Repository
 from parsimony.languages import in_scope_by_path, language_of_path
@@ -114,4 +115,4 @@ def _measured(
     measurement = measure_patch(repository, commit, patch, scope, tests)
     if not explain:
         return Measured(measurement)
-    return Measured(measurement, prepare(patch.patch, patch.language, scope).explain(files_of(repository, commit)))
+    return Measured(measurement, prepare(patch.patch, patch.language, scope).explain(partial(repository.read, commit)))

@@ -112,11 +112,10 @@ class RepositoryBases:
 
 
 def _files(repository: Repository, commit: str, paths: Collection[str]) -> BaseFiles:
-    blobs = repository.blob_ids(commit, paths)
     files = BaseFiles()
     for path in paths:
         try:
-            files.contents[path] = repository.read_blob(blobs[path], path) if path in blobs else None
+            files.contents[path] = repository.read(commit, path)
         except BaseUnavailableError as error:
             files.unavailable[path] = str(error)
     return files

@@ -155,7 +155,7 @@ class Remote:
         if self._is_local:
             settings["remote.origin.uploadpack"] = _LOCAL_UPLOAD_PACK
         try:
-            git_in_clone(self._clone, arguments, stdin=stdin, settings=settings, timeout=FETCH_SECONDS)
+            git_in_clone(self._clone, arguments, stdin=stdin, settings=settings, timeout=FETCH_SECONDS, may_fetch=True)
         except GitError as error:
             raise GitError(without_secrets(str(error))) from None
 

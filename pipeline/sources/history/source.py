@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from parsimony.core.errors import InputError
 from parsimony.core.measurement import printable
 from parsimony.git.branch import check_paths, team_scope
-from parsimony.git.listing import list_deltas
-from parsimony.git.patches import LanguageChanges, patch_of, shares_of
+from parsimony.git.deltas import list_deltas
+from parsimony.git.patches import LanguageChanges, changes_by_language, write_patch
 from parsimony.git.repository import GitError
 from pipeline.execution.settings import Parsers
 from pipeline.model.benchmark import Attempt, Benchmark, Submission, Task
@@ -62,7 +62,7 @@ class History:
             raise InputError(
                 f"cannot read the commits and trees of {origin.location} ({error}). Use a whole clone, or its URL."
             ) from error
-        shares = [shares_of(deltas, self._scope, spec.languages) for deltas in listings]
+        shares = [changes_by_language(deltas, self._scope, spec.languages) for deltas in listings]
         self._authors = Authors(spec, self._log)
         self._accepted = [
             _Accepted(change, self._authors.label(change), own)
@@ -108,7 +108,7 @@ class History:
         with self._origin.repository as repository:
             for each in self._accepted:
                 for share in each.shares:
-                    written = patch_of(share, repository, self._scope)
+                    written = write_patch(share, repository, self._scope)
                     yield Attempt(
                         each.label.submission,
                         each.change.commit.id,
