@@ -14,12 +14,13 @@ from parsimony.core.errors import BaseUnavailableError, InvalidPatchError, Refus
 from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.measurement import FileMeasurement, Measurement, printable
 from parsimony.core.scope import Scope
+from parsimony.core.text import decode_text
 from parsimony.explaining import FileExplanation, explain_file
-from parsimony.flags import guard, guard_base_paths
+from parsimony.flags import check_flags, flag_base_paths
 from parsimony.languages import LANGUAGES, get_language
 from parsimony.languages.comparing import ComparedFile, Figures, compare_file
+from parsimony.patches.patched_files import PatchedFiles, ReadBase, paths_to_read
 from parsimony.patches.reading import Section, read_sections
-from parsimony.patches.worktree import ReadBase, Worktree, paths_to_read
 
 __all__ = ["PreparedPatch", "ReadBase", "clear_caches", "measure", "patch_bytes", "prepare"]
 
@@ -35,16 +36,18 @@ def measure(
     """Measure a unified diff. A bad patch gives a status, not an exception.
 
     `read_base` gives a path's bytes before the patch, or None if there is no such file.
-    `tests` is the task's test patch, for the flag `hardcoded_test_input`.
+    `tests` is the task's test patch, for the flag `hardcoded_test_input`. As bytes, it is UTF-8 or has a BOM.
     """
     return prepare(patch, language, scope).measure(read_base, tests=tests)
 
 
 def prepare(patch: bytes | str | None, language: str = "python", scope: Scope | None = None) -> "PreparedPatch":
+    """Reads a patch without its base."""
     return PreparedPatch(None if patch is None else patch_bytes(patch), language, scope or Scope())
 
 
 def patch_bytes(patch: bytes | str) -> bytes:
+    """The bytes that are measured and hashed."""
     if not isinstance(patch, str):
         return bytes(patch)
     try:
@@ -55,7 +58,10 @@ def patch_bytes(patch: bytes | str) -> bytes:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Syntax trees hold no cycles, and looking for some would double the time that parsing takes."""
+    """Turns the garbage collector off.
+
+    Syntax trees hold no cycles, and looking for some would double the time that parsing takes.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -82,36 +88,36 @@ class PreparedPatch:
             return ()
         rules = get_language(self.language).rules
         paths = {path for section in self._sections for path in paths_to_read(section, rules, self.scope)}
-        return tuple(sorted(paths | guard_base_paths(self._sections, self.language, self.scope)))
+        return tuple(sorted(paths | flag_base_paths(self._sections, self.language, self.scope)))
 
     @_collector_paused()
     def measure(
-        self, read_base: ReadBase, *, tests: bytes | str | None = None, whole_file: bool = False, guards: bool = True
+        self, read_base: ReadBase, *, tests: bytes | str | None = None, whole_file: bool = False, flags: bool = True
     ) -> Measurement:
-        """`whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result.
+        """Applies the patch to the base, compares the units of each file in scope, and checks for gaming.
 
-        Without `guards`, the checks for gaming are left unmade.
+        `whole_file` parses both sides of every file, with no cache: slow, plain, and with the same result.
+        Without `flags`, the checks for gaming are left unmade.
         """
+        tests = decode_text(tests, "the test patch") if isinstance(tests, bytes) else tests
         if self._refusal:
             return replace(self._refusal, patch_sha256=self.patch_sha256, language=self.language)
-        tree = self._worktree(read_base, whole_file)
+        patched = self._patched_files(read_base, whole_file)
         repairs: set[str] = set()
         try:
-            sections = tree.select(self._sections)
+            sections = patched.select(self._sections)
             if self._sections and not sections:
-                return self._result(tree, "out_of_scope", "every file that the patch touches is excluded")
-            changes = tree.apply(sections)
-            repairs = tree.repairs
+                return self._result(patched, "out_of_scope", "every file that the patch touches is excluded")
+            changes, repairs = patched.apply(sections), patched.repairs
             files = [compare_file(change, get_language(self.language), whole_file=whole_file) for change in changes]
         except RefusalError as error:
-            return self._result(tree, error.status, str(error), repairs)
+            return self._result(patched, error.status, str(error), repairs)
         except BaseUnavailableError as error:
-            return self._result(tree, "base_unavailable", str(error))
+            return self._result(patched, "base_unavailable", str(error))
         figures: dict[str, Any] = _totals(files)
-        if guards:
-            tests = tests.decode("utf-8", "replace") if isinstance(tests, bytes) else tests
-            figures |= guard(files, tree.excluded, partial(self._read_listed, tree), self.language, tests)
-        return self._result(tree, "measured", None, repairs, files, **figures)
+        if flags:
+            figures |= check_flags(files, patched.excluded, partial(self._read_listed, patched), self.language, tests)
+        return self._result(patched, "measured", None, repairs, files, **figures)
 
     @_collector_paused()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
@@ -128,8 +134,8 @@ class PreparedPatch:
         """Both sides of each in-scope file. Raises `RefusalError` if the patch does not apply."""
         if self._refusal:
             return []
-        tree = self._worktree(read_base, whole_file=True)
-        return tree.apply(tree.select(self._sections))
+        patched = self._patched_files(read_base, whole_file=True)
+        return patched.apply(patched.select(self._sections))
 
     def _read(self, patch: bytes | None) -> Measurement | None:
         if patch is None:
@@ -144,17 +150,17 @@ class PreparedPatch:
             return Measurement.unmeasured(error.status, str(error))
         return None
 
-    def _read_listed(self, tree: Worktree, path: str) -> bytes | None:
+    def _read_listed(self, patched: PatchedFiles, path: str) -> bytes | None:
         if path not in self.base_paths:
             raise BaseUnavailableError(f"{path} is not among the base paths")
-        return tree.base(path)
+        return patched.base(path)
 
-    def _worktree(self, read_base: ReadBase, whole_file: bool) -> Worktree:
-        return Worktree(read_base, get_language(self.language).rules, self.scope, cached=not whole_file)
+    def _patched_files(self, read_base: ReadBase, whole_file: bool) -> PatchedFiles:
+        return PatchedFiles(read_base, get_language(self.language).rules, self.scope, cached=not whole_file)
 
     def _result(
         self,
-        tree: Worktree,
+        patched: PatchedFiles,
         status: str,
         detail: str | None,
         repairs: set[str] | None = None,
@@ -164,7 +170,7 @@ class PreparedPatch:
         by_path = {file.change.path: file.figures for file in files or ()}
         listed = tuple(
             FileMeasurement(printable(path), reason, *by_path.get(path, ()))
-            for path, reason in sorted(tree.listing.items())
+            for path, reason in sorted(patched.listing.items())
         )
         return Measurement(
             status,

@@ -23,8 +23,8 @@ from parsimony.core.scope import Scope
 from parsimony.languages import LANGUAGES, get_language
 from parsimony.languages.typescript.process import PARSER
 from parsimony.measuring import clear_caches, measure, prepare
+from parsimony.patches.patched_files import PatchedFiles
 from parsimony.patches.reading import read_sections
-from parsimony.patches.worktree import Worktree
 from pipeline.cli.output import note, print_rows
 from pipeline.execution.settings import Parsers
 from pipeline.io.config_files import load_config
@@ -43,7 +43,7 @@ def reference_changes(task, bases):
     read_base = bases.read(task.repo, {task.base_commit: patch.base_paths})[task.base_commit]
     if patch.measure(read_base).status != "measured":
         return []
-    tree = Worktree(read_base, get_language(task.language).rules, Scope(), cached=False)
+    tree = PatchedFiles(read_base, get_language(task.language).rules, Scope(), cached=False)
     return tree.apply(tree.select(read_sections(task.reference_patch)))
 
 

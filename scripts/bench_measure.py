@@ -30,10 +30,10 @@ class Job(NamedTuple):
     tests: str | None
     scope: Scope
 
-    def measure(self, *, whole_file: bool = False, guards: bool = True) -> Measurement:
+    def measure(self, *, whole_file: bool = False, flags: bool = True) -> Measurement:
         prepared = prepare(self.patch, "python", self.scope)
         _ = prepared.base_paths  # a worker asks for these first
-        return prepared.measure(self.read_base, tests=self.tests, whole_file=whole_file, guards=guards)
+        return prepared.measure(self.read_base, tests=self.tests, whole_file=whole_file, flags=flags)
 
 
 def load_jobs(location: str, repo_url: str | None, cache: Path | None) -> list[list[Job]]:
@@ -65,11 +65,11 @@ def load_jobs(location: str, repo_url: str | None, cache: Path | None) -> list[l
     ]
 
 
-def time_measuring(jobs: list[Job], *, guards: bool) -> float:
+def time_measuring(jobs: list[Job], *, flags: bool) -> float:
     clear_caches()
     start = time.process_time()
     for job in jobs:
-        job.measure(guards=guards)
+        job.measure(flags=flags)
     return time.process_time() - start
 
 
@@ -106,9 +106,9 @@ def main() -> int:
         attempts, measured = attempts + len(jobs), measured + len(known)
         seconds["yardstick"] += time_yardstick(known)
         for turn in range(options.rounds):
-            for guards in (turn % 2 == 0, turn % 2 == 1):
-                name = "cold, with flags" if guards else "cold, without flags"
-                seconds[name] += time_measuring(jobs, guards=guards) / options.rounds
+            for flags in (turn % 2 == 0, turn % 2 == 1):
+                name = "cold, with flags" if flags else "cold, without flags"
+                seconds[name] += time_measuring(jobs, flags=flags) / options.rounds
     if not measured:
         raise ParsimonyError("No Python attempt could be measured. Check the config and --repo-url.")
     print(f"{attempts:,} attempts, {measured:,} measured, {disagreeing} differing between the two ways")

@@ -17,7 +17,7 @@ _STRIDE = 128
 _Item = TypeVar("_Item", bound=Hashable)
 
 
-class Kept(NamedTuple):
+class KeptRun(NamedTuple):
     """A run of units that both sides share."""
 
     before: int
@@ -61,7 +61,7 @@ def churn(before: Sequence[str], after: Sequence[str]) -> int:
 
 
 def churns(before: Sequence[str], after: Sequence[str]) -> tuple[int, int]:
-    """`churn` of the labels, and of their shapes."""
+    """The churn of the labels, and the churn of their shapes."""
     before, after = differing(before, after)
     if not before or not after:
         return len(before) + len(after), len(before) + len(after)
@@ -85,12 +85,12 @@ def _distance(old: Sequence[int], new: Sequence[int]) -> int:
     return distance
 
 
-def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[Kept]:
-    """One best alignment."""
+def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[KeptRun]:
+    """The runs that one best alignment keeps."""
     head, tail = common_ends(before, after)
     old, new, _ = _numbered(before[head : len(before) - tail], after[head : len(after) - tail])
-    middle = [Kept(head + run.a, head + run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
-    runs = [Kept(0, 0, head), *middle, Kept(len(before) - tail, len(after) - tail, tail)]
+    middle = [KeptRun(head + run.a, head + run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
+    runs = [KeptRun(0, 0, head), *middle, KeptRun(len(before) - tail, len(after) - tail, tail)]
     return [run for run in runs if run.size]
 
 

@@ -14,7 +14,10 @@ def split_lines(source: bytes) -> list[bytes]:
 
 
 class Edit(NamedTuple):
-    """Lines `old_start:old_end` became lines `new_start:new_end`. They count from 0 and end at LF only."""
+    """One run of changed lines.
+
+    Lines `old_start:old_end` became lines `new_start:new_end`. They count from 0 and end at LF only.
+    """
 
     old_start: int
     old_end: int
@@ -23,7 +26,7 @@ class Edit(NamedTuple):
 
 
 class FileChange(NamedTuple):
-    """A new file's `before` and a deleted file's `after` are empty."""
+    """One file before and after a patch. A new file's `before` and a deleted file's `after` are empty."""
 
     path: str  # the new path, or the old one of a deleted file
     old_path: str | None  # None for a new file

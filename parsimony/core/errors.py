@@ -22,6 +22,8 @@ class BaseUnavailableError(ParsimonyError):
 
 
 class RefusalError(Exception):
+    """A patch cannot be measured. It becomes the status, and its message the detail."""
+
     status: str
 
 

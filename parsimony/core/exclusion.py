@@ -14,6 +14,7 @@ _HEADER_LINES = 20
 
 
 def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
+    """Why the path is out of scope, or None."""
     lowered = path.lower()
     if not lowered.endswith(rules.extensions) and (
         scope.own_extensions_only or not lowered.endswith(rules.borrowed_extensions)
@@ -29,13 +30,14 @@ def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
 
 
 def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
-    """For a path that the patch creates, on top of `path_exclusion`."""
+    """Why a file that the patch creates is out of scope, though `path_exclusion` lets it count, or None."""
     if "/" in path or not rules.excludes_new_root_files or scope.new_root_files or matches(scope.include, path):
         return None
     return "new_root_file"
 
 
 def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope) -> str | None:
+    """GENERATED if the file's header says that it is, or None."""
     if rules.generated is None:
         return None
     header = header_of(content).decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]

@@ -18,7 +18,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class ScopeRules:
-    """Which files a track measures. The tables are in lower case, and are matched with the lower-cased path."""
+    """Which files a language measures. The tables are in lower case, as is the path that they are matched with."""
 
     extensions: tuple[str, ...]  # with the dot
     borrowed_extensions: tuple[str, ...] = ()  # another language's, taken unless `Scope.own_extensions_only`

@@ -14,22 +14,26 @@ from parsimony.flags.removed_checks import removed_checks
 from parsimony.flags.scratch_files import scratch_files
 from parsimony.languages import get_language
 from parsimony.languages.comparing import ComparedFile
+from parsimony.patches.patched_files import ReadBase
 from parsimony.patches.reading import Section
-from parsimony.patches.worktree import ReadBase
 
 _FULLY_CHECKED = "python"
 
 
-def guard_base_paths(sections: list[Section], track: str, scope: Scope) -> set[str]:
+def flag_base_paths(sections: list[Section], language_name: str, scope: Scope) -> set[str]:
     """The base paths that the checks may read, beyond those of the files in scope."""
-    return hidden_base_paths(sections, get_language(track).rules, scope) if track == _FULLY_CHECKED else set()
+    return (
+        hidden_base_paths(sections, get_language(language_name).rules, scope)
+        if language_name == _FULLY_CHECKED
+        else set()
+    )
 
 
-def guard(
-    files: list[ComparedFile], excluded: list[Section], read_base: ReadBase, track: str, tests: str | None
+def check_flags(
+    files: list[ComparedFile], excluded: list[Section], read_base: ReadBase, language_name: str, tests: str | None
 ) -> dict[str, Any]:
-    """The `Measurement` fields for moves, flags and guarded figures."""
-    language = get_language(track)
+    """Runs every check, and returns the `Measurement` fields for moves, flags and guarded figures."""
+    language = get_language(language_name)
     edited = [edited_file(file, language) for file in files]
     checked: set[str] = set()
     details: list[FlagDetail] = []
@@ -40,7 +44,7 @@ def guard(
         checked.add("unrelated_deletion")
     except TooLargeError:
         pass  # the published figures stand, and these stay unknown
-    if track == _FULLY_CHECKED:
+    if language_name == _FULLY_CHECKED:
         hidden, hidden_details = hidden_code(edited, excluded, read_base, language)
         details += hidden_details + removed_checks(edited, language) + scratch_files(edited, excluded)
         checked.update(("removed_check", "scratch_file"), () if hidden is None else ("hidden_code",))

@@ -1,20 +1,38 @@
 """`unrelated_deletion`: a whole definition is deleted, and nothing else that the patch changes referred to it."""
 
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from parsimony.core import alignment
 from parsimony.core.changes import VALUE_MARK
 from parsimony.core.measurement import FlagDetail
-from parsimony.flags.bindings import bound_names, indentation
-from parsimony.flags.edited import EditedFile, Side
-from parsimony.flags.references import edited_units, file_reference, last_word, references
+from parsimony.flags.edited import (
+    EditedFile,
+    EditedSide,
+    edited_units,
+    file_reference,
+    last_word,
+    references,
+    split_label,
+)
 from parsimony.languages.base import Definition
 
 _RENAME_CHURN = 0.4  # of both definitions' units together
 _RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
+
+# The lines under these belong to the scope around them.
+_NAME_LIST = re.compile(
+    rb"(?:export |pub(?:\([\w :]*\))? )?(?:(?:import|use)\s|(?:const|let|var)\s*[{(\[])|export\s*\{|[\w:]+::\{"
+)
+_BRANCH = re.compile(rb"(?:\}\s*)?(?:if|elif|else|try|except|catch|finally|with)\b")
+_NO_HEADER = (b"#", b"//", b")")
+_TARGETS = re.compile(rb"(?:[^=\"']*(?<![!<>])=(?!=))+|[\w.$>-]+\s*:")
+_OWN_ATTRIBUTE = re.compile(rb"(?:\bself\.|\bthis\.|\$this->)(\w+)\s*[,:=)]")
+_VARIABLE = re.compile(rb"(?<![\w.])(\w+)\s*[,:=)]")
+_UNCLOSED_CALL = re.compile(rb"\w\([^()]*$")
 
 
 class _Deleted(NamedTuple):
@@ -32,13 +50,13 @@ class _Deleted(NamedTuple):
         return {last_word(self.definition.name), *([] if change.after else [file_reference(change.path)])}
 
     def is_bound_again(self, depths: dict[str, int]) -> bool:
-        """A local variable of the same name lies deeper than the definition did."""
+        """Whether added code binds its name. A local variable of the same name lies deeper than the definition did."""
         depth = depths.get(last_word(self.definition.name))
         return depth is not None and depth <= indentation(self.file.change.before_lines[self.definition.line - 1])
 
 
 def unrelated_deletions(files: list[EditedFile]) -> tuple[int, list[FlagDetail]]:
-    """Their units, and a flag for each."""
+    """The units of the definitions that are deleted for no visible reason, and a flag for each."""
     deleted = _deleted(files) if any(file.before.definitions for file in files) else []
     unrelated = _unreferenced(deleted, files) if deleted else []
     details = [
@@ -114,19 +132,25 @@ def _without_rewrites(file: EditedFile) -> tuple[set[Definition], set[str]]:
     return gone, {name for (name, *_), (olds, news) in places.items() if len(news) > len(olds)}
 
 
-def _inner(side: Side, index: int) -> list[Definition]:
+def _inner(side: EditedSide, index: int) -> list[Definition]:
     end = bisect_left(side.definitions, side.definitions[index].end, key=lambda definition: definition.start)
     return side.definitions[index + 1 : end]
 
 
-def _is_mostly_edited(side: Side, definition: Definition) -> bool:
-    """A diff may keep some of a deleted definition's lines, where its neighbour has the same."""
+def _is_mostly_edited(side: EditedSide, definition: Definition) -> bool:
+    """Whether most of the definition's units are on deleted lines.
+
+    A diff may keep some of a deleted definition's lines, where its neighbour has the same.
+    """
     lines = side.units.lines[definition.start : definition.end]
     return 2 * sum(map(side.edited.__contains__, lines)) > len(lines)
 
 
 def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Deleted]:
-    """A reference counts from deleted or changed lines, and from a deleted definition that is itself referred to."""
+    """The deleted definitions that no changed code referred to.
+
+    A reference counts from deleted or changed lines, and from a deleted definition that is itself referred to.
+    """
     by_name: dict[str, list[int]] = defaultdict(list)
     spans: dict[str, list[Definition]] = defaultdict(list)
     for index, item in enumerate(deleted):
@@ -147,3 +171,56 @@ def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Del
 
 def _nameless(body: Sequence[str], name: str) -> tuple[str, ...]:
     return tuple(label.removesuffix(VALUE_MARK + name) for label in body)
+
+
+def bound_names(file: EditedFile, wanted: set[str]) -> dict[str, int]:
+    """The names in `wanted` that added code may bind, as an import or an alias does, each with its least indentation.
+
+    Scopes are told by indentation, which works in every language.
+    """
+    mentions = {
+        (line, word, shape)
+        for label, line in edited_units(file.after)
+        for shape, words in [split_label(label)]
+        for word in wanted.intersection(words)
+    }
+    lines = file.change.after_lines
+    scopes = list(_scopes(lines[: max(mentions)[0]])) if mentions else []
+    depths: dict[str, int] = {}
+    for line, word, shape in mentions:
+        depth = _depth(word.encode(), shape, lines[line - 1], *scopes[line - 1])
+        if depth is not None:
+            depths[word] = min(depth, depths.get(word, depth))
+    return depths
+
+
+def indentation(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _depth(name: bytes, shape: str, source: bytes, scope: int, is_listed: bool) -> int | None:
+    match = _TARGETS.match(source.lstrip())
+    targets = match[0] if match else b""
+    targets = _UNCLOSED_CALL.split(targets)[0]  # a keyword argument assigns nothing
+    if shape == "alias" or name in _OWN_ATTRIBUTE.findall(targets):
+        return 0
+    if shape == "Attribute":
+        return None
+    return scope if is_listed or name in _VARIABLE.findall(targets) else indentation(source)
+
+
+def _scopes(lines: Sequence[bytes]) -> Iterator[tuple[int, bool]]:
+    """For each line, its indentation without the branches and lists of names around it, and whether it is in a list."""
+    headers: list[tuple[int, int, bytes]] = []  # the indentation, scope and text of the lines that it lies under
+    for line in lines:
+        depth, text = indentation(line), line.strip()
+        if not text or text.startswith(_NO_HEADER):
+            yield depth, False
+            continue
+        while headers and headers[-1][0] >= depth:
+            headers.pop()
+        _, outer, header = headers[-1] if headers else (0, 0, b"")
+        is_listed = bool(_NAME_LIST.match(header))
+        scope = outer if is_listed or _BRANCH.match(header) else depth
+        headers.append((depth, scope, text))
+        yield scope, is_listed

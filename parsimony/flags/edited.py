@@ -1,17 +1,24 @@
-"""The part of a compared file that lies on the lines that the patch deletes or adds.
+"""The units on a patch's edited lines, and the names that they refer to, which are matched by spelling alone."""
 
-Checks look at nothing else of a comparison, as that is all that the fast and the whole-file way are sure to share.
-"""
-
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from parsimony.core.changes import Edit, FileChange
+from parsimony.core.changes import VALUE_MARK, Edit, FileChange
+from parsimony.flags.imports import module_name
 from parsimony.languages.base import Comparison, Definition, Language, Units
 from parsimony.languages.comparing import ComparedFile
 
+_WORD = re.compile(r"\w+")
+_SEVERAL_NAMES = frozenset({"alias", "MatchClass"})
+_NEVER_A_FILE = frozenset({"Name", "Attribute", "arg", "keyword"})  # a module needs an import to be any of these
+_AS_FILE = "/"
+_TYPE_MARK = re.compile(r"\w\[| \| ")  # as in the quoted annotations "Dict[str, Foo]" and "Foo | None"
+_PROSE = re.compile(r"[\w:] +\w")
 
-class Side(NamedTuple):
+
+class EditedSide(NamedTuple):
     units: Units
     edited: dict[int, int]  # each edited line, from 1, and the number of its edit
     definitions: list[Definition]  # those named on an edited line, in order, outer before inner
@@ -22,8 +29,8 @@ class Side(NamedTuple):
 
 class EditedFile(NamedTuple):
     change: FileChange
-    before: Side
-    after: Side
+    before: EditedSide
+    after: EditedSide
 
 
 def edited_file(file: ComparedFile, language: Language) -> EditedFile:
@@ -40,7 +47,7 @@ def edited_file(file: ComparedFile, language: Language) -> EditedFile:
 
 
 def _leaves_text_open(change: FileChange, edit: Edit) -> bool:
-    """Whether it may put the lines after it inside a string or a comment."""
+    """Whether the edit may put the lines after it inside a string or a comment."""
     new = b"".join(change.after_lines[edit.new_start : edit.new_end])
     for mark in (b'"""', b"'''", b"/*"):
         if mark in new:
@@ -66,6 +73,42 @@ def outer_first(definitions: Sequence[Definition]) -> list[Definition]:
     return sorted(definitions, key=lambda definition: (definition.start, -definition.end))
 
 
-def _side(units: Units, edited: dict[int, int]) -> Side:
+def _side(units: Units, edited: dict[int, int]) -> EditedSide:
     definitions = [definition for definition in units.definitions if definition.line in edited]
-    return Side(units, edited, outer_first(definitions) if len(definitions) > 1 else definitions)
+    return EditedSide(units, edited, outer_first(definitions) if len(definitions) > 1 else definitions)
+
+
+def last_word(name: str) -> str:
+    return "".join(_WORD.findall(name)[-1:])
+
+
+def file_reference(path: str) -> str:
+    """What `references` gives for code that imports the file."""
+    return _AS_FILE + (module_name(path) if path.endswith(".py") else PurePosixPath(path).stem)
+
+
+def references(labels: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for label in set(labels):
+        shape, words = split_label(label)
+        found.update(words, () if shape in _NEVER_A_FILE else (_AS_FILE + word for word in words))
+    return found
+
+
+def edited_units(side: EditedSide, skipped: Iterable[Definition] = ()) -> Iterator[tuple[str, int]]:
+    """The label and line of each edited unit, but for those that give a definition its name."""
+    labels, lines = side.units.labels, side.units.lines
+    left_out = {index for definition in skipped for index in range(definition.start, definition.end)}
+    for name, start, end, line in side.definitions:
+        naming = (at for at in range(start, end) if lines[at] == line and labels[at].endswith(VALUE_MARK + name))
+        left_out.add(next(naming, -1))
+    for index, (label, line) in enumerate(zip(labels, lines, strict=True)):
+        if line in side.edited and index not in left_out:
+            yield label, line
+
+
+def split_label(label: str) -> tuple[str, list[str]]:
+    """A label's shape, and the names in its value. A message has none."""
+    shape, _, value = label.partition(VALUE_MARK)
+    is_code = " " not in value or shape in _SEVERAL_NAMES or (_TYPE_MARK.search(value) and not _PROSE.search(value))
+    return shape, _WORD.findall(value) if is_code else []

@@ -12,13 +12,13 @@ from parsimony.flags.edited import EditedFile, edited_file
 from parsimony.flags.imports import import_keys, imports_of, keys_named, loaded_paths
 from parsimony.languages.base import Language
 from parsimony.languages.comparing import compare_file
+from parsimony.patches.patched_files import PatchedFiles, ReadBase, added_lines, paths_to_read, section_exclusion
 from parsimony.patches.reading import Section
-from parsimony.patches.worktree import ReadBase, Worktree, added_lines, paths_to_read, section_exclusion
 
 _ANY_PYTHON_FILE = ScopeRules(extensions=(".py",))
 
 
-class Hidden(NamedTuple):
+class HiddenCode(NamedTuple):
     units: int | None  # None if a file that is imported could not be measured
     details: list[FlagDetail]
 
@@ -43,8 +43,10 @@ def hidden_base_paths(sections: list[Section], rules: ScopeRules, scope: Scope) 
     return paths
 
 
-def hidden_code(files: list[EditedFile], excluded: list[Section], read_base: ReadBase, language: Language) -> Hidden:
-    """Follows the imports that hidden files add, too."""
+def hidden_code(
+    files: list[EditedFile], excluded: list[Section], read_base: ReadBase, language: Language
+) -> HiddenCode:
+    """The growth of the excluded files that the patch starts to import, directly or through each other."""
     candidates: dict[str, list[Section]] = defaultdict(list)
     for section in filter(_may_hide_code, excluded):
         candidates[section.new_path].append(section)
@@ -61,7 +63,7 @@ def hidden_code(files: list[EditedFile], excluded: list[Section], read_base: Rea
                 details.append(FlagDetail("hidden_code", importer.change.path, line, reason))
                 sizes.append(size)
             waiting += [file] if file else []
-    return Hidden(None if None in sizes else sum(filter(None, sizes)), details)
+    return HiddenCode(None if None in sizes else sum(filter(None, sizes)), details)
 
 
 def _may_hide_code(section: Section) -> bool:
@@ -88,7 +90,7 @@ def _starts_to_import(
 def _measure(sections: list[Section], read_base: ReadBase, language: Language) -> tuple[int | None, EditedFile | None]:
     """The file's growth. As in a file that counts, an unrelated deletion pays for nothing."""
     is_new = sections[0].action == "create"
-    tree = Worktree((lambda _: None) if is_new else read_base, _ANY_PYTHON_FILE, Scope(), cached=False)
+    tree = PatchedFiles((lambda _: None) if is_new else read_base, _ANY_PYTHON_FILE, Scope(), cached=False)
     try:
         files = [compare_file(change, language, whole_file=True) for change in tree.apply(tree.select(sections))]
         edited = [edited_file(file, language) for file in files]

@@ -35,7 +35,7 @@ def imports_of(units: Units, lines: Container[int] | None = None) -> list[Import
 
 
 def loaded_paths(item: Import, importer: str, more_roots: Iterable[str] = ()) -> Iterator[str]:
-    """Every path that it could mean, its packages' too. Any folder above the importer may be on the search path."""
+    """Every path that the import may load, its packages' too. Any folder above the importer may be searched."""
     folders = importer.split("/")[:-1]
     roots = ["".join(f"{folder}/" for folder in folders[:depth]) for depth in range(len(folders), -1, -1)]
     parts = item.module.split(".")[:_MAX_PARTS] if item.module else []
@@ -54,7 +54,7 @@ def module_name(path: str) -> str:
 
 
 def import_keys(path: str) -> tuple[str, str]:
-    """Added lines can only start to import the file if `keys_named` gives one of these."""
+    """The words of which `keys_named` gives one, if added lines may start to import the file."""
     package = path.removesuffix("/__init__.py").rpartition("/")[0].rpartition("/")[2]
     return module_name(path), f"{package}.*"
 

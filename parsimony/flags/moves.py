@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from parsimony.core import alignment
-from parsimony.flags.edited import EditedFile, Side, outer_first
+from parsimony.flags.edited import EditedFile, EditedSide, outer_first
 from parsimony.languages.base import Definition, Language, Units
 from parsimony.languages.comparing import ComparedFile
 
@@ -28,7 +28,7 @@ class _Pair(NamedTuple):
 
 
 def measure_moves(files: list[ComparedFile], edited: list[EditedFile], language: Language) -> tuple[int, int]:
-    """`moved_units` and `churn_without_moves`."""
+    """Returns `moved_units` and `churn_without_moves`."""
     churn = sum(file.figures.churn for file in files)
     suspects = [files[index] for index in _suspects(edited)]
     if not any(file.figures.churn for file in suspects):
@@ -60,7 +60,7 @@ def _suspects(files: list[EditedFile]) -> list[int]:
     return sorted(suspects)
 
 
-def _keyed(sides: list[Side]) -> dict[str | tuple[str, ...], set[tuple[int, int]]]:
+def _keyed(sides: list[EditedSide]) -> dict[str | tuple[str, ...], set[tuple[int, int]]]:
     """Files and edits, by a definition's units, and by its name if it holds others.
 
     When a method moves to the next class, a diff may show the line `class …` as what moved.

@@ -7,13 +7,55 @@ from typing import NamedTuple
 
 from parsimony.core.changes import VALUE_MARK
 from parsimony.core.measurement import FlagDetail
-from parsimony.flags.calls import Call, new_calls, with_owners
-from parsimony.flags.edited import EditedFile, Side
+from parsimony.flags.edited import EditedFile, EditedSide, edited_units, outer_first, references
 from parsimony.flags.imports import module_name
-from parsimony.flags.references import edited_units, references
-from parsimony.languages.base import Language, Units
+from parsimony.languages.base import Definition, Language, Units
+
+_OWN_OBJECT = frozenset({"self", "cls", "super"})
 
 _CHECKS = frozenset({"Raise", "Assert"})
+
+
+class Call(NamedTuple):
+    name: str
+    receiver: str | None  # `b` in `a.b.name()` and `b().name()`, None in `name()`, and empty if it has no name
+    line: int
+
+    def may_reach(self, owner: str | None, module: str) -> bool:
+        """Whether it can be seen to call its namesake in that module. `owner` is the class, for a method."""
+        return self.receiver in ((None, module) if owner is None else (owner, *_OWN_OBJECT))
+
+
+def new_calls(file: EditedFile) -> dict[int, list[Call]]:
+    """The calls that each edit starts to make."""
+    old = {(edit, call.name, call.receiver) for edit, call in _calls(file.before)}
+    calls: dict[int, list[Call]] = defaultdict(list)
+    for edit, call in _calls(file.after):
+        if (edit, call.name, call.receiver) not in old:
+            calls[edit].append(call)
+    return calls
+
+
+def with_owners(units: Units) -> Iterator[tuple[Definition, str | None]]:
+    """Each definition, with the name of the class that it lies directly in."""
+    around: list[Definition] = []
+    for definition in outer_first(units.definitions):
+        while around and around[-1].end <= definition.start:
+            around.pop()
+        is_member = around and units.labels[around[-1].start].startswith("ClassDef")
+        yield definition, around[-1].name if is_member else None
+        around.append(definition)
+
+
+def _calls(side: EditedSide) -> Iterator[tuple[int, Call]]:
+    labels = side.units.labels
+    for at, (label, line) in enumerate(zip(labels, side.units.lines, strict=True)):
+        if label == "Call" and line in side.edited:
+            shape, _, name = labels[at + 1].partition(VALUE_MARK)
+            receiver = None
+            if shape == "Attribute":
+                receiver = labels[at + 3 if labels[at + 2] == "Call" else at + 2].partition(VALUE_MARK)[2]
+            yield side.edited[line], Call(name, receiver, line)
 
 
 class _Check(NamedTuple):
@@ -31,7 +73,7 @@ class _Helper(NamedTuple):
     lines: range
 
     def serves(self, call: Call, file: int) -> bool:
-        """A function is not its own helper."""
+        """Whether the call may reach this function. A function is not its own helper."""
         return call.may_reach(self.owner, self.module) and not (file == self.file and call.line in self.lines)
 
 
@@ -52,7 +94,10 @@ def removed_checks(files: list[EditedFile], language: Language) -> list[FlagDeta
 def _without_new_helpers(
     deleted: list[_Check], added: list[_Check], files: list[EditedFile]
 ) -> tuple[list[_Check], list[_Check]]:
-    """A check in a new function stands for all alike that give way to a call of that function."""
+    """The deleted and added checks that no new function accounts for.
+
+    A check in a new function stands for all alike that give way to a call of that function.
+    """
     helpers = {(name, check.kind) for check in added for name in check.holders}
     if not helpers:
         return deleted, added
@@ -68,7 +113,10 @@ def _without_new_helpers(
 
 
 def _without_counterpart(deleted: list[_Check], added: list[_Check], files: list[EditedFile]) -> list[_Check]:
-    """Each added check replaces one: in the same edit, or else of the same kind, or else any."""
+    """The deleted checks that no added one replaces.
+
+    Each added check replaces one: in the same edit, or else of the same kind, or else any.
+    """
     deleted, added = _unpaired(deleted, added, lambda check: (check.file, check.edit, check.kind))
     if any(check.holders for check in added) and not any(check.holders for check in deleted):
         # No function was renamed with its check, so a new one must be in use. Python itself calls `__init__`.
@@ -99,7 +147,7 @@ def _surplus(checks: list[_Check], others: list[_Check], key: Callable[[_Check],
 
 
 def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], language: Language) -> list[_Check]:
-    """A check may give way to a call of a function that has one alike. To see that, its file is read whole."""
+    """The deleted checks that do not give way to a call of a function that has one alike."""
     if not deleted:
         return []
     calls = [new_calls(file) for file in files]
@@ -132,7 +180,7 @@ def _helpers(names: set[str], files: list[EditedFile], language: Language) -> di
     return helpers
 
 
-def _checks(sides: list[Side], others: list[Side]) -> list[_Check]:
+def _checks(sides: list[EditedSide], others: list[EditedSide]) -> list[_Check]:
     shared = {definition.name for side in others for definition in side.definitions}
     checks = []
     for file, side in enumerate(sides):
@@ -149,8 +197,8 @@ def _checks(sides: list[Side], others: list[Side]) -> list[_Check]:
     return checks
 
 
-def _edited_checks(side: Side) -> Iterator[tuple[int, int]]:
-    """The index and line of each."""
+def _edited_checks(side: EditedSide) -> Iterator[tuple[int, int]]:
+    """The index and line of each `raise` and `assert` on an edited line."""
     labels, lines = side.units.labels, side.units.lines
     if side.edited and not _CHECKS.isdisjoint(labels):
         yield from ((at, lines[at]) for at, label in enumerate(labels) if label in _CHECKS and lines[at] in side.edited)

@@ -47,7 +47,7 @@ class Comparison(NamedTuple):
 
 
 class Language(ABC):
-    """One track. Its module imports without its parser, so that `rules` can be read and `require` can explain."""
+    """A language's scope rules and parser. It imports without the parser, so that `require` can explain."""
 
     rules: ScopeRules
 
@@ -59,7 +59,7 @@ class Language(ABC):
         """
 
     def compare(self, change: FileChange) -> Comparison | None:
-        """The fast way to the figures that `parse` gives, with parsed bases kept in a `caching.BoundedCache`.
+        """The fast way to the figures that `parse` gives, with parsed bases cached.
 
         None, or either error of `parse`, hands the change to `parse`, which has the last word.
         """

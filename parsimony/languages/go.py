@@ -3,14 +3,15 @@
 from typing import TYPE_CHECKING
 
 from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import Grammar, TreeSitterLanguage, kinds, name_field
+from parsimony.languages.treesitter import TreeSitterLanguage
+from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 
 def _name_of(definition: "Node") -> "Node | None":
-    """A `type (...)` group of several types has no one name."""
+    """The node that names a definition. A `type (...)` group of several types has no one name."""
     if definition.type != "type_declaration":
         return name_field(definition)
     specs = [child for child in definition.named_children if child.type != "comment"]

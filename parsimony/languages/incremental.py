@@ -1,24 +1,191 @@
-"""The fast path of every language but Python: a base is parsed once, and of a change only what is near an edit."""
+"""Parses only what is near an edit, in every language but Python.
 
+Runs of items that no edit touches are blanked, and their units come from the base, which is parsed once.
+An item is a statement, member, case or element. The items on both sides of a blanked run stay, and must turn out to be
+neighbours in a list of the same context as in the base. The parser then reaches the run as it did in the base, and
+leaves it as it did in the base, so the run's units are the base's. If they do not, the caller parses the whole file.
+"""
+
+import sys
 from abc import abstractmethod
-from collections.abc import Set
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
-from parsimony.core.caching import BoundedCache
-from parsimony.core.changes import FileChange
+from parsimony.core.caching import cache_up_to
+from parsimony.core.changes import Edit, FileChange
 from parsimony.core.errors import SourceSyntaxError, TooLargeError
-from parsimony.languages.base import Comparison, Language, Units
-from parsimony.languages.outline import Outlined, blanked, plan_cuts, spliced, worth_cutting
+from parsimony.core.limits import MAX_DEPTH
+from parsimony.languages.base import Comparison, Definition, Language, Units
 
-_CACHE_BYTES = 128 * 2**20
+MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
+
 _BYTES_PER_UNIT = 150  # its label, its line, and its share of the outline
-_bases: BoundedCache[tuple[Language, str, bytes], Outlined] = BoundedCache(_CACHE_BYTES)
+
+
+class ItemStart(NamedTuple):
+    """An item that begins its line, and what the walk had counted when it got there.
+
+    A list's brackets may count as items too, if removing the first or last items never changes how the others parse.
+    """
+
+    line: int
+    units: int
+    nodes: int
+    complexity: int
+    definitions: int  # that had ended
+
+
+class ItemList(NamedTuple):
+    context: str  # the list's kind, and whatever else changes how its items parse
+    starts: Sequence[ItemStart]
+
+
+class ParsedFile(NamedTuple):
+    units: Units  # with definitions in the order in which they end
+    lists: Sequence[ItemList]  # those with two starts or more
+    depth: int
+
+
+class Cut(NamedTuple):
+    """The base's items from `first` up to `following`. In the changed file they are `shift` lines further down."""
+
+    first: ItemStart
+    following: ItemStart
+    preceding_line: int
+    context: str
+    shift: int
+
+    @property
+    def neighbours(self) -> tuple[int, int]:
+        """The lines of the changed file on which the items before and after the cut begin."""
+        return self.preceding_line + self.shift, self.following.line + self.shift
+
+
+class _Stretch(NamedTuple):
+    """Lines of the base that no edit touches, counted from 1."""
+
+    start: int
+    end: int
+    shift: int
+
+
+def worth_cutting(lists: Sequence[ItemList]) -> list[ItemList]:
+    """The lists that are large enough to cut, in line order: each comes after any list that can cut it out."""
+    large = [items for items in lists if items.starts[-1].units - items.starts[1].units >= MIN_CUT_UNITS]
+    return sorted(large, key=lambda items: items.starts[0].line)
+
+
+def plan_cuts(lists: Sequence[ItemList], edits: Sequence[Edit]) -> list[Cut]:
+    """The runs to blank, in order and without overlap. `lists` come from `worth_cutting`."""
+    stretches = _stretches(edits)
+    cuts: list[Cut] = []
+    first_lines = [items.starts[0].line for items in lists]
+    cut_out = bytearray(len(lists))
+    tops = [stretch.start for stretch in stretches]
+    index = 0
+    while (index := cut_out.find(0, index)) >= 0:
+        for cut in _cuts_in(lists[index], stretches, tops):
+            cuts.append(cut)
+            low, high = bisect_left(first_lines, cut.first.line), bisect_left(first_lines, cut.following.line)
+            cut_out[low:high] = b"\1" * (high - low)
+        index += 1
+    return sorted(cuts)
+
+
+def blanked(lines: Sequence[bytes], cuts: Sequence[Cut]) -> bytes:
+    """The changed file with empty lines in place of the cuts, so that all else keeps its line number."""
+    pieces: list[bytes] = []
+    done = 0
+    for cut in cuts:
+        start, end = cut.first.line + cut.shift - 1, cut.following.line + cut.shift - 1
+        pieces += lines[done:start]
+        pieces.append(b"\n" * (end - start))
+        done = end
+    pieces += lines[done:]
+    return b"".join(pieces)
+
+
+def spliced(base: ParsedFile, rest: ParsedFile, cuts: Sequence[Cut]) -> Units | None:
+    """The units of the whole changed file. None if the edits changed what surrounds a cut, or it may be too deep."""
+    places = _places(rest.lists, cuts)
+    if places is None or base.depth + rest.depth > MAX_DEPTH:
+        return None
+    old, new = base.units, rest.units
+    labels: list[str] = []
+    lines: list[int] = []
+    done = 0
+    nodes, complexity = new.nodes, new.complexity
+    for place, (first, following, _, _, shift) in zip(places, cuts, strict=True):
+        kept, cut = slice(done, place.units), slice(first.units, following.units)
+        labels += new.labels[kept]
+        labels += old.labels[cut]
+        lines += new.lines[kept]
+        lines += [line + shift for line in old.lines[cut]] if shift else old.lines[cut]
+        nodes += following.nodes - first.nodes
+        complexity += following.complexity - first.complexity
+        done = place.units
+    labels += new.labels[done:]
+    lines += new.lines[done:]
+    return Units(labels, lines, nodes, complexity, _definitions(old.definitions, new.definitions, places, cuts))
+
+
+def _stretches(edits: Sequence[Edit]) -> list[_Stretch]:
+    stretches = []
+    start, shift = 1, 0
+    for edit in edits:
+        stretches.append(_Stretch(start, edit.old_start + 1, shift))
+        start, shift = edit.old_end + 1, edit.new_end - edit.old_end
+    return [*stretches, _Stretch(start, sys.maxsize, shift)]
+
+
+def _cuts_in(items: ItemList, stretches: Sequence[_Stretch], tops: Sequence[int]) -> Iterator[Cut]:
+    context, starts = items
+    low = max(bisect_right(tops, starts[0].line) - 1, 0)
+    for start, end, shift in stretches[low : bisect_right(tops, starts[-1].line)]:
+        preceding = bisect_left(starts, (start,))
+        following = bisect_left(starts, (end,)) - 1  # only its first token can change how the cut ends
+        if following > preceding + 1 and starts[following].units - starts[preceding + 1].units >= MIN_CUT_UNITS:
+            yield Cut(starts[preceding + 1], starts[following], starts[preceding].line, context, shift)
+
+
+def _places(lists: Sequence[ItemList], cuts: Sequence[Cut]) -> list[ItemStart] | None:
+    """The item before which each cut belongs."""
+    neighbours = {
+        (items.context, (one.line, other.line)): other for items in lists for one, other in pairwise(items.starts)
+    }
+    try:
+        return [neighbours[cut.context, cut.neighbours] for cut in cuts]
+    except KeyError:
+        return None
+
+
+def _definitions(
+    old: Sequence[Definition], new: Sequence[Definition], places: Sequence[ItemStart], cuts: Sequence[Cut]
+) -> list[Definition]:
+    positions = [place.units for place in places]
+    added = [0, *accumulate(cut.following.units - cut.first.units for cut in cuts)]
+    bounds = [0, *(place.definitions for place in places), len(new)]
+    definitions: list[Definition] = []
+    for number, (low, high) in enumerate(pairwise(bounds)):
+        for name, start, end, line in new[low:high]:
+            definitions.append(
+                Definition(name, start + added[bisect_right(positions, start)], end + added[number], line)
+            )
+        if number < len(cuts):
+            cut = cuts[number]
+            by = positions[number] + added[number] - cut.first.units
+            for name, start, end, line in old[cut.first.definitions : cut.following.definitions]:
+                definitions.append(Definition(name, start + by, end + by, line + cut.shift))
+    return definitions
 
 
 class IncrementalLanguage(Language):
     @abstractmethod
-    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> Outlined:
-        """As `parse`, and with the marks that are on the `marked` lines. None stands for every line."""
+    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> ParsedFile:
+        """Parses a file, and notes the items that start on the `marked` lines. None stands for every line."""
 
     def dialect(self, path: str) -> str:
         """What in a file's path changes how it parses."""
@@ -37,15 +204,13 @@ class IncrementalLanguage(Language):
         after = self._near_edits(base, change, dialect) or self.parse(change.after, change.path)
         return Comparison(base.units, after, is_whole=True)
 
-    def _base(self, source: bytes, dialect: str) -> Outlined:
-        key = (self, dialect, source)
-        if (base := _bases.get(key)) is None:
-            base = self.read(source, dialect, None)
-            base = Outlined(_with_shared_labels(base.units), worth_cutting(base.lists), base.depth)
-            _bases.put(key, base, len(source) + _BYTES_PER_UNIT * (len(base.units.labels) + 10))
-        return base
+    @cache_up_to(128 * 2**20)
+    def _base(self, source: bytes, dialect: str) -> tuple[ParsedFile, int]:
+        units, lists, depth = self.read(source, dialect, None)
+        size = len(source) + _BYTES_PER_UNIT * (len(units.labels) + 10)
+        return ParsedFile(_with_shared_labels(units), worth_cutting(lists), depth), size
 
-    def _near_edits(self, base: Outlined, change: FileChange, dialect: str) -> Units | None:
+    def _near_edits(self, base: ParsedFile, change: FileChange, dialect: str) -> Units | None:
         cuts = plan_cuts(base.lists, change.edits)
         if not cuts:
             return None

@@ -1,7 +1,8 @@
 """Java. Its rules are this project's own, so there are no published figures to compare with."""
 
 from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import Grammar, TreeSitterLanguage, kinds
+from parsimony.languages.treesitter import TreeSitterLanguage
+from parsimony.languages.treesitter.grammar import Grammar, kinds
 
 _BODIES = kinds("class_body interface_body annotation_type_body module_body switch_block")
 _BLOCKS = kinds("block constructor_body")

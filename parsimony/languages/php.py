@@ -1,7 +1,8 @@
 """PHP."""
 
 from parsimony.languages.scope_rules import COMMENT_OPENER, scope_rules
-from parsimony.languages.treesitter import Grammar, TreeSitterLanguage, kinds
+from parsimony.languages.treesitter import TreeSitterLanguage
+from parsimony.languages.treesitter.grammar import Grammar, kinds
 
 _BODIES = kinds("declaration_list enum_declaration_list switch_block match_block")
 _BLOCKS = kinds("compound_statement colon_block")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import Grammar, TreeSitterLanguage, kinds, name_field
+from parsimony.languages.treesitter import TreeSitterLanguage
+from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -18,7 +19,7 @@ def _is_test_module(attributes: Sequence["Node"], item: "Node") -> bool:
 
 
 def _bare_text(node: "Node") -> bytes:
-    """Without comments and spacing."""
+    """The node's text, without comments and spacing."""
     pieces, stack = [], [node]
     while stack:
         node = stack.pop()
@@ -29,7 +30,7 @@ def _bare_text(node: "Node") -> bytes:
 
 
 def _name_of(definition: "Node") -> "Node | None":
-    """An `impl` goes by the name of its type."""
+    """The node that names a definition. An `impl` goes by the name of its type."""
     if definition.type != "impl_item":
         return name_field(definition)
     while inner := definition.child_by_field_name("type") or name_field(definition):

@@ -1,15 +1,72 @@
 """Applies one section's hunks to a file, and names the repairs that this takes."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from parsimony.core.changes import Edit, split_lines
-from parsimony.core.errors import DoesNotApplyError
+from parsimony.core.errors import DoesNotApplyError, TooLargeError
+from parsimony.core.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from parsimony.patches.hunks import Hunk
 from parsimony.patches.reading import Section
-from parsimony.patches.text import Text
 
 _MAX_FUZZ = 3
 _CONTEXT, _DELETED, _ADDED, _NO_NEWLINE = b" -+\\"
+
+
+class FileText:
+    """A file's lines, in which a hunk's place is searched for. Raises `TooLargeError` past the limits of one file."""
+
+    def __init__(self, data: bytes, lines: list[bytes] | None = None) -> None:
+        if len(data) > MAX_FILE_BYTES:
+            raise TooLargeError(f"it has more than {MAX_FILE_BYTES:,} bytes")
+        self.data = data
+        self.lines = split_lines(data) if lines is None else lines
+        if len(self.lines) > MAX_FILE_LINES:
+            raise TooLargeError(f"it has more than {MAX_FILE_LINES:,} lines")
+
+    def find(self, wanted: list[bytes], near: int, earliest: int, *, any_ending: bool) -> int | None:
+        """Where `wanted` starts, from `earliest` on and nearest to `near`; of two equally near, the later."""
+        if any_ending:
+            return self._any_ending.find(_with_lf(wanted), near, earliest)
+        if near >= earliest and self.lines[near : near + len(wanted)] == wanted:
+            return near
+        return self._exact.find(wanted, near, earliest)
+
+    @cached_property
+    def _exact(self) -> "_Index":
+        return _Index(self.lines)
+
+    @cached_property
+    def _any_ending(self) -> "_Index":
+        return _Index(_with_lf(self.lines)) if b"\r\n" in self.data else self._exact
+
+
+class _Index:
+    """Finds runs of lines. Each line is spelled as one character, since `str.find` takes linear time."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self._letters = dict(zip(lines, map(chr, range(len(lines))), strict=True))
+        self._forward = "".join(map(self._letters.__getitem__, lines))
+        self._backward = self._forward[::-1]  # `str.rfind` can take quadratic time
+
+    def find(self, wanted: list[bytes], near: int, earliest: int) -> int | None:
+        try:
+            needle = "".join(map(self._letters.__getitem__, wanted))
+        except KeyError:
+            return None
+        later = self._forward.find(needle, max(near, earliest))
+        if later >= 0:
+            earliest = max(earliest, 2 * near - later + 1)
+        last = len(self._forward) - len(needle)
+        if earliest < near and earliest <= last:
+            from_end = self._backward.find(needle[::-1], max(0, last - near), len(self._forward) - earliest)
+            if from_end >= 0:
+                return last - from_end
+        return later if later >= 0 else None
+
+
+def _with_lf(lines: list[bytes]) -> list[bytes]:
+    return [line[:-2] + b"\n" if line.endswith(b"\r\n") else line for line in lines]
 
 
 class _Body(NamedTuple):
@@ -18,7 +75,7 @@ class _Body(NamedTuple):
     edits: list[Edit]  # counted from the hunk's first line
 
 
-def apply_section(section: Section, text: Text, repairs: set[str]) -> tuple[Text, tuple[Edit, ...]]:
+def apply_section(section: Section, text: FileText, repairs: set[str]) -> tuple[FileText, tuple[Edit, ...]]:
     """The patched file and its edits. Adds to `repairs`, and raises `DoesNotApplyError`."""
     if section.fault:
         raise DoesNotApplyError(section.fault)
@@ -44,7 +101,7 @@ def apply_section(section: Section, text: Text, repairs: set[str]) -> tuple[Text
             lines += added
     lines += text.lines[copied:]
     _end_lines(lines, edits)
-    return Text(b"".join(lines), lines), tuple(edits)
+    return FileText(b"".join(lines), lines), tuple(edits)
 
 
 def _read_body(hunk: Hunk, repairs: set[str]) -> _Body:
@@ -79,7 +136,7 @@ def _read_body(hunk: Hunk, repairs: set[str]) -> _Body:
     return _Body(old[:-1], new[:-1], edits)
 
 
-def _place(hunk: Hunk, body: _Body, text: Text, near: int, earliest: int, repairs: set[str]) -> tuple[int, int]:
+def _place(hunk: Hunk, body: _Body, text: FileText, near: int, earliest: int, repairs: set[str]) -> tuple[int, int]:
     """Where the hunk's first line falls, and where the lines that matched end."""
     size = len(body.old)
     if not size:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from parsimony.core.errors import InvalidPatchError
-from parsimony.patches import damage
+from parsimony.patches import hunks
 from parsimony.patches.hunks import FILE_HEADER, Hunk, read_hunk
 from parsimony.patches.paths import (
     NULL,
@@ -46,7 +46,7 @@ class Section:
 
 
 def read_sections(patch: bytes) -> list[Section]:
-    """Raises `InvalidPatchError`. A blank patch has no sections."""
+    """The patch's sections, of which a blank patch has none. Raises `InvalidPatchError`."""
     patch = patch.removeprefix(codecs.BOM_UTF8)
     if not patch or patch.isspace():
         return []
@@ -114,7 +114,7 @@ class _Reader:
     def _read_hunk(self, start: int, line: int) -> None:
         found = read_hunk(self.patch, start, line)
         if not self.sections:
-            if found and damage.has_edits(found[0]):
+            if found and hunks.has_edits(found[0]):
                 raise InvalidPatchError(f"line {line} of the patch starts a hunk, but no file header comes before it")
             return
         section = self.sections[-1]
@@ -130,10 +130,10 @@ class _Reader:
 
     def _miscounted_fault(self, hunk: Hunk) -> str | None:
         after_blank_line = self.patch.endswith((b"\n\n", b"\n\r\n"), 0, self.position)
-        stray = damage.stray_line(hunk, self._gap(self.position), after_blank_line=after_blank_line)
+        stray = hunks.stray_line(hunk, self._gap(self.position), after_blank_line=after_blank_line)
         if stray is not None:
             return f"line {self._line_at(self.position + stray)} of the patch follows a hunk that was cut short"
-        if damage.lost_its_edits(hunk):
+        if hunks.lost_its_edits(hunk):
             return f"the hunk at line {hunk.line} of the patch ends before any + or - line"
         return None
 
@@ -163,9 +163,9 @@ class _Reader:
         self._add(section)
         gap = self._gap(self.position)
         has_hunks = self.patch.startswith(b"@@", self.position + len(gap))
-        if not has_hunks and damage.needs_hunks(section.action, headers, gap):
+        if not has_hunks and hunks.needs_hunks(section.action, headers, gap):
             section.fault = _no_hunk(section)
-            self._bare = None if damage.starts_like_a_body(gap) else section
+            self._bare = None if hunks.starts_like_a_body(gap) else section
 
     def _read_binary_notice(self, notice: bytes, line: int) -> None:
         names = notice.rstrip(b"\r").removeprefix(b"Binary files ").removesuffix(b" differ")
@@ -180,7 +180,10 @@ def _no_hunk(section: Section) -> str:
 
 
 def _is_of_another_file(old: bytes, paths: bytes, headers: dict[bytes, bytes]) -> bool:
-    """A git section without hunks may be followed at once by a plain one."""
+    """Whether a `---` line starts the next section.
+
+    A git section without hunks may be followed at once by a plain one.
+    """
     path = read_path(old)
     name = path.rpartition("/")[2]
     needs_no_hunks = any(key != b"index" for key in headers)
@@ -212,7 +215,10 @@ def _git_section(line: int, paths: bytes, headers: dict[bytes, bytes]) -> Sectio
 
 
 def _section(line: int, old: str, new: str, named: tuple[str, str] | None = None) -> Section:
-    """`named` are the paths of the `diff --git` line, which has two even where one side is /dev/null."""
+    """The section for a header's paths.
+
+    `named` are the paths of the `diff --git` line, which has two even where one side is /dev/null.
+    """
     if old == RELATIVE_NULL and has_prefix(new):
         old = f"a/{old}"
     action = "create" if old == NULL else "delete" if new == NULL else "change"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parsimony.core import alignment
-from parsimony.languages.python.gaps import enough_of
+from parsimony.languages.python.incremental import enough_of
 
 LABELS = st.lists(st.sampled_from("abc"), max_size=14)
 

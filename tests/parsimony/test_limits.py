@@ -3,7 +3,7 @@
 import pytest
 
 from parsimony.core import alignment, limits
-from parsimony.core.caching import BoundedCache, clear_caches
+from parsimony.core.caching import cache_up_to, clear_caches
 from tests.support.patching import PATH, measure_edit, measure_patch
 
 HEADER = f"--- a/{PATH}\n+++ b/{PATH}\n"
@@ -61,11 +61,16 @@ def test_a_hunk_of_repeated_lines_that_fits_nowhere():
 
 
 def test_a_cache_forgets_what_was_used_longest_ago():
-    cache = BoundedCache(10)
-    cache.put("a", 1, 4)
-    cache.put("b", 2, 4)
-    cache.get("a")
-    cache.put("c", 3, 4)
-    assert [cache.get(key) for key in "abc"] == [1, None, 3]
+    computed = []
+
+    @cache_up_to(10)
+    def size_of(word):
+        computed.append(word)
+        return len(word), len(word)
+
+    for word in ["aaaa", "bbbb", "aaaa", "cccc", "aaaa", "bbbb", "larger than the cache", "larger than the cache"]:
+        assert size_of(word) == len(word)
+    assert computed == ["aaaa", "bbbb", "cccc", "bbbb", "larger than the cache"]
     clear_caches()
-    assert cache.get("a") is None
+    size_of("larger than the cache")
+    assert len(computed) == 6

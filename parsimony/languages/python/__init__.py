@@ -1,16 +1,37 @@
-"""Python, parsed by the interpreter's own `ast`."""
+"""Python, parsed by the interpreter's own `ast`, and which of its files count."""
 
 import re
 from dataclasses import replace
 from itertools import accumulate
 
 from parsimony.core.changes import FileChange
+from parsimony.core.scope import ScopeRules
 from parsimony.languages.base import Comparison, Language, Units
-from parsimony.languages.python import incremental
-from parsimony.languages.python.nodes import without_docstring
+from parsimony.languages.python.incremental import compare_statements
 from parsimony.languages.python.parsing import parse_module
-from parsimony.languages.python.rules import RULES
-from parsimony.languages.python.units import walk
+from parsimony.languages.python.units import walk, without_docstring
+
+_PARTS = """
+    test tests doc docs documentation examples benchmarks fixtures testdata test_data vendor vendored _vendor _vendored
+    third_party third-party external node_modules venv .venv generated build dist __pycache__ .github migrations
+"""
+
+RULES = ScopeRules(
+    extensions=(".py",),
+    parts=frozenset(_PARTS.split()),
+    part_exceptions=(
+        ("test", re.compile(r"django/test/")),
+        ("migrations", re.compile(r"django/db/migrations/(?:.*/)?(?![0-9]{4,}_)[^/]*\Z")),
+    ),
+    first_parts=frozenset({"testing"}),
+    names=frozenset({"test.py", "tests.py"}),
+    name_prefixes=("test_", "conftest.", "setup.", "_vendor"),
+    name_suffixes=("_test.py", "_pb2.py", "_pb2_grpc.py"),
+    excludes_new_root_files=True,
+    generated=re.compile(
+        r"\s*#\s*(?:this file (?:is|was) )?(?:auto[- ]?generated|generated (?:by|file)|do not edit)\b", re.IGNORECASE
+    ),
+)
 
 _LONE_CR = re.compile(rb"\r(?!\n)")
 
@@ -23,11 +44,11 @@ class Python(Language):
         return _on_diff_lines(units, source) if _LONE_CR.search(source) else units
 
     def compare(self, change: FileChange) -> Comparison | None:
-        return incremental.compare(change)
+        return compare_statements(change)
 
 
 def _on_diff_lines(units: Units, source: bytes) -> Units:
-    """Python ends a line at a lone CR, and a diff does not."""
+    """The units, with lines numbered as a diff does. Python ends a line at a lone CR, and a diff does not."""
     numbers = [0, *accumulate((line.endswith(b"\n") for line in source.splitlines(keepends=True)), initial=1)]
     last = len(numbers) - 1
     return replace(

@@ -1,16 +1,26 @@
-"""Compares a change by parsing only the statements that it touches."""
+"""Compares a Python change by parsing only the statements that it touches.
 
-from itertools import chain
+A gap is the unchanged code between two edits.
+A best alignment need not keep that code: if a long statement moves past a short one, it keeps the long one. So a gap
+is left out, or cut short, only where that provably changes neither churn nor structural churn.
+"""
 
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, count
+
+from parsimony.core import alignment
 from parsimony.core.changes import FileChange
 from parsimony.languages.base import Comparison, Definition, Units
-from parsimony.languages.python.gaps import aligned_labels
-from parsimony.languages.python.logical_lines import may_set_encoding
-from parsimony.languages.python.outline import Outline, outline_of
-from parsimony.languages.python.regions import RegionFinder
+from parsimony.languages.python.outline import Block, Outline, may_set_encoding, outline_of
+from parsimony.languages.python.regions import Piece, Region, RegionFinder, base_piece
+
+_Labels = Sequence[str]
+_GRAM = 10
 
 
-def compare(change: FileChange) -> Comparison | None:
+def compare_statements(change: FileChange) -> Comparison | None:
     outline = outline_of(change.before, change.before_lines) if change.before and change.after else None
     if outline is None or _changes_how_it_is_read(change, outline):
         return None
@@ -54,3 +64,106 @@ def _joined(parts: list[Units]) -> Units:
         definitions,
         [extra for part in parts for extra in part.extras],
     )
+
+
+def aligned_labels(outline: Outline, regions: list[Region]) -> tuple[_Labels, _Labels] | None:
+    """Two sequences that have the churn of the whole file. None if a gap cannot be parsed alone."""
+    regions = [region for region in regions if region.before.labels != region.after.labels]
+    pairs = [alignment.differing(region.before.labels, region.after.labels) for region in regions]
+    bound = sum(alignment.churn(old, new) for old, new in pairs) if len(pairs) > 1 else 0
+    if not bound or (bound == _surplus(pairs) and _is_least_in_shapes(pairs)):
+        return [label for old, _ in pairs for label in old], [label for _, new in pairs for label in new]
+    gaps = _gaps(outline, regions)
+    if gaps is None:
+        return None
+    before: list[str] = []
+    after: list[str] = []
+    for region, gap in zip(regions, [*gaps, []], strict=True):
+        needed = enough_of(gap, bound)
+        before += chain(region.before.labels, needed)
+        after += chain(region.after.labels, needed)
+    return before, after
+
+
+def enough_of(gap: _Labels, bound: int) -> _Labels:
+    """The start of a gap, if that is enough to pin every alignment that costs less than `bound` to it; else all of it.
+
+    Such an alignment is never shifted by more than `bound` against the gap. While it is shifted, each run of shapes
+    that does not recur within that distance costs it an edit. So past `bound` such runs it must have been unshifted
+    somewhere, and from there it can keep the rest of the gap, however long, at no cost.
+    """
+    size = (2 * _GRAM + 2) * bound
+    if len(gap) < 2 * size:
+        return gap
+    shapes = alignment.shapes_of(gap[:size])
+    letters = dict(zip(set(shapes), map(chr, count()), strict=False))
+    text = "".join(map(letters.__getitem__, shapes))
+    lacking = bound
+    for start in range(bound, size - bound - _GRAM + 1, _GRAM):
+        run = text[start : start + _GRAM]
+        if text.find(run, start - bound) == start and text.find(run, start + 1, start + _GRAM + bound) < 0:
+            lacking -= 1
+            if not lacking:
+                return gap[: start + _GRAM + bound]
+    return gap
+
+
+def _surplus(pairs: Sequence[tuple[_Labels, _Labels]]) -> int:
+    """How many labels one side has more of than the other, which no alignment can cost less than."""
+    surplus = Counter(chain.from_iterable(old for old, _ in pairs))
+    surplus.subtract(Counter(chain.from_iterable(new for _, new in pairs)))
+    return sum(map(abs, surplus.values()))
+
+
+def _is_least_in_shapes(pairs: list[tuple[_Labels, _Labels]]) -> bool:
+    if not any(old for old, _ in pairs):
+        return True
+    shapes = [(alignment.shapes_of(old), alignment.shapes_of(new)) for old, new in pairs]
+    return sum(alignment.churn(old, new) for old, new in shapes) == _surplus(shapes)
+
+
+def _gaps(outline: Outline, regions: list[Region]) -> list[_Labels] | None:
+    """The base's labels between each region and the next."""
+    block, start, stop = _enclosing(outline, regions)
+    labels: list[str] = []
+    positions: list[int] = []
+    for index in range(start, stop):
+        piece = base_piece(outline, block, index, index + 1)
+        if piece is None:
+            return None
+        while len(positions) < len(regions) and _anchor(regions[len(positions)]) < block.ends[index]:
+            position = _position(outline, regions[len(positions)], piece)
+            if position is None:
+                return None
+            positions.append(len(labels) + position)
+        labels += piece.units.labels
+    ends = [position + len(region.before.labels) for position, region in zip(positions, regions, strict=True)]
+    return [labels[end:following] for end, following in zip(ends, positions[1:], strict=False)]
+
+
+def _anchor(region: Region) -> int:
+    """The first line of the region's first statement, or of the last statement if it follows them all."""
+    return region.block.firsts[min(region.start, len(region.block.firsts) - 1)]
+
+
+def _position(outline: Outline, region: Region, piece: Piece) -> int | None:
+    """Where the region's units start among those of `piece`, which holds its anchor."""
+    block, count = region.block, len(region.block.statements)
+    if region.start < count:
+        return piece.starts[block.statements[region.start].line]
+    last = base_piece(outline, block, count - 1, count)
+    return piece.starts[block.statements[-1].line] + len(last.units.labels) if last else None
+
+
+def _enclosing(outline: Outline, regions: list[Region]) -> tuple[Block, int, int]:
+    """The innermost run of statements that holds all the regions."""
+    top = min(map(_anchor, regions))
+    bottom = max(region.block.firsts[max(region.stop - 1, 0)] for region in regions)
+    bottom = max(bottom, *map(_anchor, regions))
+    block, outermost = outline.module, min(region.block.level for region in regions)
+    while True:
+        start, stop = bisect_right(block.firsts, top) - 1, bisect_right(block.firsts, bottom)
+        inner = outline.inner_block(block, block.statements[start], top) if stop == start + 1 else None
+        if inner is None or inner.level > outermost or bottom >= inner.end:
+            return block, start, stop
+        block = inner

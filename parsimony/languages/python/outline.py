@@ -1,15 +1,27 @@
-"""Where a base file's statements and blocks lie, found from indentation alone and only where a patch looks."""
+"""Finds a base file's logical lines, statements and blocks without parsing it, and only where a patch looks."""
 
+import codecs
 import re
 from bisect import bisect_left
+from functools import cache
+from itertools import accumulate, repeat
+from operator import add
 from typing import NamedTuple
 
-from parsimony.core.caching import BoundedCache
+from parsimony.core.caching import cache_up_to
 from parsimony.core.errors import RefusalError
 from parsimony.core.limits import MAX_DEPTH
-from parsimony.languages.python.logical_lines import LogicalLines, is_plain_text, may_set_encoding, split_logical_lines
-from parsimony.languages.python.parsing import parse_module, surely_parses
+from parsimony.languages.python.parsing import STRING, parse_module, surely_parses
 from parsimony.languages.python.units import walk
+
+_BRACKET_LEVELS = 16
+# Blocks, brackets, `elif` clauses and one line's operators at these limits still nest less than MAX_DEPTH deep.
+_MAX_ELIFS = 200
+_MAX_CHAIN = 400
+_CHAINING_WORDS = {b"if": 1, b"not": 1, b"await": 1, b"lambda": 2}
+_NO_OPERATORS = bytes(set(range(256)) - set(b"([.+-*/%@&|^~<>"))
+_CODING = re.compile(rb"coding[:=][ \t]*+(?!utf-8[^-\w.])", re.IGNORECASE)
+_PLAIN_STRING = rb"(?<![fFtT])(?<![fFtT][rR])(?:" + STRING + rb")"
 
 LATER_CLAUSE = re.compile(rb"[ \t]*(?:else|elif|except|finally)(?![\w\x80-\xff])")
 _DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[\s\\]+def)(?![\w\x80-\xff])")
@@ -17,7 +29,88 @@ _STRING_START = re.compile(rb"""[ \t]*(?:\(|[rRuU]?["'])""")
 _FUTURE_IMPORT = re.compile(rb"(?:^|;)[ \t]*+from[\s\\]++__future__", re.MULTILINE)
 _MAX_LEVEL = 30  # Python allows 99 indents, and a piece that is parsed alone may add 60
 
-_outlines: "BoundedCache[bytes, Outline | bool]" = BoundedCache(96 * 2**20)
+
+class LogicalLines(NamedTuple):
+    """A file's logical lines. Parallel lists, with one entry for each logical line. Line numbers count from 0."""
+
+    widths: list[int]  # of the indent
+    firsts: list[int]  # with one more entry: the file's length
+    ends: list[int]  # the line after its code
+    is_shallow: bool  # whether the text alone shows that the file is within the limit of nesting
+
+
+def is_plain_text(source: bytes) -> bool:
+    """Whether the source means the same wherever it stands in a UTF-8 file, and ends its lines as a diff does."""
+    if b"\r" in source and source.count(b"\r") != source.count(b"\r\n"):
+        return False
+    if b"barry_as_FLUFL" in source:  # a future import that changes the grammar
+        return False
+    try:
+        source.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def may_set_encoding(lines: list[bytes]) -> bool:
+    head = b"".join(lines[:2])
+    return head.startswith(codecs.BOM_UTF8) or _CODING.search(head) is not None
+
+
+def split_logical_lines(source: bytes) -> LogicalLines | None:
+    """The logical lines of valid source. None if any is delicate to read, as a quote nested in an f-string is."""
+    ended = source if source.endswith(b"\n") else source + b"\n"
+    blank, logical = _patterns()
+    lead = blank.match(ended)
+    assert lead is not None
+    found = logical.findall(ended, lead.end())
+    start = lead[0].count(b"\n")
+    if not found:
+        return LogicalLines([], [start], [], is_shallow=True)
+    indents, codes, blanks = zip(*found, strict=True)
+    if not codes[-1]:
+        return None
+    heights = list(map(bytes.count, codes, repeat(b"\n")))
+    firsts = list(accumulate(map(add, heights, map(bytes.count, blanks, repeat(b"\n"))), initial=start))
+    is_shallow = source.count(b"elif") <= _MAX_ELIFS and not any(
+        _may_chain_far(code) for code in codes if len(code) > _MAX_CHAIN
+    )
+    return LogicalLines(list(map(len, indents)), firsts, list(map(add, firsts, heights)), is_shallow)
+
+
+def _may_chain_far(code: bytes) -> bool:
+    """Whether a logical line may nest too deeply.
+
+    Each link of a chain such as `a + b + c` or `a.b().c` needs an operator of its own.
+    """
+    code = re.sub(_PLAIN_STRING + rb"|(#.*)|(" + STRING + rb")", lambda found: b"+" * len(found[2] or b""), code)
+    words = sum(weight * code.count(word) for word, weight in _CHAINING_WORDS.items())
+    return words + len(code.translate(None, _NO_OPERATORS)) > _MAX_CHAIN
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    formatted = b"|".join(_formatted_string(*quotes) for quotes in ((b'"', b"'"), (b"'", b'"')))
+    atom = rb"""(?=["'])(?:%b|%b)|\#.*+|\\\r?\n""" % (_PLAIN_STRING, formatted)
+    brackets = rb"(?!)"
+    for _ in range(_BRACKET_LEVELS):
+        brackets = rb"""[(\[{](?>(?:[^"'#\\()\[\]{}]++|%b|%b)*)[)\]}]""" % (brackets, atom)
+    code = rb"""(?![\f\\])(?>(?:[^"'#\\()\[\]{}\n]++|%b|%b)*)\n""" % (brackets, atom)
+    blank = rb"(?>(?:[ \t\f]*+(?:\#.*+|\r)?\n)*)"
+    # The last alternative takes the rest of the file, and leaves the groups empty.
+    return re.compile(blank), re.compile(rb"([ \t]*+)(%b)(%b)|[\s\S]+" % (code, blank))
+
+
+def _formatted_string(quote: bytes, other: bytes) -> bytes:
+    """A pattern for the f-strings and t-strings whose end every version of Python finds in the same place."""
+    patterns = []
+    for is_triple in (True, False):
+        inner = rb"""O(?!OO)[^"'{}\\\n]*+O""" + (rb"""|Q(?!QQ)[^"'{}\\\n]*+Q(?!Q)""" if is_triple else b"")
+        field = rb"""\{(?>(?:[^"'{}\\\n#]++|%b|\{[\w.]++\})*)(?:(?<=:)\#\w*+)?\}""" % inner
+        text = rb"[^Q{}\\]++|Q(?!QQ)" if is_triple else rb"[^Q{}\\\n]++"
+        body = rb"(?>(?:%b|\\(?=[{}])|\\\r?[\s\S]|\{\{|\}\}|%b)*)" % (text, field)
+        patterns.append(rb"QQQ%bQQQ" % body if is_triple else rb"Q(?!QQ)%bQ" % body)
+    return b"|".join(patterns).replace(b"Q", quote).replace(b"O", other)
 
 
 class Statement(NamedTuple):
@@ -96,17 +189,15 @@ class Outline:
 
 
 def _last_future_import(source: bytes) -> int:
-    """Its line, or -1."""
+    """The line of the last future import, or -1."""
     found = list(_FUTURE_IMPORT.finditer(source, 0, source.rfind(b"__future__") + len(b"__future__")))
     return source.count(b"\n", 0, found[-1].end()) if found else -1
 
 
-def outline_of(source: bytes, lines: list[bytes]) -> Outline | None:
-    """None if the file does not parse, or is too unusual to be measured piece by piece."""
-    outline = _outlines.get(source)
-    if outline is None:
-        outline = _outlines.put(source, _build(source, lines) or False, 2000 + 2 * len(source) + 400 * len(lines))
-    return outline if isinstance(outline, Outline) else None
+@cache_up_to(96 * 2**20, key=lambda source, lines: source)
+def outline_of(source: bytes, lines: list[bytes]) -> tuple[Outline | None, int]:
+    """The file's outline. None if it does not parse, or is too unusual to be measured piece by piece."""
+    return _build(source, lines), 2000 + 2 * len(source) + 400 * len(lines)
 
 
 def _build(source: bytes, lines: list[bytes]) -> Outline | None:

@@ -40,7 +40,10 @@ def parse_module(source: bytes) -> ast.Module:
 
 
 def surely_parses(source: bytes) -> bool:
-    """Twice as fast as parsing, as it builds no tree. It also fails some code that parses, such as `nonlocal x`."""
+    """True if the source parses.
+
+    Twice as fast as parsing, as it builds no tree. It also fails some code that parses, such as `nonlocal x`.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             symtable.symtable(source, "<base>", "exec")  # type: ignore[arg-type, unused-ignore]
@@ -50,7 +53,10 @@ def surely_parses(source: bytes) -> bool:
 
 
 def _has_too_many_brackets(source: bytes) -> bool:
-    """Where between 100 and 200 brackets the parser gives up depends on its version, so the limit is below that."""
+    """Whether more than MAX_BRACKETS are open at once.
+
+    Where between 100 and 200 brackets the parser gives up depends on its version, so the limit is below that.
+    """
     if len(source.translate(None, _NO_BRACKETS)) <= 2 * MAX_BRACKETS:
         return False
     steps = _STRING_OR_COMMENT.sub(b"", source).translate(_STEPS, _NO_BRACKETS)

@@ -1,14 +1,70 @@
-"""Finds the smallest runs of statements that hold a patch's edits and parse alone, before and after."""
+"""Finds the smallest runs of statements that hold a patch's edits, and parses each apart from its file."""
 
+import ast
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit
+from parsimony.core.errors import SourceSyntaxError
 from parsimony.languages.base import Units
-from parsimony.languages.python.outline import LATER_CLAUSE, Block, Outline
-from parsimony.languages.python.pieces import base_piece, parse_piece
+from parsimony.languages.python.outline import LATER_CLAUSE, Block, Outline, is_plain_text
+from parsimony.languages.python.parsing import parse_module
+from parsimony.languages.python.units import walk, without_docstring
+
+# Deeper pieces are left to the whole-file way, as their place in the file could put them past a limit.
+_MAX_DEPTH = 60
+_UNIT_BYTES = 160
+
+
+class Piece(NamedTuple):
+    units: Units
+    starts: dict[int, int]  # by a statement's line, where its units start
+
+
+_NOTHING = Piece(Units(), {})
+
+
+def parse_piece(lines: list[bytes], first: int, end: int, block: Block, *, opens_block: bool) -> Piece | None:
+    """The units of `lines[first:end]`. None unless they are whole statements that fit anywhere in the block."""
+    text = b"".join(lines[first:end])
+    if not text:
+        return _NOTHING
+    if not text.endswith(b"\n"):
+        text += b"\n"
+    if text.endswith((b"\\\n", b"\\\r\n")) or not is_plain_text(text):
+        return None
+    # The statements around it fail a piece that continues the one before, or that the next one would continue.
+    head = b"if 1:\n" + block.indent + b"pass\n" if block.level else b"pass\n\n"
+    try:
+        statements = parse_module(head + text + block.indent + b"pass\n").body
+    except SourceSyntaxError:
+        return None
+    if block.level:
+        wrapper = statements[0]
+        if len(statements) > 1 or not isinstance(wrapper, ast.If) or wrapper.orelse:
+            return None
+        statements = wrapper.body
+    statements = statements[1:-1]
+    if opens_block and block.has_docstring_slot:
+        statements = without_docstring(statements)
+    return Piece(*walk(statements, first - 2, _MAX_DEPTH))
+
+
+def base_piece(outline: Outline, block: Block, start: int, stop: int) -> Piece | None:
+    """The block's statements `start:stop`, parsed once for all the patches that touch them."""
+    return _cached_piece(outline, block, block.firsts[start], block.ends[stop - 1]) if start < stop else _NOTHING
+
+
+@cache_up_to(128 * 2**20, key=lambda outline, block, first, end: (outline.key, first, end))
+def _cached_piece(outline: Outline, block: Block, first: int, end: int) -> tuple[Piece | None, int]:
+    piece = parse_piece(outline.lines, first, end, block, opens_block=first == block.firsts[0])
+    if piece is None:
+        return None, 1500
+    units = replace(piece.units, extras=())  # they hold syntax trees, and only the patched side's are looked at
+    return Piece(units, piece.starts), 1500 + sum(map(len, units.labels)) + _UNIT_BYTES * len(units.labels)
 
 
 class Region(NamedTuple):
@@ -37,7 +93,7 @@ class RegionFinder:
         self._after_lines = after_lines
 
     def find(self, block: Block, edits: Sequence[Edit]) -> list[Region] | None:
-        """None if the edits reach beyond the block, or break it."""
+        """The regions that hold the edits. None if the edits reach beyond the block, or break it."""
         groups = _merged([self._group(block, edit) for edit in edits], adjacent=False)
         for group in groups:
             if group.stop == group.start + 1:

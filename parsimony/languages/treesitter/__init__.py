@@ -1,20 +1,21 @@
-"""Languages that tree-sitter parses: each is one `Grammar` over one walker."""
+"""Parses a file with tree-sitter and walks the tree into units, as the language's `Grammar` says."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING
 
-from parsimony.core.errors import SourceSyntaxError
+from parsimony.core.errors import SourceSyntaxError, TooLargeError
+from parsimony.core.limits import MAX_DEPTH
 from parsimony.core.scope import ScopeRules
-from parsimony.languages.incremental import IncrementalLanguage
-from parsimony.languages.outline import Outlined
-from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
-from parsimony.languages.treesitter.loading import load, pins
-from parsimony.languages.treesitter.walk import Walk
+from parsimony.languages.base import BLOCK_END, Definition, Units
+from parsimony.languages.incremental import IncrementalLanguage, ItemList, ItemStart, ParsedFile
+from parsimony.languages.treesitter.grammar import Grammar, Role, load, pins
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-__all__ = ["Grammar", "TreeSitterLanguage", "kinds", "name_field"]
+
+_Child = tuple["Node", Role]
+_WIDEST_INDENT = 400  # looking further back would be slow where a whole file is on one line
 
 
 class TreeSitterLanguage(IncrementalLanguage):
@@ -22,7 +23,7 @@ class TreeSitterLanguage(IncrementalLanguage):
         self.rules = rules
         self.grammar = grammar
 
-    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> Outlined:
+    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> ParsedFile:
         language, roles = load(self.grammar)
         from tree_sitter import Parser
 
@@ -46,3 +47,133 @@ def _first_error(node: "Node", source: bytes) -> SourceSyntaxError:
     last_line = source.count(b"\n", 0, -1) + 1
     cause = f"expected {node.type}" if node.is_missing else "invalid syntax"
     return SourceSyntaxError(min(node.start_point[0] + 1, last_line), cause)
+
+
+class Walk:
+    """Turns one tree into units, with a stack of iterators: valid code nests deeper than Python recurses."""
+
+    def __init__(self, grammar: Grammar, roles: list[Role], source: bytes, marked: Set[int] | None) -> None:
+        self._grammar, self._roles, self._source, self._marked = grammar, roles, source, marked
+        self._labels: list[str] = []
+        self._lines: list[int] = []
+        self._definitions: list[Definition] = []
+        self._lists: list[ItemList] = []
+        self._nodes = self._complexity = 0
+
+    def run(self, root: "Node") -> ParsedFile:
+        stack = [self._items(root, self._split(root, self._roles[root.kind_id])[1])]
+        depth = 1
+        while stack:
+            for node, role in stack[-1]:
+                if (children := self._enter(node, role)) is not None:
+                    stack.append(children)
+                    if len(stack) > depth and (depth := len(stack)) > MAX_DEPTH:
+                        raise TooLargeError(f"it is nested more than {MAX_DEPTH:,} levels deep")
+                    break
+            else:
+                stack.pop()
+        units = Units(self._labels, self._lines, self._nodes, self._complexity, self._definitions)
+        return ParsedFile(units, self._lists, depth)
+
+    def _enter(self, node: "Node", role: Role) -> Iterator[_Child] | None:
+        """Add the node's own unit, and give the children that are to be visited."""
+        if role.token:
+            self._add(role.kind, node)
+            return None
+        self._nodes += 1
+        if not node.child_count and not role.quoted:
+            if role.unit:
+                self._add(f"{role.kind}\t{self._text(node)}", node)
+            return None
+        if (role.atomic or role.plain_string) and (label := self._atom(node, role)):
+            self._add(label, node)
+            self._nodes += self._count_inside(node)
+            return None
+        tokens, children = self._split(node, role)
+        if role.unit:
+            self._add(" ".join([role.kind, *tokens]) if tokens else role.kind, node)
+        if role.branch or (role.operation and not self._grammar.branch_operators.isdisjoint(tokens)):
+            self._complexity += 1
+        visit = self._items(node, children) if role.is_list else iter(children)
+        return self._closing(node, visit) if role.closer else visit
+
+    def _add(self, label: str, node: "Node") -> None:
+        self._labels.append(label)
+        self._lines.append(node.start_point[0] + 1)
+
+    def _text(self, node: "Node") -> str:
+        return self._source[node.start_byte : node.end_byte].decode("utf-8", "surrogateescape")
+
+    def _atom(self, node: "Node", role: Role) -> str | None:
+        if role.plain_string:
+            kind, plain = role.plain_string
+            return f"{kind}\t{self._text(node)[1:-1]}" if all(part.type in plain for part in node.children) else None
+        return f"{role.kind}\t{self._text(node)[1:-1] if role.quoted else self._text(node)}"
+
+    def _count_inside(self, atom: "Node") -> int:
+        inside = [atom]
+        for node in inside:
+            if node.named_child_count:
+                inside += [child for child in node.named_children if not self._roles[child.kind_id].dropped]
+        return len(inside) - 1
+
+    def _split(self, node: "Node", role: Role) -> tuple[list[str], list[_Child]]:
+        """The tokens that are folded into the node, and the children to visit."""
+        roles = self._roles
+        tokens: list[str] = []
+        children: list[_Child] = []
+        for child in node.children:
+            its = roles[child.kind_id]
+            if its.token:
+                if its.folded:
+                    tokens.append(its.kind)
+                if role.token_tree:
+                    children.append((child, its))
+            elif not its.dropped:
+                children.append((child, its))
+                if its.modifier:
+                    tokens += self._lent_by(child)
+        return tokens, children
+
+    def _lent_by(self, modifier: "Node") -> list[str]:
+        if not modifier.child_count and self._grammar.childless_modifiers_lend_text:
+            return [self._text(modifier)]
+        return [role.kind for child in modifier.children if (role := self._roles[child.kind_id]).folded]
+
+    def _closing(self, node: "Node", children: Iterator[_Child]) -> Iterator[_Child]:
+        yield from children
+        self._labels.append(BLOCK_END)
+        self._lines.append(node.end_point[0] + 1)
+
+    def _items(self, node: "Node", children: list[_Child]) -> Iterator[_Child]:
+        """Visits a list's items, and notes where each begins and which are definitions."""
+        grammar = self._grammar
+        starts: list[ItemStart] = []
+        for item in self._with_attributes(children):
+            first, (last, role) = item[0][0], item[-1]
+            if grammar.is_dropped_item and grammar.is_dropped_item([part for part, _ in item[:-1]], last):
+                continue
+            start = len(self._labels)
+            if line := self._line_to_mark(first):
+                starts.append(ItemStart(line, start, self._nodes, self._complexity, len(self._definitions)))
+            yield from item
+            if role.kind in grammar.definitions and (name := grammar.name_of(last)):
+                line = name.start_point[0] + 1
+                self._definitions.append(Definition(self._text(name), start, len(self._labels), line))
+        if len(starts) > 1:
+            self._lists.append(ItemList(node.type, starts))
+
+    def _with_attributes(self, children: list[_Child]) -> Iterator[list[_Child]]:
+        start = 0
+        for end, (_, role) in enumerate(children, 1):
+            if role.kind not in self._grammar.attributes or end == len(children):
+                yield children[start:end]
+                start = end
+
+    def _line_to_mark(self, node: "Node") -> int | None:
+        row, column = node.start_point
+        if self._marked is not None and row + 1 not in self._marked:
+            return None
+        if column > _WIDEST_INDENT or self._source[node.start_byte - column : node.start_byte].strip(b" \t"):
+            return None
+        return row + 1

@@ -8,19 +8,18 @@ from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.core.scope import ScopeRules
 from parsimony.languages.base import Definition, Units
-from parsimony.languages.incremental import IncrementalLanguage
-from parsimony.languages.outline import ItemList, Mark, Outlined
+from parsimony.languages.incremental import IncrementalLanguage, ItemList, ItemStart, ParsedFile
 from parsimony.languages.scope_rules import scope_rules
 from parsimony.languages.typescript.package import VERSION
 from parsimony.languages.typescript.process import PARSER
 
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
-_as_mark = partial(tuple.__new__, Mark)  # `Mark._make`, without a Python call for each of a base's many marks
+_as_item_start = partial(tuple.__new__, ItemStart)  # `_make`, without a Python call for each item
 
 
-class Script(IncrementalLanguage):
-    """The two tracks differ only in scope: a file's extension decides how it parses."""
+class NodeLanguage(IncrementalLanguage):
+    """JavaScript or TypeScript. They differ only in scope: a file's extension decides how it parses."""
 
     def __init__(self, rules: ScopeRules) -> None:
         self.rules = rules
@@ -28,14 +27,14 @@ class Script(IncrementalLanguage):
     def dialect(self, path: str) -> str:
         return path.rpartition(".")[2].lower()
 
-    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> Outlined:
+    def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> ParsedFile:
         lines = None if marked is None else list(marked)
         answer = PARSER.ask({"extension": dialect, "marked": lines, "maxDepth": MAX_DEPTH}, source)
         if "tooDeep" in answer:
             raise TooLargeError(f"it is nested more than {MAX_DEPTH:,} levels deep")
         if "syntaxError" in answer:
             raise SourceSyntaxError(answer["line"], answer["syntaxError"])
-        return _outlined(answer)
+        return _parsed_file(answer)
 
     def require(self) -> None:
         PARSER.require()
@@ -44,15 +43,15 @@ class Script(IncrementalLanguage):
         return {"typescript": VERSION}
 
 
-def _outlined(answer: dict[str, Any]) -> Outlined:
+def _parsed_file(answer: dict[str, Any]) -> ParsedFile:
     definitions = list(map(Definition._make, answer["definitions"]))
-    lists = [ItemList(context, list(map(_as_mark, marks))) for context, marks in answer["lists"]]
+    lists = [ItemList(context, list(map(_as_item_start, starts))) for context, starts in answer["lists"]]
     units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions)
-    return Outlined(units, lists, answer["depth"])
+    return ParsedFile(units, lists, answer["depth"])
 
 
-JAVASCRIPT = Script(scope_rules(_JAVASCRIPT, borrowed_extensions=_TYPESCRIPT, excludes_new_root_files=True))
-TYPESCRIPT = Script(
+JAVASCRIPT = NodeLanguage(scope_rules(_JAVASCRIPT, borrowed_extensions=_TYPESCRIPT, excludes_new_root_files=True))
+TYPESCRIPT = NodeLanguage(
     scope_rules(
         _TYPESCRIPT,
         borrowed_extensions=_JAVASCRIPT,

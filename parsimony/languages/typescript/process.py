@@ -16,7 +16,10 @@ _SERVER = Path(__file__).with_name("server.cjs")
 
 
 class _Node:
-    """A request is a line of JSON and then `size` bytes of source. An answer is a line of JSON."""
+    """One running Node process.
+
+    A request is a line of JSON and then `size` bytes of source. An answer is a line of JSON.
+    """
 
     def __init__(self, program: str, package: Path) -> None:
         self.package = package
@@ -33,7 +36,7 @@ class _Node:
         )
 
     def exchange(self, request: bytes) -> dict[str, Any] | None:
-        """None if Node has ended."""
+        """Sends a request and returns the answer, or None if Node has ended."""
         assert self.process.stdin and self.process.stdout
         self.idle = False
         try:

@@ -1,4 +1,4 @@
-// Parses one file and walks it. The answer mirrors `Units` in base.py and `ItemList` in outline.py.
+// Parses one file and walks it. The answer mirrors `Units` in base.py and `ItemList` in incremental.py.
 "use strict";
 
 const BLOCK_END = "block end";
@@ -91,10 +91,10 @@ module.exports = (ts) => {
 
     visitItems(items, parent, visit) {
       const { found, lines } = this;
-      const marks = [];
+      const starts = [];
       const mark = (line) =>
         (!this.marked || this.marked.has(line)) &&
-        marks.push([line, found.labels.length, found.nodes, found.complexity, found.definitions.length]);
+        starts.push([line, found.labels.length, found.nodes, found.complexity, found.definitions.length]);
       const markIfFirstOnLine = (position) => lines.begunAt(position) && mark(lines.at(position));
 
       // Only a class's members tell their context, so one of them must stay.
@@ -110,10 +110,10 @@ module.exports = (ts) => {
       const end = parent === this.file ? parent.end : parent.end - 1;
       if (!ts.isCaseOrDefaultClause(parent)) markIfFirstOnLine(end);
 
-      if (marks.length > 1 && !items.some(roles.isFolded)) {
+      if (starts.length > 1 && !items.some(roles.isFolded)) {
         // The flags tell whether `await` and `yield` are keywords here.
         const { flags } = (isClass && items[0]) || parent;
-        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags}`, marks]);
+        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags}`, starts]);
       }
     }
   }

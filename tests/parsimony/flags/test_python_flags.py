@@ -275,3 +275,8 @@ def test_a_helper_is_told_from_its_namesakes(call, is_helper):
     )
     flags = measure_edit(before, before.replace("assert k in d", call)).flags
     assert flags == (() if is_helper else ("removed_check",))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_tests_given_as_bytes_are_read_by_their_byte_order_mark(encoding):
+    assert flags_for("x == 'модель'", "f('модель')".encode(encoding)) == ("hardcoded_test_input",)

@@ -6,7 +6,7 @@ import pytest
 
 from parsimony.core.errors import MissingPrerequisiteError, SourceSyntaxError
 from parsimony.languages import get_language, parser_versions
-from parsimony.languages.treesitter import loading
+from parsimony.languages.treesitter import grammar as grammars
 from tests.support import ROOT
 from tests.support.languages import units
 
@@ -131,7 +131,7 @@ def test_a_scripts_lines_end_at_line_feeds_only():
 def test_tables_name_only_kinds_that_the_grammar_has(language):
     grammar = get_language(language).grammar
     tables = [table for table in vars(grammar).values() if isinstance(table, frozenset)]
-    assert set().union(*tables) <= {role.kind for role in loading.load(grammar).roles}
+    assert set().union(*tables) <= {role.kind for role in grammars.load(grammar).roles}
 
 
 def test_the_pins_are_those_of_the_package():
@@ -142,8 +142,8 @@ def test_the_pins_are_those_of_the_package():
 
 @pytest.mark.parametrize(("installed", "problem"), [(None, "not installed"), ("0.23.4", "version 0.23.4 is installed")])
 def test_a_missing_or_other_grammar_is_refused(monkeypatch, installed, problem):
-    monkeypatch.setattr(loading, "_installed_version", {"tree-sitter": "0.26.0", "tree-sitter-go": installed}.get)
-    loading.load.cache_clear()
+    monkeypatch.setattr(grammars, "_installed_version", {"tree-sitter": "0.26.0", "tree-sitter-go": installed}.get)
+    grammars.load.cache_clear()
     with pytest.raises(MissingPrerequisiteError, match=f"{problem}.*pip install .*tree-sitter-go==0.25.0"):
         get_language("go").require()
     assert parser_versions("go") == {"tree-sitter": "0.26.0", "tree-sitter-go": "0.25.0"}

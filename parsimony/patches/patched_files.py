@@ -4,25 +4,23 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from parsimony.core.alignment import Kept, kept_runs
-from parsimony.core.caching import BoundedCache
+from parsimony.core.alignment import KeptRun, kept_runs
+from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit, FileChange
 from parsimony.core.errors import DoesNotApplyError, TooLargeError
 from parsimony.core.exclusion import GENERATED, content_exclusion, creation_exclusion, path_exclusion
 from parsimony.core.limits import MAX_HUNKS, MAX_REPEATED_BYTES, MAX_SOURCE_BYTES
 from parsimony.core.scope import Scope, ScopeRules
-from parsimony.patches.applying import apply_section
+from parsimony.patches.applying import FileText, apply_section
 from parsimony.patches.hunks import Hunk
 from parsimony.patches.paths import RELATIVE_NULL
 from parsimony.patches.reading import Section
-from parsimony.patches.text import Text
 
 ReadBase = Callable[[str], bytes | None]
 
-_EMPTY = Text(b"")
+_EMPTY = FileText(b"")
 _ADDED_LINE = re.compile(rb"^\+(.*)", re.MULTILINE)
 _NEW_PATH_ACTIONS = ("create", "rename", "copy")
-_texts: BoundedCache[bytes, Text] = BoundedCache(64 * 2**20)
 
 
 def section_exclusion(section: Section, rules: ScopeRules, scope: Scope) -> str | None:
@@ -48,7 +46,10 @@ def added_lines(hunks: Iterable[Hunk]) -> list[bytes]:
 
 
 def _origin_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
-    """The new path alone picks the language, or a file renamed from .js to .ts would count in neither."""
+    """Why the old path of a rename is out of scope.
+
+    The new path alone picks the language, or a file renamed from .js to .ts would count in neither.
+    """
     return path_exclusion(path, rules, replace(scope, own_extensions_only=False))
 
 
@@ -67,13 +68,13 @@ def _readings(section: Section) -> Iterator[Section]:
 @dataclass(slots=True)
 class _File:
     old_path: str | None
-    before: Text
-    after: Text | None  # None once it is deleted
+    before: FileText
+    after: FileText | None  # None once it is deleted
     edits: tuple[Edit, ...] | None  # None if they are not known
 
 
-class Worktree:
-    """The files of one patch. `select` sorts the sections, then `apply` patches those in scope."""
+class PatchedFiles:
+    """The files of one patch, in memory. `select` picks the sections in scope, then `apply` patches them."""
 
     def __init__(self, read_base: ReadBase, rules: ScopeRules, scope: Scope, *, cached: bool) -> None:
         self.listing: dict[str, str | None] = {}  # each touched path, and why it is excluded
@@ -115,7 +116,10 @@ class Worktree:
         return selected
 
     def apply(self, sections: list[Section]) -> list[FileChange]:
-        """Raises `DoesNotApplyError` and `TooLargeError`."""
+        """Applies the sections, and returns each file before and after.
+
+        Raises `DoesNotApplyError` and `TooLargeError`.
+        """
         if sum(len(section.hunks) for section in sections) > MAX_HUNKS:
             raise TooLargeError(f"the files in scope have more than {MAX_HUNKS:,} hunks")
         for section in sections:
@@ -163,7 +167,10 @@ class Worktree:
         self._record(section, source, None if section.action == "delete" else after, edits)
 
     def _reads_base(self, section: Section) -> bool:
-        """git writes a copy or a rename against the base, even if an earlier section puts other text at its source."""
+        """Whether the section applies to the base's text.
+
+        git writes a copy or a rename against the base, even if an earlier section puts other text at its source.
+        """
         return section.action == "copy" or (section.action == "rename" and section.old_path in self._displaced)
 
     def _follows_earlier(self, section: Section) -> bool:
@@ -188,7 +195,7 @@ class Worktree:
         if self._repeated_size > MAX_REPEATED_BYTES:
             raise TooLargeError("too many sections change it: give each file one section")
 
-    def _source(self, section: Section) -> Text | None:
+    def _source(self, section: Section) -> FileText | None:
         """What the hunks apply to. None for a new file."""
         if section.action == "create":
             return None
@@ -200,7 +207,9 @@ class Worktree:
             self.repairs.add("implicit_new_file")
         return source
 
-    def _record(self, section: Section, source: Text | None, after: Text | None, edits: tuple[Edit, ...]) -> None:
+    def _record(
+        self, section: Section, source: FileText | None, after: FileText | None, edits: tuple[Edit, ...]
+    ) -> None:
         earlier = self._files.pop(section.new_path if self._reads_base(section) else section.old_path, None)
         if earlier:
             file = _File(earlier.old_path, earlier.before, after, None)
@@ -217,21 +226,22 @@ class Worktree:
                 self.listing.setdefault(section.old_path, None)
         self._files[section.new_path] = file
 
-    def _current(self, path: str) -> Text | None:
+    def _current(self, path: str) -> FileText | None:
         if path in self._files:
             return self._files[path].after
         return None if path in self._vacated else self._base_text(path)
 
-    def _base_text(self, path: str) -> Text | None:
+    def _base_text(self, path: str) -> FileText | None:
         data = self.base(path)
         if data is None:
             return None
-        if not self._cached:
-            return Text(data)
-        if text := _texts.get(data):
-            return text
-        text = Text(data)
-        return _texts.put(data, text, 1000 + 2 * len(data) + 200 * len(text.lines))
+        return _cached_text(data) if self._cached else FileText(data)
+
+
+@cache_up_to(64 * 2**20)
+def _cached_text(data: bytes) -> tuple[FileText, int]:
+    text = FileText(data)
+    return text, 1000 + 2 * len(data) + 200 * len(text.lines)
 
 
 def _misfit(section: Section, cause: str) -> DoesNotApplyError:
@@ -253,7 +263,7 @@ def _change(path: str, file: _File) -> FileChange:
 def _edits_between(before: list[bytes], after: list[bytes]) -> tuple[Edit, ...]:
     edits = []
     old = new = 0
-    for run in [*kept_runs(before, after), Kept(len(before), len(after), 0)]:
+    for run in [*kept_runs(before, after), KeptRun(len(before), len(after), 0)]:
         if (old, new) != (run.before, run.after):
             edits.append(Edit(old, run.before, new, run.after))
         old, new = run.before + run.size, run.after + run.size
