@@ -17,7 +17,7 @@ from pipeline.model.config import Config
 from tests.support import ROOT
 
 STORED_RUN = ROOT / "tests/pipeline/store/stored/format-1"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CHANGELOG.md"]
 
 
 def library():
