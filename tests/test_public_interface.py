@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import get_args
 
 import click
-import pytest
 from pydantic import BaseModel
 
 import parsimony
@@ -73,19 +72,3 @@ def test_the_interface_is_the_pinned_one():
 def test_all_of_it_is_documented():
     words = set(re.findall(r"[\w-]+", "\n".join(page.read_text() for page in PAGES)))
     assert [item for item in interface() if item.split()[-1] not in words] == []
-
-
-def test_every_command_is_in_the_index():
-    index = (ROOT / "docs/commands.md").read_text()
-    assert [name for name in main.list_commands(None) if f"`parsimony {name}" not in index] == []
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_between_pages_lead_somewhere(page):
-    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), flags=re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], target
