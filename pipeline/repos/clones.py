@@ -1,32 +1,28 @@
-"""Each node's cache of bare clones. They hold only the commits and blobs that were asked for, and no checkout."""
+"""Reads base files from git: from each node's cache of bare clones, or from a local repository in place."""
 
+import hashlib
 import os
 import re
-import shutil
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import pygit2
-from filelock import FileLock
-
 from parsimony.core.cache_folder import resolve_cache
-from parsimony.core.errors import BaseUnavailableError, InputError
-from parsimony.git.repository import GitError
-from pipeline.model.addresses import refuse_unclear_address
+from parsimony.core.errors import BaseUnavailableError, InputError, ParsimonyError
+from parsimony.git.repository import GitError, Repository
+from pipeline.model.addresses import refuse_unclear_address, without_secrets
 from pipeline.repos.bases import BaseFiles
-from pipeline.repos.remote import Remote, ensure_clone, git_in_clone, is_local_path
+from pipeline.repos.fetching import Clone, is_local_path
 
 _REPO = re.compile(r"(?P<owner>[A-Za-z0-9_][\w.-]*)/(?P<name>(?!\.+$)[\w.-]+)", re.ASCII)
-_COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_DAMAGE = (pygit2.GitError, KeyError, ValueError, OSError)
+_READ_FAULTS = (BaseUnavailableError, GitError, OSError)
 
 
 def checked_template(template: str) -> str:
-    """A repository URL template that means the same from any working folder."""
+    """Returns a repository URL template in a form that means the same from any working folder."""
     refuse_unclear_address(template)
     if unknown := set(_PLACEHOLDER.findall(template)) - {"owner", "name"}:
         raise InputError(
@@ -35,9 +31,14 @@ def checked_template(template: str) -> str:
     return os.path.abspath(template) if is_local_path(template) and not template.startswith("~") else template
 
 
+def clone_of_url(url: str, cache: Path | None) -> Clone:
+    """Returns the cached clone of a repository that has no owner/name, only an address."""
+    return Clone(_clone_path(hashlib.sha256(os.fsencode(without_secrets(url))).hexdigest()[:16], cache), url)
+
+
 @dataclass(frozen=True)
 class CloneCache:
-    """A BaseSource over git."""
+    """A BaseSource that fetches only the commits and blobs that are asked for. What it holds is checked by its ids."""
 
     url_template: str
     cache: Path | None = None  # None: each node's own default
@@ -45,127 +46,103 @@ class CloneCache:
 
     def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
         try:
-            with self._locked(repo) as clone:
-                with suppress(*_DAMAGE):
-                    return clone.read(wanted)
-                shutil.rmtree(clone.path, ignore_errors=True)  # a half-made or damaged clone is only a cache
-                return clone.read(wanted)
-        except (BaseUnavailableError, GitError, *_DAMAGE) as error:
+            clone = self._clone(repo)
+            with clone.locked():
+                with suppress(*_READ_FAULTS):
+                    return _fetch_and_read(clone, wanted)
+                clone.start_afresh()  # a damaged clone is only a cache
+                return _fetch_and_read(clone, wanted)
+        except _READ_FAULTS as error:
             return {commit: _unavailable(paths, f"{repo}: {error}") for commit, paths in wanted.items()}
 
     def list_files(self, repo: str, commit: str) -> list[str]:
-        """Every file's path at a commit. Raises BaseUnavailableError."""
-        with self._locked(repo) as clone:
-            return clone.list_files(commit)
+        """Returns every path of a commit. Raises BaseUnavailableError."""
+        clone = self._clone(repo)
+        with clone.locked():
+            if faults := clone.fetch_commits([commit]):
+                raise BaseUnavailableError(faults[commit])
+            return [entry.path for entry in clone.repository.entries(f"refs/keep/{commit}")]
 
     def check_access(self, repo: str) -> None:
         if not (self.offline and self.has_cached(repo)):
-            with self._locked(repo) as clone:
-                ensure_clone(clone.path)
-                clone.remote.check_access()
-
-    def drop_false_references(self, repo: str) -> None:
-        """Forget each commit that is filed under another's id, so that the next read fetches it again."""
-        if self.has_cached(repo):
-            with self._locked(repo) as clone:
-                clone.drop_false_references()
+            clone = self._clone(repo)
+            with clone.locked():
+                clone.check_access()
 
     def has_cached(self, repo: str) -> bool:
-        return _REPO.fullmatch(repo) is not None and (self._path(repo) / "refs" / "keep").exists()
+        return _REPO.fullmatch(repo) is not None and (_clone_path(repo, self.cache) / "refs" / "keep").exists()
 
     def for_shard(self, repo: str, commits: Collection[str]) -> Self:
         return self
 
-    def _path(self, repo: str) -> Path:
-        return resolve_cache(self.cache) / "clones" / f"{repo.replace('/', '+')}.git"
-
-    @contextmanager
-    def _locked(self, repo: str) -> Iterator["_Clone"]:
+    def _clone(self, repo: str) -> Clone:
         parts = _REPO.fullmatch(repo)
         if parts is None:
             raise BaseUnavailableError(f"{repo!r} is not a repository name of the form owner/name")
         url = _PLACEHOLDER.sub(lambda found: parts[found[1]], checked_template(self.url_template))
-        path = self._path(repo)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):  # the system frees it when its holder dies, so it is never stale
-            yield _Clone(path, Remote(path, url, self.offline))
+        return Clone(_clone_path(repo, self.cache), url, self.offline)
 
 
-@dataclass
-class _Clone:
-    """One repository's clone, used under its lock."""
+@dataclass(frozen=True)
+class RepositoryBases:
+    """A BaseSource that reads one local repository in place, and never fetches."""
 
-    path: Path
-    remote: Remote
+    folder: Path
+    is_git_dir: bool = False
 
-    @contextmanager
-    def _opened(self) -> Iterator[pygit2.Repository]:
-        ensure_clone(self.path)
-        repository = pygit2.Repository(str(self.path), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+    def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
         try:
-            yield repository
-        finally:
-            repository.free()  # or libgit2 keeps its packs open, even those of a clone that has been replaced
+            with Repository(self.folder, is_git_dir=self.is_git_dir) as repository:
+                return {commit: _read_held(repository, commit, paths) for commit, paths in wanted.items()}
+        except ParsimonyError as error:
+            return {commit: _unavailable(paths, str(error)) for commit, paths in wanted.items()}
 
-    def read(self, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
-        commit_faults = self._ensure_commits(wanted)
-        with self._opened() as repository:
-            blob_ids = {
-                commit: {path: _blob_id(_tree(repository, commit), path) for path in paths}
-                for commit, paths in wanted.items()
-                if commit not in commit_faults
-            }
-            needed = {blob for blobs in blob_ids.values() for blob in blobs.values() if blob}
-            blob_faults = self.remote.fetch_blobs(sorted(blob for blob in needed if blob not in repository))
-            contents = {blob: repository[blob].read_raw() for blob in needed - blob_faults.keys()}
+    def check_access(self, repo: str) -> None:
+        if not self.has_cached(repo):
+            raise BaseUnavailableError(f"there is no repository at {self.folder}")
 
-        found = {commit: _unavailable(wanted[commit], fault) for commit, fault in commit_faults.items()}
-        for commit, blobs in blob_ids.items():
-            files = found[commit] = BaseFiles()
-            for path, blob in blobs.items():
-                if blob in blob_faults:
-                    files.unavailable[path] = f"{path}: {blob_faults[blob]}"
-                else:
-                    files.contents[path] = contents[blob] if blob else None
-        return found
+    def has_cached(self, repo: str) -> bool:
+        return self.folder.is_dir()
 
-    def list_files(self, commit: str) -> list[str]:
-        if faults := self._ensure_commits([commit]):
-            raise BaseUnavailableError(faults[commit])
-        listing = git_in_clone(self.path, ["ls-tree", "-r", "-z", "--name-only", f"refs/keep/{commit}"])
-        return [os.fsdecode(path) for path in listing.split(b"\0") if path]
+    def for_shard(self, repo: str, commits: Collection[str]) -> Self:
+        return self
 
-    def drop_false_references(self) -> None:
+
+def _clone_path(name: str, cache: Path | None) -> Path:
+    return resolve_cache(cache) / "clones" / f"{name.replace('/', '+')}.git"
+
+
+def _fetch_and_read(clone: Clone, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
+    """Returns the wanted files, with the cause for those that cannot be fetched. Raises if the clone is damaged."""
+    commit_faults = clone.fetch_commits(wanted)
+    blob_ids = {
+        (commit, path): clone.repository.blob_id(f"refs/keep/{commit}", path)
+        for commit, paths in wanted.items()
+        if commit not in commit_faults
+        for path in paths
+    }
+    needed = {blob: path for (_, path), blob in blob_ids.items() if blob}
+    blob_faults = clone.fetch_blobs(needed)
+    contents = {blob: clone.repository.read_blob(blob, needed[blob]) for blob in needed if blob not in blob_faults}
+
+    found = {commit: BaseFiles() for commit in wanted}
+    found |= {commit: _unavailable(wanted[commit], fault) for commit, fault in commit_faults.items()}
+    for (commit, path), blob in blob_ids.items():
+        if blob in blob_faults:
+            found[commit].unavailable[path] = f"{path}: {blob_faults[blob]}"
+        else:
+            found[commit].contents[path] = contents[blob] if blob else None
+    return found
+
+
+def _read_held(repository: Repository, commit: str, paths: Collection[str]) -> BaseFiles:
+    files = BaseFiles()
+    for path in paths:
         try:
-            listing = git_in_clone(
-                self.path, ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/keep"]
-            )
-            for commit, target in map(str.split, listing.decode(errors="replace").splitlines()):
-                if not target.startswith(commit):
-                    git_in_clone(self.path, ["update-ref", "-d", f"refs/keep/{commit}"])
-        except GitError:
-            shutil.rmtree(self.path, ignore_errors=True)  # a damaged clone is only a cache
-
-    def _ensure_commits(self, commits: Collection[str]) -> dict[str, str]:
-        """Fetch what is missing, and say why for each commit that still is. git writes a ref after its objects."""
-        faults = {commit: f"{commit!r} is not a commit id" for commit in commits if not _COMMIT.fullmatch(commit)}
-        with self._opened() as repository:
-            missing = [c for c in commits if c not in faults and f"refs/keep/{c}" not in repository.references]
-        return faults | self.remote.fetch_commits(missing)
-
-
-def _tree(repository: pygit2.Repository, commit: str) -> pygit2.Tree:
-    return repository.references[f"refs/keep/{commit}"].peel(pygit2.Tree)
-
-
-def _blob_id(tree: pygit2.Tree, path: str) -> str | None:
-    """Step by step, because pygit2 raises the same KeyError for an absent path and for a tree that is damaged."""
-    entry: pygit2.Object = tree
-    for part in path.split("/"):
-        if not isinstance(entry, pygit2.Tree) or not part or "\0" in part or part not in entry:
-            return None
-        entry = entry[part]
-    return str(entry.id) if entry.type_str == "blob" else None
+            files.contents[path] = repository.read(commit, path)
+        except BaseUnavailableError as error:
+            files.unavailable[path] = str(error)
+    return files
 
 
 def _unavailable(paths: Collection[str], why: str) -> BaseFiles:

@@ -16,11 +16,12 @@ from parsimony.git.repository import GitError
 from pipeline.execution.settings import Parsers
 from pipeline.model.benchmark import Attempt, Benchmark, Submission, Task
 from pipeline.repos.bases import BaseSource
-from pipeline.repos.histories import RepositoryBases, open_origin
+from pipeline.repos.clones import RepositoryBases
 from pipeline.sources.history.authors import Authors
 from pipeline.sources.history.config import HistorySpec
 from pipeline.sources.history.labels import BOT, Label
 from pipeline.sources.history.log import Change, Commit, read_log
+from pipeline.sources.history.origin import open_origin
 from pipeline.store.manifest import BrokenRunError, Manifest
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -80,10 +81,10 @@ class History:
 
     @property
     def bases(self) -> BaseSource:
-        return RepositoryBases(self._origin.repository.folder)
+        return RepositoryBases(self._origin.repository.folder, self._origin.repository.is_git_dir)
 
     def benchmark(self) -> Benchmark:
-        self._origin.provide({blob for each in self._accepted for share in each.shares for blob in share.blobs})
+        self._origin.fetch_blobs({blob for each in self._accepted for share in each.shares for blob in share.blobs})
         name = printable(self._origin.name)
         tasks = [
             Task(each.change.commit.id, name, each.change.base, each.shares[0].language) for each in self._accepted

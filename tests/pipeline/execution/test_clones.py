@@ -1,13 +1,15 @@
+import json
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from parsimony import measure
 from parsimony.core.errors import BaseUnavailableError
-from pipeline.repos import remote
+from pipeline.repos import fetching
 from pipeline.repos.clones import CloneCache
-from tests.support import commit, git
+from tests.support import cli, commit, git
 from tests.support.object_store import free_port
 from tests.support.processes import wait_until
 
@@ -51,6 +53,32 @@ def test_what_is_no_file_reads_as_none(clones, commits, path):
 
 def test_a_name_that_is_not_utf8_is_found(clones, source):
     assert read(clones, commit(source, {"caf\udce9.py": "x\n"}), "caf\udce9.py") == b"x\n"
+
+
+@pytest.mark.parametrize("digits", [12, 64])
+def test_a_sha256_repository_is_read(clones, source, tmp_path, digits):
+    git(tmp_path, "init", "-q", "-b", "main", "--object-format=sha256", source)
+    assert read(clones, commit(source, {"a.py": "a = 1\n"})[:digits]) == b"a = 1\n"
+
+
+def test_a_commit_filed_under_another_id_is_fetched_again(clones, commits, clone):
+    clones.read(REPO, {commit_id: ["a.py"] for commit_id in commits})
+    git(clone, "update-ref", f"refs/keep/{commits[0]}", commits[1])
+    assert read(clones, commits[0]) == b"a = 0\n"
+
+
+def test_a_symlink_that_becomes_a_file_is_a_new_file_in_run_and_measure_alike(clones, commits, source):
+    (source / "pkg/c.py").symlink_to("b.py")
+    base = commit(source, {})
+    (source / "pkg/c.py").unlink()
+    commit(source, {"pkg/c.py": "c = 1\n"})
+    patch = git(source, "diff", base, "HEAD")
+    in_run = measure(patch, clones.read(REPO, {base: ["pkg/c.py"]})[base])
+    assert (in_run.status, in_run.units_added, in_run.units_deleted) == ("measured", 3, 0)
+    (source / "change.diff").write_text(patch)
+    for given in ([], [source / "change.diff"]):
+        [row] = json.loads(cli("measure", *given, "--repo", source, "--base", base, "--format", "json").stdout)
+        assert (row["status"], row["units_added"], row["units_deleted"]) == ("measured", 3, 0)
 
 
 def test_what_is_cached_needs_no_source(clones, commits, source):
@@ -115,7 +143,7 @@ def test_a_commit_is_only_ever_hex_digits(clones, commits, commit_id):
 
 
 def test_a_secret_in_the_url_reaches_neither_the_error_nor_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(remote, "_RETRY_DELAYS", ())
+    monkeypatch.setattr(fetching, "_TRIES", 1)
     clones = CloneCache(f"http://me:hunter2@127.0.0.1:{free_port()}/{{name}}", tmp_path)
     with pytest.raises(BaseUnavailableError, match="cannot reach") as raised:
         read(clones, "1" * 40)

@@ -41,7 +41,7 @@ def test_a_url_is_fetched_again_and_without_built_files(repo, tmp_path):
     url, out = f"file://{repo}", tmp_path / "run"
     change(repo, {"a.go": "package a\n", "vendor/big.go": "package big\n", "data.bin": "data"})
     history(url, out, "--cache", tmp_path / "cache")
-    [cached] = (tmp_path / "cache" / "histories").glob("*.git")
+    [cached] = (tmp_path / "cache" / "clones").glob("*.git")
     held = git(cached, "cat-file", "--batch-all-objects", "--batch-check")
     wanted = [git(repo, "rev-parse", f"HEAD:{path}").strip() in held for path in ("a.go", "vendor/big.go", "data.bin")]
     assert wanted == [True, False, False]
@@ -49,6 +49,13 @@ def test_a_url_is_fetched_again_and_without_built_files(repo, tmp_path):
     change(repo, {"a.py": assignments(9)})
     result = history(url, out, "--cache", tmp_path / "cache", "--branch", "next")
     assert "Measured 1 rows and reused 4" in result.stderr
+
+
+def test_the_url_of_a_sha256_repository(tmp_path):
+    git(tmp_path, "init", "-q", "-b", "main", "--object-format=sha256", "repo")
+    commits = [change(tmp_path / "repo", {"a.py": assignments(count)}) for count in (1, 3)]
+    assert history(f"file://{tmp_path}/repo", tmp_path / "run").exit_code == 0
+    assert by_commit(tmp_path / "run", "net_units") == {commits[0]: (3,), commits[1]: (6,)}
 
 
 def test_what_is_no_repository(tmp_path):
