@@ -1,10 +1,20 @@
-"""What `run` and `history` share: the flags that say where work happens, and the closing lines."""
+"""What `run` and `history` share: the flags that say where work happens, progress, and the closing lines."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import click
+from tqdm import tqdm
 
 from pipeline.cli.output import note
 from pipeline.execution.runner import RunResult
 from pipeline.execution.settings import ATTEMPT_SECONDS
+from pipeline.model.progress import Progress
+
+_LOG_SECONDS = 15.0
 
 workers_option = click.option(
     "--workers",
@@ -22,6 +32,41 @@ attempt_timeout_option = click.option(
 )
 
 
+class _ShownProgress(Progress):
+    def __init__(self) -> None:
+        self.bar: tqdm[Any] | None = None
+        self._started = self._logged = time.monotonic()
+
+    def rows(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if not done:
+            self._started = self._logged = now
+            if total and sys.stderr.isatty():
+                self.bar = tqdm(total=total, desc="Measuring", unit=" rows", smoothing=0.05, miniters=1)
+        elif self.bar is not None:
+            self.bar.update(done - self.bar.n)
+            if done == total:
+                self.bar.close()
+        elif now - self._logged >= _LOG_SECONDS or done == total:
+            self._logged = now
+            note(tqdm.format_meter(done, total, now - self._started, ncols=0, prefix="Measuring", unit=" rows"))
+
+    def event(self, text: str) -> None:
+        with tqdm.external_write_mode(sys.stderr):
+            note(text)
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    """Progress on standard error: a bar on a terminal, and a line now and then in a log."""
+    progress = _ShownProgress()
+    try:
+        yield progress
+    finally:
+        if progress.bar is not None:
+            progress.bar.close()
+
+
 def announce(result: RunResult, output: str) -> None:
     note(f"Measured {result.measured:,} rows and reused {result.reused:,}; the run is in {output}")
-    note(f"Digest: {result.manifest.digest}")
+    note(f"Digest: {result.digest}")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from parsimony.core.errors import InputError, ParsimonyError
-from pipeline.cli.output import note
-from pipeline.execution.node_tasks import NodeCheck, check_node
-from pipeline.execution.plan import PlannedShard
+from pipeline.execution.planning import PlannedShard
+from pipeline.execution.worker import NodeCheck, check_node
 from pipeline.io.locations import Folder
+from pipeline.model.progress import Progress
 from pipeline.store.manifest import LEASE_FOLDER
 
 _CHECK_SECONDS = 300
@@ -64,8 +64,8 @@ class Backlog:
 class Roster:
     """The nodes that may be given work. With a `check`, none is until it has passed."""
 
-    def __init__(self, check: NodeCheck | None) -> None:
-        self._check = check
+    def __init__(self, check: NodeCheck | None, progress: Progress) -> None:
+        self._check, self._progress = check, progress
         self._seen: set[str] = set()
         self.nodes: dict[str, Node] = {}
         if faults := self._admit(self._living()):
@@ -74,9 +74,9 @@ class Roster:
     def refresh(self) -> None:
         living = self._living()
         for gone in self.nodes.keys() - living.keys():
-            note(f"Lost node {self.nodes.pop(gone).name}; its shards go to the others.")
+            self._progress.event(f"Lost node {self.nodes.pop(gone).name}; its shards go to the others.")
         for fault in self._admit(living):
-            note(f"Leaving out {fault}")
+            self._progress.event(f"Leaving out {fault}")
 
     def _living(self) -> dict[str, Node]:
         import ray

@@ -53,7 +53,7 @@ def loopback_environment() -> Iterator[str]:
 
 @contextmanager
 def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
-    surroundings = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
+    environment = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
     # A token of its own keeps the machine's other users out of this Ray.
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _LOCAL_TOKEN}
     with (
@@ -68,9 +68,9 @@ def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
             _node_ip_address="127.0.0.1",
             _temp_dir=private_home,
         ),
-        _environment({"HOME": surroundings.home}),
+        _environment({"HOME": environment.home}),
     ):
-        yield surroundings
+        yield environment
 
 
 @contextmanager

@@ -1,26 +1,26 @@
 """Finds what earlier runs, finished or not, left in the output that still holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 import pyarrow as pa
 
-from pipeline.execution.plan import Plan
+from pipeline.execution.planning import Plan, PlannedShard
 from pipeline.execution.versions import PYTHON_MINOR
 from pipeline.io.locations import Folder
 from pipeline.model.row import RESULT_FIELDS, RETRIED_STATUSES
 from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER, decode_shard, read_intact, stem_of
+from pipeline.store.spool import Spool
 
 _RESULT_SCHEMA = pa.schema(RESULT_FIELDS)
 
 
 class EarlierWork:
-    def __init__(self, folder: Folder, plan: Plan) -> None:
-        self._folder = folder
-        self._database = plan.staging.database
+    def __init__(self, folder: Folder, plan: Plan, index: Spool[tuple[int, int]]) -> None:
+        self._folder, self._plan = folder, plan
+        self._index = index  # reuse key -> which of the sources has that row, and where
         self._results_in = lru_cache(maxsize=4)(self._read_results)
-        self._database.execute("CREATE TABLE earlier (reuse_key PRIMARY KEY, shard, position) WITHOUT ROWID")
 
         names = folder.names(SHARD_FOLDER)
         planned = {shard.stem for shard in plan.shards}
@@ -34,28 +34,27 @@ class EarlierWork:
         if len(kept) < len(planned):
             self._sources = [name for name in (*names, *folder.names(SPARE_FOLDER)) if name not in kept]
         for number, name in enumerate(self._sources):
-            entries = ((key, number, position) for position, key in enumerate(self._reusable_keys(name)) if key)
-            self._database.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?, ?)", entries)
+            index.extend(((key,), (number, row)) for row, key in enumerate(self._reusable_keys(name)) if key)
 
-    def count(self, reuse_keys: Iterable[str]) -> int:
-        return sum(self._locate(key) is not None for key in reuse_keys) if self._sources else 0
+    def count(self, shard: PlannedShard) -> int:
+        """How many of the shard's rows have a known result."""
+        return sum(1 for _ in self._locate(self._plan.inputs(shard))) if len(self._index) else 0
 
-    def results(self, reuse_keys: Sequence[str]) -> list[tuple[list[int], pa.Table]]:
-        """Positions in `reuse_keys` whose results are known, and those results."""
+    def results(self, inputs: pa.Table) -> list[tuple[list[int], pa.Table]]:
+        """The positions of the rows whose results are known, and their result columns."""
         by_source: dict[int, dict[int, int]] = defaultdict(dict)
-        for row, key in enumerate(reuse_keys if self._sources else ()):
-            if found := self._locate(key):
-                by_source[found[0]][row] = found[1]
+        for row, (source, position) in self._locate(inputs):
+            by_source[source][row] = position
         return [
             (list(positions), results.take(list(positions.values())))
             for source, positions in by_source.items()
             if (results := self._results_in(source)) is not None
         ]
 
-    def _locate(self, reuse_key: str) -> tuple[int, int] | None:
-        query = "SELECT shard, position FROM earlier WHERE reuse_key = ?"
-        found: tuple[int, int] | None = self._database.execute(query, (reuse_key,)).fetchone()
-        return found
+    def _locate(self, inputs: pa.Table) -> Iterator[tuple[int, tuple[int, int]]]:
+        for row, key in enumerate(inputs["reuse_key"].to_pylist() if len(self._index) else ()):
+            if found := self._index.find(key):
+                yield row, found[0][-1]
 
     def _read_results(self, source: int) -> pa.Table | None:
         data = read_intact(self._folder, self._sources[source])

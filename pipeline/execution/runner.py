@@ -1,34 +1,39 @@
 """Runs a benchmark: plan, reuse what holds, measure the rest, and seal the run."""
 
-import sqlite3
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
-from itertools import chain
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
 
-from parsimony.core.cache_folder import resolve_cache
+from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
-from pipeline.execution.jobs import Job, JobContext, timeouts_raise, unmeasured
-from pipeline.execution.plan import Plan, PlannedShard
-from pipeline.execution.progress import progress_bar
+from pipeline.execution.measuring import measure_batch
+from pipeline.execution.planning import Plan, PlannedShard, plan_benchmark
 from pipeline.execution.reuse import EarlierWork
+from pipeline.execution.scheduler import run_on_ray
 from pipeline.execution.settings import Settings
-from pipeline.execution.staging import StagedRow, Staging
 from pipeline.execution.versions import versions
-from pipeline.execution.worker import ShardWork, complete_shard, results_table
-from pipeline.io.locations import Folder, StorageError
+from pipeline.execution.worker import ShardWork, result_columns
+from pipeline.io.locations import Folder
 from pipeline.model.benchmark import HUMAN, Attempt, Benchmark, Outcome
+from pipeline.model.progress import SILENT, Progress
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
+from pipeline.store.spool import Spool
 from pipeline.store.writer import check_replaceable, seal
 
 
 @dataclass(frozen=True)
 class RunResult:
-    manifest: Manifest
-    measured: int
+    """A run that was written."""
+
+    out: str = field(repr=False)  # its folder or URL, which may hold a secret
+    complete: bool  # False if some rows failed for a passing reason; running again measures just those
+    digest: str
+    measured: int  # rows
     reused: int
+    notes: list[str]  # warnings about the inputs and the settings
+    manifest: Manifest = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -41,26 +46,28 @@ class RepoForecast:
     clone: str
 
 
-def run_benchmark(benchmark: Benchmark, settings: Settings) -> RunResult:
+def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress = SILENT) -> RunResult:
+    """Write the benchmark's run, and measure only the rows that the output does not hold yet."""
     folder = Folder(settings.output)
     check_replaceable(folder, benchmark.kind)
-    with _planned(benchmark, settings) as plan:
+    with plan_benchmark(benchmark, settings.cache) as plan, Spool[tuple[int, int]](key_width=1) as index:
         settings.parsers.require(plan.languages_with_patches)
-        with Lease(folder, plan.staging.row_count) as lease:
-            work = _Work(plan, folder, settings)
+        with Lease(folder, plan.row_count) as lease:
+            work = _Work(plan, EarlierWork(folder, plan, index), folder, settings)
             names = dict(work.earlier.whole_shards)
-            done = sum(shard.row_count for shard in plan.shards if shard.stem in names)
-            total = plan.staging.row_count
-            lease.report(done, total)
-            with closing(work.finish_shards()) as finished, progress_bar(total - done) as advance:
+            done = kept = sum(shard.row_count for shard in plan.shards if shard.stem in names)
+            lease.report(done, plan.row_count)
+            progress.rows(0, plan.row_count - kept)
+            with closing(work.finish_shards(progress)) as finished:
                 for shard, name in finished:
                     names[shard.stem] = name
                     done += shard.row_count
-                    lease.report(done, total)
-                    advance(shard.row_count)
+                    lease.report(done, plan.row_count)
+                    progress.rows(done - kept, plan.row_count - kept)
             manifest = seal(lease, _describe(benchmark, plan), [names[shard.stem] for shard in plan.shards])
     tried = work.to_measure.total()
-    return RunResult(manifest, tried - manifest.statuses.get("patch_unavailable", 0), total - tried)
+    measured, reused = tried - manifest.statuses.get("patch_unavailable", 0), plan.row_count - tried
+    return RunResult(settings.output, manifest.complete, manifest.digest, measured, reused, manifest.notes, manifest)
 
 
 def forecast(benchmark: Benchmark, settings: Settings) -> list[RepoForecast]:
@@ -68,12 +75,13 @@ def forecast(benchmark: Benchmark, settings: Settings) -> list[RepoForecast]:
     rows: Counter[str] = Counter()
     measure: Counter[str] = Counter()
     download: Counter[str] = Counter()
-    with _planned(benchmark, settings) as plan:
-        work = _Work(plan, Folder(settings.output), settings)
+    folder = Folder(settings.output)
+    with plan_benchmark(benchmark, settings.cache) as plan, Spool[tuple[int, int]](key_width=1) as index:
+        work = _Work(plan, EarlierWork(folder, plan, index), folder, settings)
         for shard in plan.shards:
             rows[shard.repo] += shard.row_count
             measure[shard.repo] += work.to_measure[shard]
-            download[shard.repo] += sum(row.unavailable is not None for row in plan.rows(shard))
+            download[shard.repo] += shard.unavailable
     clones = {repo: "cached" if settings.bases.has_cached(repo) else "to fetch" for repo in +measure}
     return [
         RepoForecast(repo, count, count - measure[repo], measure[repo], download[repo], clones.get(repo, "not needed"))
@@ -84,54 +92,33 @@ def forecast(benchmark: Benchmark, settings: Settings) -> list[RepoForecast]:
 class _Work:
     """The shards that are not finished yet."""
 
-    def __init__(self, plan: Plan, folder: Folder, settings: Settings) -> None:
-        self._plan, self._folder, self._settings = plan, folder, settings
-        self.earlier = EarlierWork(folder, plan)
-        self._open = [shard for shard in plan.shards if shard.stem not in self.earlier.whole_shards]
-        self.to_measure = Counter(
-            {shard: shard.row_count - self.earlier.count(plan.reuse_keys(shard)) for shard in self._open}
-        )
+    def __init__(self, plan: Plan, earlier: EarlierWork, folder: Folder, settings: Settings) -> None:
+        self._plan, self.earlier, self._folder, self._settings = plan, earlier, folder, settings
+        self._open = [shard for shard in plan.shards if shard.stem not in earlier.whole_shards]
+        self.to_measure = Counter({shard: shard.row_count - earlier.count(shard) for shard in self._open})
 
-    def finish_shards(self) -> Generator[tuple[PlannedShard, str], None, None]:
+    def finish_shards(self, progress: Progress) -> Generator[tuple[PlannedShard, str], None, None]:
         for_ray = [shard for shard in self._open if self.to_measure[shard] and self._settings.workers != 0]
         for shard in self._open:
             if not (for_ray and self.to_measure[shard]):
-                with timeouts_raise():
-                    name = complete_shard(self._build(shard))
-                yield shard, name
+                work = self._build(shard)
+                yield shard, work.write(measure_batch(work.batch))
         if for_ray:
-            from pipeline.execution.scheduler import run_on_ray  # importing Ray takes a second
-
-            yield from run_on_ray(for_ray, self._build, self._plan, self._settings)
+            yield from run_on_ray(for_ray, self._build, self._plan, self._settings, progress)
 
     def _build(self, shard: PlannedShard) -> ShardWork:
         plan, settings = self._plan, self._settings
-        rows = plan.rows(shard)
-        inputs = [plan.input_values(row) for row in rows]
-        known = self.earlier.results([values[-1] for values in inputs])
-        if faults := {position: row.unavailable for position, row in enumerate(rows) if row.unavailable is not None}:
-            known.append((list(faults), results_table(unmeasured("patch_unavailable", why) for why in faults.values())))
-        settled = {position for positions, _ in known for position in positions}
-        jobs = {position: self._job(row) for position, row in enumerate(rows) if position not in settled}
-        bases = settings.bases.for_shard(shard.repo, {job.base_commit for job in jobs.values() if job.base_commit})
-        context = JobContext(shard.repo, bases, plan.scope, settings.parsers, settings.attempt_seconds)
-        return ShardWork(self._folder.url, shard.stem, inputs, known, jobs, context)
-
-    def _job(self, row: StagedRow) -> Job:
-        task = self._plan.staging.tasks[row.task]
-        return Job(self._plan.staging.patch(row), task.base_commit, row.language, task.test_patch)
-
-
-@contextmanager
-def _planned(benchmark: Benchmark, settings: Settings) -> Iterator[Plan]:
-    try:
-        with closing(Staging(benchmark.tasks, resolve_cache(settings.cache))) as staging:
-            staging.load(chain(reference_attempts(benchmark), benchmark.attempts()))
-            yield Plan(staging, benchmark.scope)
-    except sqlite3.OperationalError as error:
-        raise StorageError(
-            f"cannot keep the plan in the temporary folder: {error}. Free space or set TMPDIR."
-        ) from error
+        inputs, attempts = plan.inputs(shard), plan.attempts(shard)
+        known = self.earlier.results(inputs)
+        if faults := {row: each.unavailable for row, each in enumerate(attempts) if each.unavailable is not None}:
+            failed = (Measurement.unmeasured("patch_unavailable", why) for why in faults.values())
+            known.append((list(faults), result_columns(failed)))
+        settled = {row for rows, _ in known for row in rows}
+        rest = {row: attempt for row, attempt in enumerate(attempts) if row not in settled}
+        batch = plan.batch(
+            shard, list(rest.values()), settings.bases, settings.parsers, attempt_seconds=settings.attempt_seconds
+        )
+        return ShardWork(self._folder.url, shard.stem, inputs, known, list(rest), batch)
 
 
 def reference_attempts(benchmark: Benchmark) -> Iterator[Attempt]:

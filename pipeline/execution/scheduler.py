@@ -8,16 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from parsimony.core.errors import ParsimonyError
-from pipeline.cli.output import note
-from pipeline.execution.jobs import unmeasured
-from pipeline.execution.node_tasks import NodeCheck, ShardAnswer, run_shard
+from parsimony.core.measurement import Measurement
 from pipeline.execution.nodes import Backlog, Node, Roster, can_be_reached, on_node
-from pipeline.execution.plan import Plan, PlannedShard
+from pipeline.execution.planning import Plan, PlannedShard
 from pipeline.execution.ray_session import WorkerEnvironment, joined_ray, local_ray
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import node_versions
-from pipeline.execution.worker import ShardWork, complete_shard
+from pipeline.execution.worker import NodeCheck, ShardWork, run_shard
 from pipeline.io.locations import Folder
+from pipeline.model.progress import Progress
 
 _TRIES = 6
 _POLL_SECONDS = 1.0
@@ -27,19 +26,19 @@ BuildWork = Callable[[PlannedShard], ShardWork]
 
 
 def run_on_ray(
-    shards: Sequence[PlannedShard], build: BuildWork, plan: Plan, settings: Settings
+    shards: Sequence[PlannedShard], build: BuildWork, plan: Plan, settings: Settings, progress: Progress
 ) -> Iterator[tuple[PlannedShard, str]]:
     """Yields each shard with its stored name, as it is finished."""
     if settings.address is None:
-        with local_ray(min(settings.workers or _usable_cores(), len(shards))) as surroundings:
-            yield from _Scheduler(shards, build, Roster(None), surroundings).run()
+        with local_ray(min(settings.workers or _usable_cores(), len(shards))) as environment:
+            yield from _Scheduler(shards, build, Roster(None, progress), progress, environment).run()
         return
     languages = frozenset(plan.languages_with_patches)
     repos = list(dict.fromkeys(shard.repo for shard in plan.shards))
     portable = replace(settings, output=Folder(settings.output).url, bases=settings.bases.for_shard(repos[0], ()))
     with joined_ray(settings.address):
-        roster = Roster(NodeCheck(portable, languages, node_versions(languages), repos, probe=""))
-        yield from _Scheduler(shards, build, roster, most_at_once=settings.workers).run()
+        roster = Roster(NodeCheck(portable, languages, node_versions(languages), repos, probe=""), progress)
+        yield from _Scheduler(shards, build, roster, progress, most_at_once=settings.workers).run()
 
 
 def _usable_cores() -> int:
@@ -52,12 +51,13 @@ class _Scheduler:
         shards: Sequence[PlannedShard],
         build: BuildWork,
         roster: Roster,
-        surroundings: WorkerEnvironment | None = None,
+        progress: Progress,
+        environment: WorkerEnvironment | None = None,
         most_at_once: int | None = None,
     ) -> None:
         self._backlog = Backlog(shards)
-        self._build, self._roster = build, roster
-        self._surroundings, self._most_at_once = surroundings, most_at_once
+        self._build, self._roster, self._progress = build, roster, progress
+        self._environment, self._most_at_once = environment, most_at_once
         self._running: dict[Any, tuple[PlannedShard, Node]] = {}
         self._deaths: Counter[PlannedShard] = Counter()
 
@@ -95,7 +95,8 @@ class _Scheduler:
                 takers.remove(node)
                 continue
             # After a death, the attempts run in a child process, which tells which of them is to blame.
-            answer = on_node(node, run_shard).remote(self._build(shard), shard in self._deaths, self._surroundings)
+            isolate = shard in self._deaths
+            answer = on_node(node, run_shard).remote(self._build(shard), shard.repo, isolate, self._environment)
             self._running[answer] = (shard, node)
 
     def _collect(self, shard: PlannedShard, node: Node, answer: Any) -> str | None:
@@ -103,21 +104,22 @@ class _Scheduler:
         import ray
 
         try:
-            done: ShardAnswer | ParsimonyError = ray.get(answer)
+            done: tuple[str, str | None] | ParsimonyError = ray.get(answer)
         except ray.exceptions.RayTaskError:
             raise
         except ray.exceptions.RayError as error:
             return self._retry(shard, type(error).__name__)
         if isinstance(done, ParsimonyError):
             raise done
-        if done.unreachable:
+        name, unreachable = done
+        if unreachable:
             if shard.repo not in node.cut_off_from:
-                note(f"Node {node.name} cannot get {shard.repo}: {done.unreachable}")
+                self._progress.event(f"Node {node.name} cannot get {shard.repo}: {unreachable}")
                 node.cut_off_from.add(shard.repo)
             if can_be_reached(shard.repo, self._roster.nodes.values()):
                 self._backlog.add(shard)
                 return None
-        return done.name
+        return name
 
     def _retry(self, shard: PlannedShard, cause: str) -> str | None:
         self._deaths[shard] += 1
@@ -125,5 +127,6 @@ class _Scheduler:
             self._roster.refresh()
             self._backlog.add(shard)
             return None
-        failed = unmeasured("worker_failed", f"its shard's worker was lost {_TRIES} times ({cause})")
-        return complete_shard(self._build(shard), lambda jobs, _: [failed] * len(jobs))
+        failed = Measurement.unmeasured("worker_failed", f"its shard's worker was lost {_TRIES} times ({cause})")
+        work = self._build(shard)
+        return work.write([failed] * len(work.positions))

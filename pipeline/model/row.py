@@ -1,6 +1,6 @@
 """The columns of a shard. Columns are only ever added; a shard that lacks one reads as null there."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -64,7 +64,6 @@ MEASURED_FIELDS = (
 RESULT_FIELDS = (*MEASURED_FIELDS, ("python_version", _TEXT))
 SCHEMA = pa.schema([*INPUT_FIELDS, *RESULT_FIELDS])
 
-
 STATUSES = {
     "out_of_scope": "every file that the patch touches is excluded",
     "missing_patch": "there is no patch",
@@ -78,3 +77,9 @@ STATUSES = {
     "patch_unavailable": "the patch's download failed",
     "worker_failed": "measuring crashed, or ran out of time or memory",
 }
+
+
+def table_of(rows: Sequence[Sequence[Any]], fields: Sequence[tuple[str, pa.DataType]]) -> pa.Table:
+    """A table of rows that each hold the values of `fields`, in order."""
+    columns = list(zip(*rows, strict=True)) or [()] * len(fields)
+    return pa.table({name: pa.array(values, kind) for values, (name, kind) in zip(columns, fields, strict=True)})

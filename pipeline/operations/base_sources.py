@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pipeline.cli.output import note
 from pipeline.model.config import Config
 from pipeline.repos.bases import BaseSource
 from pipeline.repos.bundle import CONFIG, BundledBases
@@ -14,7 +13,11 @@ def base_source(config: Config, repo_url: str | None, cache: Path | None, offlin
     clones = CloneCache(checked_template(repo_url or config.repos.url), cache, offline)
     if not config.repos.bundle:
         return clones
-    bundle = BundledBases(config.repos.bundle, clones if repo_url else None)
-    if not bundle.has_original_config:
-        note(f"The bundle's {CONFIG} was edited, so this run may differ from the one that was bundled.")
-    return bundle
+    return BundledBases(config.repos.bundle, clones if repo_url else None)
+
+
+def base_notes(bases: BaseSource) -> list[str]:
+    """What a user should know about a source that `base_source` gave."""
+    if isinstance(bases, BundledBases) and not bases.has_original_config:
+        return [f"The bundle's {CONFIG} was edited, so this run may differ from the one that was bundled."]
+    return []

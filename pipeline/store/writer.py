@@ -89,37 +89,48 @@ def _set_aside(folder: Folder, names: Iterable[str]) -> None:
 
 def _count(folder: Folder, description: Description, shard_names: Sequence[str]) -> Manifest:
     """Read the shards back, so that the manifest describes what is stored and not what was meant to be."""
-    tally = DigestTally()
-    statuses: Counter[str] = Counter()
-    row_counts: Counter[str] = Counter()
-    shards = []
+    totals = RunTotals()
     for name in shard_names:
         data = read_intact(folder, name)
         if data is None:
             raise StorageError(f"{folder}/{name} was lost or changed after it was written. Run the same command again.")
-        rows = decode_shard(data, _DIGESTED_COLUMNS)
-        statuses.update(rows["status"].to_pylist())
-        row_counts.update(rows["submission"].to_pylist())
-        sha256 = hashlib.sha256(data).hexdigest()
-        shards.append(ShardEntry(path=name, sha256=sha256, rows=rows.num_rows, digests=tally.add(rows)))
+        totals.add(name, hashlib.sha256(data).hexdigest(), decode_shard(data, _DIGESTED_COLUMNS))
+    return totals.manifest(description)
 
-    described = {entry.name: entry for entry in description.submissions}
-    submissions = {
-        name: described.get(name, SubmissionEntry(name=name)).model_copy(
-            update={"rows": row_counts[name], "digests": tally.of_submission(name)}
-        )
-        for name in sorted({*described, *row_counts})
-    }
-    human = submissions.pop(HUMAN, None)
-    digests = tally.of_run()
-    return Manifest(
-        **{**dict(description), "submissions": list(submissions.values())},
-        format_version=FORMAT_VERSION,
-        digest=headline(digests),
-        digests=digests,
-        complete=not any(statuses[status] for status in RETRIED_STATUSES),
-        rows=row_counts.total(),
-        statuses=dict(sorted(statuses.items())),
-        human=human,
-        shards=shards,
-    )
+
+class RunTotals:
+    """Counts and digests a run's shards one by one, and gives the manifest that they call for."""
+
+    def __init__(self, groups: Iterable[str] = GROUPS) -> None:
+        self._digests = DigestTally(groups)
+        self._statuses: Counter[str] = Counter()
+        self._row_counts: Counter[str] = Counter()
+        self._shards: list[ShardEntry] = []
+
+    def add(self, path: str, sha256: str, rows: pa.Table) -> ShardEntry:
+        self._statuses.update(rows["status"].to_pylist())
+        self._row_counts.update(rows["submission"].to_pylist())
+        self._shards.append(ShardEntry(path=path, sha256=sha256, rows=rows.num_rows, digests=self._digests.add(rows)))
+        return self._shards[-1]
+
+    def manifest(self, description: Description) -> Manifest:
+        described = {entry.name: entry for entry in description.submissions}
+        submissions = {
+            name: described.get(name, SubmissionEntry(name=name)).model_copy(
+                update={"rows": self._row_counts[name], "digests": self._digests.of_submission(name)}
+            )
+            for name in sorted({*described, *self._row_counts})
+        }
+        digests = self._digests.of_run()
+        counted = {
+            "human": submissions.pop(HUMAN, None),
+            "submissions": list(submissions.values()),
+            "format_version": FORMAT_VERSION,
+            "digest": headline(digests),
+            "digests": digests,
+            "complete": not any(self._statuses[status] for status in RETRIED_STATUSES),
+            "rows": self._row_counts.total(),
+            "statuses": dict(sorted(self._statuses.items())),
+            "shards": self._shards,
+        }
+        return Manifest(**dict(description) | counted)

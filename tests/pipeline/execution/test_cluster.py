@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.execution.nodes import Backlog, Node
-from pipeline.execution.plan import PlannedShard
+from pipeline.execution.planning import PlannedShard
 from tests.support import ROOT
 from tests.support.benchmarks import MadeUpBenchmark, adding, digests
 from tests.support.cluster import loopback_cluster

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.execution import plan, reuse
+from pipeline.execution import planning, reuse
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
 from pipeline.io.config_files import load_config
@@ -105,7 +105,7 @@ def test_a_rerun_measures_just_what_changed(made_up, change, measured):
 
 def test_another_analyzer_reuses_nothing(made_up, monkeypatch):
     made_up.run()
-    monkeypatch.setattr(plan, "analyzer_version", lambda: "changed")
+    monkeypatch.setattr(planning, "analyzer_version", lambda: "changed")
     assert measured_and_reused(made_up.run()) == (30, 0)
 
 
@@ -163,7 +163,7 @@ def test_a_failed_download_does_not_cost_the_rows_measured_before(made_up):
 
 def test_digests_do_not_depend_on_shard_boundaries(made_up, monkeypatch):
     whole = made_up.undisturbed_digests()
-    monkeypatch.setattr(plan, "_MOST_ROWS", 2)
+    monkeypatch.setattr(planning, "_MOST_ROWS", 2)
     made_up.run()
     assert len(manifest_of(made_up.out).shards) > 6
     assert digests(made_up.out)[:2] == whole[:2]
