@@ -1,5 +1,7 @@
 """Turns a user's file into text: by its byte-order mark, else in the encoding that the user names, else in UTF-8."""
 
+from collections.abc import Iterable, Iterator
+
 import webencodings
 
 from parsimony.core.errors import InputError
@@ -11,19 +13,23 @@ class EncodingError(InputError):
 
 def decode_text(content: bytes, file: str, encoding: str | None = None, option: str | None = None) -> str:
     """Returns the text of a file. `option` is the key or flag that names its encoding, if there is one."""
+    return "".join(decode_chunks([content], file, encoding, option))
+
+
+def decode_chunks(chunks: Iterable[bytes], file: str, encoding: str | None, option: str | None) -> Iterator[str]:
+    """Yields the text of a file that is read in pieces."""
+    fix = "save the file as UTF-8" + (f", or name its encoding, such as cp1252, with {option}" if option else "")
+    line = 1
     try:
-        text: str = webencodings.decode(content, encoding or "utf-8", errors="strict")[0]
+        for text in webencodings.iter_decode(chunks, encoding or "utf-8", errors="strict")[0]:
+            if line == 1 and "\0" in text[:4]:  # these decode without an error, to nonsense
+                raise EncodingError(f"{file}, line 1: holds zero bytes, as UTF-32 and UTF-16 without a BOM do; {fix}")
+            line += text.count("\n")
+            yield text
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        raise not_text(file, line, encoding, option) from error
-    if "\0" in text[:4]:  # valid UTF-8, but what UTF-32 and unmarked UTF-16 look like
-        raise not_text(file, 1, encoding, option)
-    return text
-
-
-def not_text(file: str, line: int, encoding: str | None, option: str | None) -> EncodingError:
-    fix = f", or name its encoding, such as cp1252 or utf-16le, with {option}" if option else ""
-    return EncodingError(f"{file}, line {line}: not valid {encoding or 'UTF-8'}; save the file as UTF-8{fix}")
+        line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+        name = error.encoding.upper() if error.encoding.startswith("utf") else encoding
+        raise EncodingError(f"{file}, line {line}: not valid {name}; {fix}") from error
 
 
 def check_encoding(label: str) -> str:

@@ -25,14 +25,14 @@ class Columns:
     def __init__(self, file: str, fields: Fields, required: Sequence[str], renamed: Mapping[str, str]) -> None:
         aliases = fields if isinstance(fields, Mapping) else dict.fromkeys(fields, ())
         self.file = file
-        self._required = [*required, *renamed]
+        self.required = [*required, *renamed]
         self._taken = {column_key(name) for name in renamed.values()}
         self._names = {
             field: [renamed[field]] if field in renamed else self._not_taken(list(dict.fromkeys([field, *others])))
             for field, others in aliases.items()
         }
         self._keys = {column_key(name) for names in self._names.values() for name in names}
-        self._found: set[str] = set()
+        self.found: set[str] = set()
         self._seen: dict[str, None] = {}
 
     def count_known(self, names: Iterable[str]) -> int:
@@ -40,7 +40,7 @@ class Columns:
 
     def has_required(self, names: Iterable[str]) -> bool:
         keys = {column_key(name) for name in names if len(name) < 200}
-        return all(keys.intersection(map(column_key, self._names[field])) for field in self._required)
+        return all(keys.intersection(map(column_key, self._names[field])) for field in self.required)
 
     def match(self, names: Sequence[str], where: str) -> dict[str, int]:
         """The position in `names` of each field that is among them."""
@@ -53,17 +53,14 @@ class Columns:
             if keys.count(key) > 1:
                 raise InputError(f"{where}: two columns are called {names[keys.index(key)]!r}; remove or rename one")
             positions[field] = keys.index(key)
-        self.note_found(positions)
+        self.found.update(positions)
         if len(self._seen) < 30:
             self._seen.update(dict.fromkeys(name[:40] for name in names[:30]))
         return positions
 
-    def note_found(self, fields: Iterable[str]) -> None:
-        self._found.update(fields)
-
     def check_required(self) -> None:
-        for field in self._required:
-            if field not in self._found:
+        for field in self.required:
+            if field not in self.found:
                 wanted = " or ".join(f"`{name}`" for name in self._names[field][:3] or [field])
                 has = ", ".join(map(repr, self._seen)) or "none"
                 raise MissingColumnError(f"{self.file} has no column {wanted} (it has {has}); add or rename one")

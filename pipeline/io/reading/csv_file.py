@@ -1,66 +1,69 @@
 """Reads delimited text. The header is the line that names the most wanted columns, and it shows the delimiter."""
 
 import csv
+import io
 import itertools
-from collections.abc import Iterator
-from typing import Any, TextIO
+import re
+from collections.abc import Iterable, Iterator
 
 from parsimony.core.errors import InputError
 from pipeline.io.reading.columns import Columns
 from pipeline.io.reading.files import with_line_feeds
+from pipeline.io.reading.record import Record
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
+_TOTALS = re.compile(r"\s*(grand )?totals?[\W\d]*", re.IGNORECASE)  # the word, and then only figures
 
 
-class CsvFile:
-    def __init__(self, text: TextIO, columns: Columns) -> None:
-        head = list(itertools.islice(text, _LINES_ABOVE_HEADER))
-        self._file = columns.file
-        self._above, self._delimiter = _find_header(head, columns)
-        header = head[self._above] if head else ""
-        self._header = _split(header, self._delimiter)
-        self._positions = columns.match(self._header, f"{self._file}, line {self._above + 1}")
-        columns.check_required()
-        self._line_end = header[len(header.rstrip("\r\n")) :]
-        self._is_padded = f"{self._delimiter} " in header
-        self._lines = itertools.chain(head[self._above + 1 :], text)
-        self.decimal_mark = "," if self._delimiter == ";" else "."
-
-    def rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        csv.field_size_limit(2**31 - 1)
-        reader = csv.reader(self._lines, delimiter=self._delimiter, skipinitialspace=self._is_padded, strict=True)
-        positions, header, width = list(self._positions.items()), self._header, len(self._header)
-        line = first = self._above + 2
-        try:
-            for cells in reader:
-                start, line = line, first + reader.line_num
-                if cells == header or not any(map(str.strip, cells)):
+def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
+    lines = _lines(chunks)
+    head = list(itertools.islice(lines, _LINES_ABOVE_HEADER))
+    if not any(map(str.strip, head)) and len(head) < _LINES_ABOVE_HEADER:
+        return
+    above, delimiter = _find_header(head, columns)
+    header, line_end = _split(head[above], delimiter), head[above][len(head[above].rstrip("\r\n")) :]
+    positions = columns.match(header, f"{columns.file}, line {above + 1}").items()
+    columns.check_required()
+    width = len(header)
+    named = max((number for number, name in enumerate(header, 1) if name.strip()), default=0)
+    csv.field_size_limit(2**31 - 1)
+    body = itertools.chain(head[above + 1 :], lines)
+    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=f"{delimiter} " in head[above], strict=True)
+    line = above + 2
+    try:
+        for cells in reader:
+            start, line = line, above + 2 + reader.line_num
+            if cells == header or not any(map(str.strip, cells)):
+                continue
+            if len(cells) != width:
+                if len(cells) == 1 and cells[0].startswith(("#", "```")):
                     continue
-                if len(cells) != width:
-                    if len(cells) == 1 and cells[0].startswith(("#", "```")):
-                        continue
-                    cells = self._fit(cells, start)
-                row = {field: cells[position] for field, position in positions}
-                yield start, self._with_line_feeds(row) if line - start > 1 and "\r" in self._line_end else row
-        except csv.Error as error:
-            raise InputError(
-                f"{self._file}, line {line}: a quoted cell is not closed properly ({error}); "
-                "double each quote inside a cell, and check that the file is whole"
-            ) from error
+                if len(cells) < named or any(map(str.strip, cells[width:])):
+                    raise InputError(
+                        f"{columns.file}, line {start}: the header has {named} cells, but this row has {len(cells)}; "
+                        f"check that the file is whole, put quotes around a cell that holds {delimiter!r} or a line "
+                        "break, and remove lines that are not rows"
+                    )
+            row = {field: cells[position] for field, position in positions}
+            if not all(map(row.get, columns.required)) and _TOTALS.fullmatch(" ".join(cells)):
+                continue
+            if line - start > 1 and "\r" in line_end:
+                row = {field: with_line_feeds(cell, line_end) for field, cell in row.items()}
+            yield Record(row, f"{columns.file}, line {start}", "," if delimiter == ";" else ".", is_csv=True)
+    except csv.Error as error:
+        raise InputError(
+            f"{columns.file}, line {line}: a quoted cell is not closed properly ({error}); "
+            "double each quote inside a cell, and check that the file is whole"
+        ) from error
 
-    def _with_line_feeds(self, row: dict[str, str]) -> dict[str, str]:
-        return {field: with_line_feeds(cell, self._line_end) for field, cell in row.items()}
 
-    def _fit(self, cells: list[str], line: int) -> list[str]:
-        """Some programs leave out a row's empty last cells, and some add more."""
-        width = len(self._header)
-        if any(map(str.strip, cells[width:])) or len(cells) == 1:
-            raise InputError(
-                f"{self._file}, line {line}: the header has {width} cells, but this row has {len(cells)}; put quotes "
-                f"around a cell that holds {self._delimiter!r} or a line break, and remove lines that are not rows"
-            )
-        return cells + [""] * (width - len(cells))
+def _lines(chunks: Iterable[str]) -> Iterator[str]:
+    last = ""
+    for chunk in chunks:
+        *whole, last = io.StringIO(last + chunk, newline="")
+        yield from whole
+    yield last
 
 
 def _find_header(head: list[str], columns: Columns) -> tuple[int, str]:

@@ -1,23 +1,24 @@
-"""Opens a file as bytes or text, whatever its compression and encoding."""
+"""Opens a file as bytes or text, wherever it lies and whether or not it is gzipped."""
 
 import codecs
 import gzip
 import io
-import json
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, TextIO, cast
+from typing import BinaryIO, cast
 
+import webencodings
 from fsspec.implementations.local import LocalFileSystem
 
-from parsimony.core import text
 from parsimony.core.errors import InputError
+from parsimony.core.text import decode_chunks
 from pipeline.io.locations import StorageError, open_filesystem
 from pipeline.model.addresses import without_secrets
 
+_CHUNK = 1 << 20
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save it as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
@@ -54,7 +55,7 @@ def open_bytes(file: InputFile) -> Iterator[BinaryIO]:
                 if peek(stream, len(magic)) == magic:
                     raise InputError(f"{file.name} is {what}")
             yield stream
-        except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{file.name} is damaged or cut short ({error}); get a whole copy") from error
 
 
@@ -64,31 +65,28 @@ def peek(stream: BinaryIO, size: int) -> bytes:
     return head
 
 
-def as_text(stream: BinaryIO, newline: str | None = None) -> TextIO:
-    encoding = json.detect_encoding(peek(stream, 4))
-    errors = "parsimony.windows-1252" if encoding.startswith("utf-8") else "strict"
-    return io.TextIOWrapper(stream, encoding, errors, newline)
+def text_chunks(stream: BinaryIO, file: InputFile) -> Iterator[str]:
+    return decode_chunks(iter(lambda: stream.read(_CHUNK), b""), file.name, file.encoding, file.encoding_option)
 
 
-def decode_text(content: bytes) -> str:
-    return as_text(io.BytesIO(content)).read()
+def first_text(stream: BinaryIO, file: InputFile) -> str:
+    """Enough to tell a file's format by. It may be cut within a character, or be no text at all."""
+    return webencodings.decode(peek(stream, 4096), file.encoding or "utf-8", errors="replace")[0]
 
 
 def read_text(file: str | InputFile) -> str:
+    """The whole text, with every line ending in LF."""
     file = InputFile.of(file)
     with open_bytes(file) as stream:
-        content = text.decode_text(stream.read(), file.name, file.encoding, file.encoding_option)
-    return content.replace("\r\n", "\n").replace("\r", "\n")
+        return "".join(text_chunks(stream, file)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_patch(file: InputFile) -> bytes:
-    """Unpacked, and in UTF-8 where it was saved as UTF-16 or UTF-32. Any other bytes are kept exactly."""
+    """Unpacked, and in UTF-8 where it has a UTF-16 byte-order mark. Any other bytes are kept exactly."""
     with open_bytes(file) as stream:
-        content = stream.read()
-        encoding = json.detect_encoding(content[:4])
-        if encoding.startswith("utf-8"):
-            return content
-        return with_line_feeds(content.decode(encoding), "\r\n").encode()  # PowerShell changes both
+        if peek(stream, 2) not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            return stream.read()
+        return with_line_feeds("".join(text_chunks(stream, file)), "\r\n").encode()  # PowerShell changes both
 
 
 def with_line_feeds(text: str, end: str) -> str:
@@ -111,12 +109,3 @@ def _open_local_copy(file: InputFile, stack: ExitStack) -> BinaryIO:
         raise InputError(f"{file.name} is a folder; name a file in it") from error
     except Exception as error:  # each backend has its own exception types
         raise StorageError(without_secrets(f"cannot read {file.name}: {error}")) from error
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-# What Excel and Notepad write where they do not write UTF-8.
-codecs.register_error("parsimony.windows-1252", _as_windows_1252)

@@ -1,194 +1,157 @@
 """Reads JSON Lines, a JSON list or an object of records. The content decides which, never the file's name."""
 
 import io
+import itertools
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
 
 from parsimony.core.errors import InputError
 from pipeline.io.reading.columns import Columns
-from pipeline.io.reading.files import InputFile, as_text, open_bytes, peek
+from pipeline.io.reading.files import InputFile, first_text, open_bytes, text_chunks
+from pipeline.io.reading.record import Record
 
-_CHUNK = 1 << 20
 # Between values there may be comments, a Markdown fence, and the byte-order marks of concatenated files.
-_GAP = re.compile(r"(?:[\s,:\ufeff\x1a\x1e]+|(?://|#|```).*\n)*+")
-_START = re.compile(_GAP.pattern + r'(\{|\[\s*([\[\]{"]|$))')
-_decode = json.JSONDecoder().raw_decode
+_GAP = re.compile(r"(?:[\s,\ufeff\x1a\x1e]+|(?://|#|```).*\n)*+")
+_START = re.compile(_GAP.pattern + r'(\{|\[\s*([\[\]{"/]|$))')
+# What editing by hand leaves inside a value: a comma before a closing bracket, or a comment. Strings are kept.
+_HAND_EDITS = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])|//.*(?=\n)')
 
-Row = tuple[int, dict[str, Any]]
+
+class _RepeatedKeys(dict[str, Any]):
+    """An object that has a key twice. It lists both, so that neither is lost unseen."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
 
 
-def is_json(head: bytes) -> bool:
-    return _START.match(head.decode(json.detect_encoding(head), "ignore")) is not None
+def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return unique if len(unique := dict(pairs)) == len(pairs) else _RepeatedKeys(pairs)
+
+
+def _pairs(value: dict[str, Any]) -> Iterable[tuple[str, Any]]:
+    return value.pairs if isinstance(value, _RepeatedKeys) else value.items()
+
+
+# Streaming parsers refuse the NaN that Python writes, and lose the lone surrogates that stand for a patch's bytes.
+_decode = json.JSONDecoder(object_pairs_hook=_as_object).raw_decode
+
+
+def is_json(stream: BinaryIO, file: InputFile) -> bool:
+    return _START.match(first_text(stream, file)) is not None
 
 
 def read_json(file: str | InputFile) -> Any:
     """The one value of a JSON file. None for JSON Lines of several records, and for any other kind of file."""
-    value, is_last = next(json_values(InputFile.of(file)), (None, True))
-    return value if is_last else None
+    values = list(itertools.islice(json_values(InputFile.of(file)), 2))
+    return values[0][0] if len(values) == 1 else None
 
 
-def json_values(file: InputFile) -> Iterator[tuple[Any, bool]]:
-    """Each outermost value, and whether it is the last. A file of another kind has none."""
+def json_values(file: InputFile) -> Iterator[tuple[Any, int]]:
+    """Each outermost value, with its line. A file of another kind has none."""
     with open_bytes(file) as stream:
-        if is_json(peek(stream, 4096)):
-            scanner = _Scanner(as_text(stream), file.name)
-            while scanner.next_character():
-                yield scanner.value(), not scanner.next_character()
+        if is_json(stream, file):
+            yield from ((value, line) for value, line, _ in _decoded(stream, file, split_lists=False))
 
 
-def json_rows(text: TextIO, columns: Columns, keyed: tuple[str, str] | None) -> Iterator[Row]:
+def json_records(
+    stream: BinaryIO, file: InputFile, columns: Columns, keyed: tuple[str, str] | None
+) -> Iterator[Record]:
     layouts: dict[tuple[str, ...], list[tuple[str, str]]] = {}
-    for line, key, value in _entries(_Scanner(text, columns.file), columns, keyed is not None):
+    for origin, key, value in _entries(stream, file, columns, keyed is not None):
         if isinstance(value, dict):
-            names = tuple(value)
+            names = tuple(value) if type(value) is dict else tuple(name for name, _ in _pairs(value))
             if (layout := layouts.get(names)) is None:
                 if len(layouts) > 1000:
                     layouts.clear()
-                positions = columns.match(names, f"{columns.file}, line {line}")
-                layout = layouts[names] = [(field, names[position]) for field, position in positions.items()]
+                layout = layouts[names] = [(field, names[at]) for field, at in columns.match(names, origin).items()]
             row = {field: value[name] for field, name in layout}
         elif keyed and key is not None and not isinstance(value, list):
             row = {keyed[1]: value}
         else:
-            raise InputError(f"{columns.file}, line {line}: expected an object with named fields, not {value!r:.40}")
+            raise InputError(f"{origin}: expected an object with named fields, not {value!r:.40}")
         if keyed and key is not None:
             if row.setdefault(keyed[0], key) != key and not key.isdecimal():  # pandas files rows under their numbers
-                raise InputError(
-                    f"{columns.file}, line {line}: the entry {key!r} says that it is {row[keyed[0]]!r}; correct one"
-                )
-            columns.note_found(row)
-        yield line, row
+                raise InputError(f"{origin}: the entry {key!r} says that it is {row[keyed[0]]!r}; correct one")
+            columns.found.update(row)
+        yield Record(row, origin)
     if layouts:
         columns.check_required()
 
 
-def _entries(scanner: "_Scanner", columns: Columns, keyed: bool) -> Iterator[tuple[int, str | None, Any]]:
-    """Each record of the file, with its line and the key that it is filed under."""
+def _entries(stream: BinaryIO, file: InputFile, columns: Columns, keyed: bool) -> Iterator[tuple[str, str | None, Any]]:
+    """Each record of the file, with its origin and the key that it is filed under."""
     is_json_lines = False
-    while character := scanner.next_character():
-        if character == "[":
-            yield from scanner.elements()
-            continue
-        line, value = scanner.line, scanner.value()
-        if is_json_lines or not isinstance(value, dict):
-            yield line, None, value
-        elif not columns.count_known(value):
-            yield from _wrapped_entries(scanner.rescan(line), value, columns, keyed)
-        elif _is_by_column(value):
-            by_row = [column if isinstance(column, list) else column.values() for column in value.values()]
-            yield from ((line, None, dict(zip(value, row, strict=True))) for row in zip(*by_row, strict=True))
-        elif _wrapped_list(value, columns) and columns.count_known(value) < 2:
-            yield from _wrapped_entries(scanner.rescan(line), value, columns, keyed)
+    for value, line, in_list in _decoded(stream, file, split_lists=True):
+        origin = f"{file.name}, line {line}"
+        if is_json_lines or in_list or not isinstance(value, dict):
+            yield origin, None, value
+        elif (entries := _table_entries(value, columns, keyed)) is None:
+            is_json_lines = columns.count_known(value) > 0
+            yield origin, None, value
         else:
-            is_json_lines = True
-            yield line, None, value
+            for number, (key, entry) in enumerate(entries, 1):
+                yield f"{origin if line > 1 else file.name}, entry {number}", key, entry
 
 
-def _wrapped_entries(
-    scanner: "_Scanner", whole: dict[str, Any], columns: Columns, keyed: bool
-) -> Iterator[tuple[int, str | None, Any]]:
-    """The records of `{"rows": [...]}` or `{"task": {...}}`. Scanning again keeps their lines and repeated keys."""
-    wrapper = _wrapped_list(whole, columns)
-    if wrapper is None and not keyed and not all(isinstance(value, dict) for value in whole.values()):
-        yield scanner.line, None, whole
-        return
-    scanner.step()
-    while scanner.next_character() != "}":
-        line, key = scanner.line, scanner.value()
-        scanner.next_character()
-        if key == wrapper:
-            yield from scanner.elements()
-        elif wrapper is None:
-            yield line, key, scanner.value()
-        else:
-            scanner.value()
-
-
-def _wrapped_list(whole: dict[str, Any], columns: Columns) -> str | None:
+def _table_entries(whole: dict[str, Any], columns: Columns, keyed: bool) -> Iterable[tuple[str | None, Any]] | None:
+    """The keys and records of an object that holds a table. None if the object is itself one record."""
+    known, first = columns.count_known(whole), next(iter(whole.values()), None)
+    if known and all(_rows_of(column) == _rows_of(first) is not None for column in whole.values()):  # as pandas writes
+        cells = [column if isinstance(column, list) else column.values() for column in whole.values()]
+        return ((None, dict(zip(whole, row, strict=True))) for row in zip(*cells, strict=True))
     lists = [
-        key
-        for key, value in whole.items()
+        (key, value)
+        for key, value in _pairs(whole)
         if isinstance(value, list) and value and isinstance(value[0], dict) and columns.count_known(value[0])
     ]
-    if len(lists) > 1:
-        raise InputError(f"{columns.file} has lists of records under {lists[0]!r} and {lists[1]!r}; keep one list")
-    return lists[0] if lists else None
+    if lists and known < 2:
+        if len(lists) > 1:
+            raise InputError(f"{columns.file} has lists of records under {lists[0][0]!r} and {lists[1][0]!r}; keep one")
+        return ((None, record) for record in lists[0][1])
+    if not known and (keyed or all(isinstance(value, dict) for value in whole.values())):
+        return _pairs(whole)
+    return None
 
 
-def _is_by_column(whole: dict[str, Any]) -> bool:
-    """Whether this is a table with one entry for each column, which is what pandas writes by default."""
-    first = next(iter(whole.values()))
-    if isinstance(first, dict):
-        return all(isinstance(column, dict) and list(column) == list(first) for column in whole.values())
-    return all(isinstance(column, list) and len(column) == len(first) for column in whole.values())
+def _rows_of(column: object) -> list[str] | int | None:
+    return list(column) if isinstance(column, dict) else len(column) if isinstance(column, list) else None
 
 
-def _cause(error: json.JSONDecodeError) -> str:
-    if error.doc.startswith(("}", "]"), error.pos) and error.doc[: error.pos].rstrip().endswith(","):
-        return "a comma before a closing bracket"
-    return error.msg.removesuffix(" at").removesuffix(" starting")
+def _decoded(stream: BinaryIO, file: InputFile, split_lists: bool) -> Iterator[tuple[Any, int, bool]]:
+    """Streams each outermost value, or each element of an outermost list: with its line, and whether it is one."""
+    chunks = map(io.IncrementalNewlineDecoder(None, True).decode, itertools.chain(text_chunks(stream, file), "\n"))
+    text, start, line, in_list = "", 0, 1, False
+    while True:
+        at = _GAP.match(text, start).end()  # type: ignore[union-attr]
+        line, start = line + text.count("\n", start, at), at
+        if split_lists and text.startswith("]" if in_list else "[", at):
+            start, in_list = at + 1, not in_list
+            continue
+        try:
+            value, start = _decode(text, at)
+        except json.JSONDecodeError as error:
+            fault, cause = error.pos, error.msg.removesuffix(" at").removesuffix(" starting")
+        except (RecursionError, ValueError) as error:
+            raise _invalid(file, line, "nested too deeply, or a number too long") from error
+        else:
+            yield value, line, in_list
+            line += text.count("\n", at, start)
+            continue
+        rest, start = text[at:], 0
+        if text.startswith((",", "]", "}", "/"), fault) and (tidy := _HAND_EDITS.sub(r"\1", rest)) != rest:
+            text = tidy
+        # Only a fault on the last line can come from the text ending too soon. Doubling keeps the retries few.
+        elif text.find("\n", fault) < 0 and (more := list(itertools.islice(chunks, 1 + len(rest) // 2**19))):
+            text = "".join([rest, *more])
+        elif rest or in_list:
+            last = line + text.count("\n", at, min(fault, len(text.rstrip())))
+            raise _invalid(file, last, cause if rest else "the file ends before its list does")
+        else:
+            return
 
 
-class _Scanner:
-    """Decodes one JSON value at a time from a stream, and counts lines."""
-
-    def __init__(self, text: TextIO, file: str, line: int = 1) -> None:
-        self._text, self._file, self.line = text, file, line
-        self._buffer, self._start, self._position = "", 0, 0
-
-    def next_character(self) -> str:
-        """Move to the next value or closing bracket, and give its first character: empty at the end."""
-        while True:
-            end = _GAP.match(self._buffer, self._position).end()  # type: ignore[union-attr]
-            self.line += self._buffer.count("\n", self._position, end)
-            self._position = end
-            character = self._buffer[end : end + 1]
-            if character not in "/#`" or self._buffer.find("\n", end) >= 0:
-                return character
-            if not self._read_more():  # nothing is left, or only a last comment
-                return ""
-
-    def step(self) -> None:
-        self.next_character()
-        self._position += 1
-
-    def value(self) -> Any:
-        while True:
-            try:
-                value, end = _decode(self._buffer, self._position)
-            except json.JSONDecodeError as error:
-                # Only a fault on the buffer's last line can come from the buffer ending too soon.
-                if self._buffer.find("\n", error.pos) < 0 and self._read_more():
-                    continue
-                line = self.line + self._buffer.count("\n", self._position, error.pos)
-                raise self._invalid(line, _cause(error)) from error
-            except (RecursionError, ValueError) as error:
-                raise self._invalid(self.line, "nested too deeply, or a number too long") from error
-            self.line += self._buffer.count("\n", self._position, end)
-            self._start, self._position = self._position, end
-            return value
-
-    def elements(self) -> Iterator[tuple[int, None, Any]]:
-        self.step()
-        while (character := self.next_character()) != "]":
-            if not character:
-                raise self._invalid(self.line, "the file ends before its list does")
-            yield self.line, None, self.value()
-        self.step()
-
-    def rescan(self, line: int) -> "_Scanner":
-        """A scanner of the value that was just read, which began on `line`."""
-        scanner = _Scanner(io.StringIO(), self._file, line)
-        scanner._buffer = self._buffer[self._start : self._position]
-        return scanner
-
-    def _read_more(self) -> bool:
-        more = self._text.read(max(_CHUNK, 3 * (len(self._buffer) - self._position)))
-        if more:
-            self._buffer, self._position = self._buffer[self._position :] + more, 0
-        return bool(more)
-
-    def _invalid(self, line: int, cause: str) -> InputError:
-        return InputError(f"{self._file}, line {line}: not valid JSON ({cause}); correct it, or write the file again")
+def _invalid(file: InputFile, line: int, cause: str) -> InputError:
+    return InputError(f"{file.name}, line {line}: not valid JSON ({cause}); correct it, or write the file again")

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parsimony.core.errors import InputError
-from pipeline.io.reading import json_file, read_records
+from pipeline.io.reading import InputFile, files, read_patch, read_records
 from tests.support.inputs import diff, json_lines
 
 FIELDS = {"task_id": ["instance_id"], "patch": [], "resolved": []}
@@ -54,6 +54,8 @@ TEXTS = {
     "wrapped": json.dumps({"count": 2, "rows": ROWS}),
     "by column": json.dumps({name: dict(enumerate(row[name] for row in ROWS)) for name in ROWS[0]}),
     "commented": f"// exported\n```json\n{json_lines(ROWS)}```",
+    "edited by hand": json.dumps({"rows": ROWS}, indent=1).replace("\n  }", ", // checked\n  }").replace("\n ]", ",]"),
+    "totals": as_csv() + "Total,,1\n",
     "commas": as_csv(),
     "semicolons": "sep=;\n" + as_csv(delimiter=";"),
     "tabs": as_csv(delimiter="\t"),
@@ -65,8 +67,6 @@ SAVED = {
     "plain": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
@@ -130,7 +130,10 @@ def test_accents_are_composed_in_names_but_not_in_patches(tmp_path):
     ("content", "message"),
     [
         (json_lines(ROWS) + '{"task_id": \n{', "line 4: not valid JSON"),
-        ('{"task_id": "t1",}', "comma"),
+        ('{"task_id": "t1", "patch": "a", "patch": "b"}', "line 1: two columns are called 'patch'"),
+        ("task_id,patch,resolved\nt1,x,1\nt2,x", "line 3: the header has 3 cells, but this row has 2"),
+        (json_lines(ROWS).encode("utf-32"), "UTF-32"),
+        ("task_id,patch".encode("utf-16-be"), "UTF-16 without a BOM"),
         (json.dumps(ROWS)[:-1], "ends before its list does"),
         ('["t1"]', "line 1: expected an object"),
         ('{"t1": {"task_id": "t2", "patch": ""}}', "'t1' says that it is 't2'"),
@@ -159,7 +162,7 @@ def test_json_is_read_alike_wherever_a_chunk_ends(tmp_path_factory, patches, ind
     rows = [{"task_id": "t", "patch": patch, "resolved": None, "n": -1.5e3} for patch in patches]
     parts = [json.dumps(value, indent=indent, ensure_ascii=False) for value in ([rows] if as_list else rows)]
     with pytest.MonkeyPatch.context() as patched:
-        patched.setattr(json_file, "_CHUNK", chunk)
+        patched.setattr(files, "_CHUNK", chunk)
         found = records(tmp_path_factory.getbasetemp(), "\n// next\n".join(parts))
     assert [record.patch("patch").decode() for record in found] == patches
 
@@ -170,3 +173,38 @@ def test_a_line_inside_a_quoted_cell_is_never_the_header(tmp_path, required):
     (tmp_path / "f.csv").write_text(f'Results, 5" disk\ntask_id,patch\nt1,"{patch}"\n')
     records = read_records(str(tmp_path / "f.csv"), FIELDS, required=required)
     assert [record.values for record in records] == [{"task_id": "t1", "patch": patch}]
+
+
+@pytest.mark.parametrize("chunk", [3, 1 << 20])
+@pytest.mark.parametrize(
+    "text", ["task_id,patch\r\nt1,a\r\nжизнь,b\r\n", '[\n{"task_id": "t1"},\n{"task_id": "жизнь"}]']
+)
+def test_a_legacy_encoding_is_read_only_when_named(tmp_path, monkeypatch, text, chunk):
+    monkeypatch.setattr(files, "_CHUNK", chunk)
+    (tmp_path / "f").write_bytes(text.encode("cp1251"))
+    with pytest.raises(InputError, match=r"^f, line 3: not valid UTF-8; .* with `encoding`"):
+        list(read_records(InputFile(str(tmp_path / "f"), "f", None, "`encoding`"), FIELDS))
+    for saved in ("cp1251", "utf-16", "utf-8-sig"):  # a byte-order mark wins
+        (tmp_path / "f").write_bytes(text.encode(saved))
+        *_, last = read_records(InputFile(str(tmp_path / "f"), "f", "cp1251"), FIELDS)
+        assert (last.text("task_id"), last.origin) == ("жизнь", "f, line 3")
+
+
+def test_a_patch_file_keeps_its_bytes_unless_it_is_marked_as_utf_16(tmp_path):
+    file = InputFile(str(tmp_path / "f"), "f", "cp1252")
+    for content in (b"+caf\xe9\r\n", b"\xef\xbb\xbf+a\n", b"+\0a\0"):
+        (tmp_path / "f").write_bytes(content)
+        assert read_patch(file) == content
+    (tmp_path / "f").write_bytes("+é\r\n".encode("utf-16"))
+    assert read_patch(file) == "+é\n".encode()
+
+
+def test_what_python_writes_into_json_is_kept(tmp_path):
+    rows = [{"task_id": "t1", "patch": "caf\udce9 ,] // x", "resolved": float("nan")}]
+    assert values(records(tmp_path, json.dumps(rows).replace("}", ",}"))) == [("t1", b"caf\xe9 ,] // x", "unknown")]
+
+
+def test_a_list_on_one_line_is_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_CHUNK", 1000)
+    (tmp_path / "f").write_bytes(json.dumps(ROWS * 100).encode() + b"\xff")
+    assert next(read_records(str(tmp_path / "f"), FIELDS)).text("task_id") == "t1"
