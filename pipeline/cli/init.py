@@ -1,20 +1,12 @@
 """`parsimony init`."""
 
-import os
 import shlex
 from pathlib import Path
 
 import click
 
-from parsimony.core.cache_folder import default_cache
-from parsimony.core.errors import InputError
 from pipeline.cli.output import note
-from pipeline.io.config_files import parse_config
-from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.io.locations import write_atomically
-from pipeline.model.config import DownloadsConfig
-from pipeline.sources import load_benchmark
-from pipeline.sources.starter import draft_config, find_tasks_here
+from pipeline.operations.init import init
 
 
 @click.command("init")
@@ -35,17 +27,8 @@ def command(tasks: str | None, submissions: str | None, out: Path, repo_url: str
     SUBMISSIONS may also be one submission's folder, a predictions file or a table of attempts. With no arguments,
     tasks.* and submissions/ of the working folder are used. Nothing is written unless they can be read.
     """
-    if out.exists() and not force:
-        raise InputError(f"{out} exists; choose another --out, or replace it with --force")
-    if tasks is None:
-        tasks, submissions = find_tasks_here(), "submissions" if os.path.isdir("submissions") else None
-    text = draft_config(tasks, submissions, repo_url, out, Fetcher(default_cache(), DownloadsConfig()))
-    benchmark = load_benchmark(parse_config(text, str(out)), cache=default_cache(), dry_run=True)
-    attempts = sum(1 for _ in benchmark.attempts())
-    write_atomically(out, text.encode())
-    for warning in benchmark.notes:
+    result = init(tasks, submissions, out, repo_url=repo_url, force=force)
+    for warning in result.notes:
         note(f"Warning: {warning}")
-    note(
-        f"Wrote {out}. Tasks: {len(benchmark.tasks)}, submissions: {len(benchmark.submissions)}, attempts: {attempts}."
-    )
+    note(f"Wrote {out}. Tasks: {result.tasks}, submissions: {result.submissions}, attempts: {result.attempts}.")
     note(f"Next: parsimony run {shlex.quote(str(out))}")

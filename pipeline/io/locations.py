@@ -1,27 +1,65 @@
-"""Turns a path or URL into a filesystem, so that no other stage knows about S3 or HTTP."""
+"""Paths and URLs: their parts, and the filesystem behind each, so that no other stage knows about S3 or HTTP."""
 
+import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from parsimony.core.errors import InputError, ParsimonyError
-from pipeline.model.addresses import (
-    is_url,
-    refuse_unclear_address,
-    without_secrets,
-)
+from pipeline.model.addresses import is_http, is_url, refuse_unclear_address, without_secrets
 
 PARTIAL_SUFFIX = ".partial"
+_DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)
 
 
 class StorageError(ParsimonyError):
     """A disk or an object store failed. Running the same command again may succeed."""
+
+
+def join(folder: str, name: str) -> str:
+    if is_http(folder):
+        address, mark, query = folder.partition("?")
+        return f"{address.rstrip('/')}/{quote(name)}{mark}{query}"
+    return f"{folder.rstrip('/')}/{name}"
+
+
+def parent(location: str) -> str:
+    address, mark, query = location.partition("?") if is_http(location) else (location, "", "")
+    return address.rstrip("/").rpartition("/")[0] + mark + query
+
+
+def base_name(location: str) -> str:
+    address = unquote(without_secrets(location)) if is_http(location) else location
+    return address.rstrip("/").rpartition("/")[2]
+
+
+def stem(location: str) -> str:
+    return _DATA_SUFFIX.sub("", base_name(location))
+
+
+def is_data_file(location: str) -> bool:
+    return _DATA_SUFFIX.search(base_name(location)) is not None
+
+
+def is_hidden(name: str) -> bool:
+    """True for the litter of operating systems, editors and table writers."""
+    return any(part.startswith((".", "~$", "__MACOSX", "_temporary", "_delta_log")) for part in name.split("/"))
+
+
+def local_path(location: str) -> str | None:
+    """The path on this machine, or None for a remote location."""
+    refuse_unclear_address(location)
+    if location.startswith("file://"):
+        return open_filesystem(location)[1]
+    return None if is_url(location) else location
 
 
 def open_filesystem(location: str, **options: Any) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -111,3 +149,8 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sha256_of(path: str | Path) -> str:
+    with open(path, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

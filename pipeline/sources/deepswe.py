@@ -9,16 +9,19 @@ from datetime import UTC, datetime
 from urllib.parse import quote
 
 from parsimony.core.errors import InputError
-from pipeline.io.downloads.fetcher import local_path
-from pipeline.io.downloads.places import join
-from pipeline.io.downloads.retries import UnavailableError
-from pipeline.io.reading import InputFile, Record, is_blank, read_json, read_records
+from pipeline.io.downloads.remote import ForbiddenError, UnavailableError
+from pipeline.io.locations import join, local_path
+from pipeline.io.reading import (
+    InputFile,
+    Record,
+    is_blank,
+    read_json,
+    read_records,
+)
 from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import Attempt, Outcome
-from pipeline.model.config import SubmissionConfig
 from pipeline.model.names import short_name
 from pipeline.sources.context import Context
-from pipeline.sources.patches import patch_in, unavailable_because
 
 _REQUIRED = ["config", "task_name", "trial_name", "outcome"]
 _FIELDS = [*_REQUIRED, "started_at", "has_model_patch", "model", "reasoning_effort", "harness", "cost_usd"]
@@ -27,15 +30,15 @@ _OUTCOMES: dict[str | None, Outcome] = {"pass": "resolved", "fail": "failed"}
 
 class Release:
     def __init__(self, context: Context) -> None:
-        self._context, folder = context, context.config.deepswe.artifacts or ""
+        folder = context.config.deepswe.artifacts or ""
         self._pattern = _patch_pattern(context.fetcher.require(join(folder, "release.json"), "artifacts"), folder)
         self._file = context.fetcher.require(join(folder, "trials.json"), "artifacts")
         self._trials: dict[str, list[Record]] = defaultdict(list)
         for trial in read_records(self._file, _FIELDS, required=_REQUIRED):
             self._trials[short_name(trial.text("config"))].append(trial)
 
-    def read_entry(self, entry: SubmissionConfig) -> Iterator[Attempt]:
-        wanted = short_name(entry.deepswe or "")
+    def read_entry(self, context: Context) -> Iterator[Attempt]:
+        name, wanted = context.entry.name, short_name(context.entry.deepswe or "")
         configs = sorted(config for config in self._trials if fnmatch.fnmatchcase(config, wanted))
         if not configs:
             close = difflib.get_close_matches(wanted, self._trials, 1)
@@ -46,26 +49,27 @@ class Release:
             model, effort = first.optional_text("model"), first.optional_text("reasoning_effort")
             label = f"{model} ({effort})" if model and effort else model
             origin = f"{config} of {self._file.name}"
-            self._context.add_submission(entry, entry.name or config, origin, label, first.optional_text("harness"))
-        return (attempt for config in configs for attempt in self._attempts(entry.name or config, config))
+            context.add_submission(name or config, origin, label, first.optional_text("harness"))
+        return (attempt for config in configs for attempt in self._attempts(name or config, config, context))
 
-    def _attempts(self, name: str, config: str) -> Iterator[Attempt]:
-        context = self._context
-        context.note_unknown_among(name, "trials", [trial.text("task_name") for trial in self._trials[config]])
+    def _attempts(self, name: str, config: str, context: Context) -> Iterator[Attempt]:
+        context.note_unknown_tasks(name, "trials", [trial.text("task_name") for trial in self._trials[config]])
         trials = list(_numbered([trial for trial in self._trials[config] if trial.text("task_name") in context.tasks]))
         addresses = (self._address(trial) for _, trial in trials if _has_patch(trial))
-        patches = context.fetcher.find_all(addresses, holds_patches=True, absent_if_forbidden=True)
+        patches = context.fetcher.find_all(addresses, holds_patches=True)
         found_any = False
         for number, trial in trials:
             outcome = _OUTCOMES.get(trial.optional_text("outcome"), "unknown")
             attempt = Attempt(name, trial.text("task_name"), None, outcome, number, trial.origin)
             attempt.cost_usd = trial.number("cost_usd")
             found = next(patches) if _has_patch(trial) else None
+            if isinstance(found, ForbiddenError):  # the host answers 403 for an absent patch
+                found = None
             found_any |= found is not None
             if isinstance(found, UnavailableError):
-                attempt.unavailable = unavailable_because(found)
+                attempt.unavailable = str(found)
             elif found:
-                attempt.patch = patch_in(found, context)
+                attempt.patch = context.patch_in(found)
             yield attempt
         if not found_any and any(_has_patch(trial) for _, trial in trials):
             context.notes.append(f"{name}: the host has none of its patches, or refuses them all")

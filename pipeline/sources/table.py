@@ -1,15 +1,15 @@
 """Attempts in a table: any number of submissions and attempts, streamed in bounded memory."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from parsimony.core.errors import InputError
-from pipeline.io.downloads.fetcher import NOT_DOWNLOADED
-from pipeline.io.downloads.places import data_files
-from pipeline.io.downloads.retries import UnavailableError
+from pipeline.io.downloads.fetcher import NotDownloadedError
+from pipeline.io.downloads.globs import data_files
 from pipeline.io.reading import InputFile, MissingColumnError, Record, read_records
 from pipeline.io.reading.fields import COST_NAMES, RESOLVED_NAMES, TASK_ID_NAMES, attempt_number
+from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
-from pipeline.model.config import SubmissionConfig
 from pipeline.sources.context import Context
 
 _FIELDS = {
@@ -23,12 +23,12 @@ _FIELDS = {
 }
 
 
-def read_entry(entry: SubmissionConfig, context: Context) -> Iterator[Attempt]:
-    return _Table(entry, context).attempts(data_files(entry.table or "", "table", context.fetcher, context.notes))
+def read_entry(context: Context) -> Iterator[Attempt]:
+    return _Table(context).attempts(data_files(context.entry.table or "", "table", context.fetcher, context.notes))
 
 
 def is_table(file: InputFile) -> bool:
-    """Whether a file has all that a table needs without a `columns` mapping."""
+    """True if a file has all that a table needs without a `columns` mapping."""
     needed = ["submission", "task_id", "patch", "resolved"]
     try:
         first = next(read_records(file, _FIELDS, required=needed), None)
@@ -38,8 +38,8 @@ def is_table(file: InputFile) -> bool:
 
 
 class _Table:
-    def __init__(self, entry: SubmissionConfig, context: Context) -> None:
-        self._entry, self._context = entry, context
+    def __init__(self, context: Context) -> None:
+        self._entry, self._context = context.entry, context
         self._names: dict[str | None, str] = {}  # the submission for each value of that column
 
     def attempts(self, locations: list[str]) -> Iterator[Attempt]:
@@ -49,17 +49,14 @@ class _Table:
                 yield from self._read(file, is_only_file=len(locations) == 1)
             except MissingColumnError as error:
                 raise InputError(f"{error}, or map it with `columns` in the config") from error
-            except UnavailableError as error:
-                if error.reason != NOT_DOWNLOADED:
-                    raise
-                self._context.notes.append(f"{error}, so its attempts are not counted".removeprefix("cannot download "))
+            except NotDownloadedError as error:
+                self._context.notes.append(f"{without_secrets(location)}: {error}, so its attempts are not counted")
 
     def _read(self, file: InputFile, is_only_file: bool) -> Iterator[Attempt]:
         entry, context = self._entry, self._context
         required = ["task_id", "patch", "resolved", *([] if entry.name else ["submission"])]
         renamed = {str(field): column for field, column in entry.columns.items()}
-        rows = unknown = blank = 0
-        examples = set[str]()
+        rows, blank, skipped = 0, 0, Counter[str]()
         for record in read_records(file, _FIELDS, required=required, renamed=renamed):
             rows += 1
             task_id = record.optional_text("task_id") or self._lacks(record, "task_id")
@@ -69,11 +66,9 @@ class _Table:
                 patch, outcome, cost = record.patch("patch"), record.outcome("resolved"), record.number("cost_usd")
                 blank += patch is None and record.is_csv
                 yield Attempt(name, task_id, patch, outcome, attempt_number(record), record.origin, None, cost)
-            elif task_id not in context.known_ids:
-                unknown += 1
-                if len(examples) < 4:
-                    examples.add(task_id)
-        context.note_unknown_tasks(file.name, "attempts", unknown, examples)
+            else:
+                skipped[task_id] += 1
+        context.note_unknown_tasks(file.name, "attempts", skipped)
         if blank:
             context.notes.append(f"{file.name}: {blank} empty patch cells were read as missing, not as empty patches")
         if not rows and is_only_file:
@@ -89,7 +84,7 @@ class _Table:
                 f"but `{'name' if entry.name else 'label'}` in the config is for one; remove it"
             )
         name = self._names[written] = entry.name or written or self._lacks(record, "submission")
-        self._context.add_submission(entry, name, record.origin, harness=record.optional_text("harness"))
+        self._context.add_submission(name, record.origin, harness=record.optional_text("harness"))
         return name
 
     def _lacks(self, record: Record, field: str) -> str:

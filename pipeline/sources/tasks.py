@@ -1,36 +1,55 @@
-"""Reads a benchmark's tasks, and selects those that the config asks for."""
+"""Loads a benchmark's tasks, gives each its language, and selects those that the config asks for."""
 
 import difflib
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 
-from parsimony.core.errors import InputError
+from parsimony.core.errors import InputError, InvalidPatchError
+from parsimony.languages import in_scope_by_path, language_of_path
+from parsimony.patches.reading import read_sections
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.io.downloads.places import data_files
-from pipeline.io.reading import read_records
-from pipeline.io.reading.fields import TASK_ID_NAMES
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Task
 from pipeline.model.config import TasksConfig
-from pipeline.model.names import language_name
-from pipeline.sources import deepswe_tasks, huggingface
-from pipeline.sources.context import Context
-from pipeline.sources.task_fields import task_from
-from pipeline.sources.task_languages import with_languages
+from pipeline.model.names import first_names, language_name
+from pipeline.sources.task_files import read_tasks
 
-_FIELDS = {
-    "task_id": TASK_ID_NAMES,
-    "repo": ["repository", "repository_url"],
-    "base_commit": ["base_commit_hash", "base_sha"],
-    "patch": ["reference_patch", "gold_patch"],
-    "test_patch": [],
-    "language": [],
+# These have no unit rules. They are counted so that a C repository with one Python script is not taken for Python.
+_WITHOUT_RULES = {
+    "c": "c h",
+    "c++": "cc cpp cxx hh hpp hxx cu",
+    "c#": "cs",
+    "clojure": "clj cljs cljc",
+    "dart": "dart",
+    "elixir": "ex exs",
+    "erlang": "erl",
+    "f#": "fs",
+    "fortran": "f f90",
+    "groovy": "groovy",
+    "haskell": "hs",
+    "julia": "jl",
+    "kotlin": "kt",
+    "lua": "lua",
+    "objective-c": "m mm",
+    "ocaml": "ml mli",
+    "perl": "pl pm",
+    "r": "r",
+    "ruby": "rb",
+    "scala": "scala",
+    "solidity": "sol",
+    "swift": "swift",
+    "zig": "zig",
 }
+_BY_EXTENSION = {extension: name for name, extensions in _WITHOUT_RULES.items() for extension in extensions.split()}
 
 
-def load_tasks(context: Context) -> None:
-    config, source = context.config.tasks, without_secrets(context.config.tasks.source)
+def load_tasks(config: TasksConfig, fetcher: Fetcher, notes: list[str]) -> tuple[dict[str, Task], set[str]]:
+    """The selected tasks by id, and the ids of all tasks."""
+    source = without_secrets(config.source)
     tasks, origins = [], dict[str, str]()
-    for origin, task in _read_tasks(config, context.fetcher, context.notes):
+    for origin, task in read_tasks(config, fetcher, notes):
         if task.task_id in origins:
             raise InputError(f"{origin}: the task {task.task_id!r} is also at {origins[task.task_id]}; remove one")
         origins[task.task_id] = origin
@@ -38,35 +57,8 @@ def load_tasks(context: Context) -> None:
     if not tasks:
         raise InputError(f"{source} holds no tasks; correct `tasks.source` in the config")
     _check_filter("repo_languages", [repo.lower() for repo in config.repo_languages], _repos(tasks), source)
-    context.known_ids = set(origins)
-    context.tasks = {
-        task.task_id: task for task in _select(with_languages(tasks, config, context.notes), config, source)
-    }
-
-
-def _read_tasks(config: TasksConfig, fetcher: Fetcher, notes: list[str]) -> Iterator[tuple[str, Task]]:
-    if config.commit:
-        yield from deepswe_tasks.from_commit(config.source, config.commit.lower(), fetcher)
-    elif huggingface.is_data_set(config.source):
-        yield from _from_files(huggingface.split_files(config, fetcher), fetcher, notes)
-    elif task_files := deepswe_tasks.task_files(config.source, fetcher):
-        yield from deepswe_tasks.from_folder(config.source, task_files, fetcher)
-    elif config.source.endswith(".git"):
-        raise InputError(f"{without_secrets(config.source)} is a git repository; pin it with `commit` under [tasks]")
-    else:
-        yield from _from_files(data_files(config.source, "tasks.source", fetcher, notes), fetcher, notes)
-
-
-def _from_files(locations: list[str], fetcher: Fetcher, notes: list[str]) -> Iterator[tuple[str, Task]]:
-    for location in locations:
-        file = fetcher.require(location, "tasks.source")
-        required = ["task_id", "repo", "base_commit"]
-        has_references = False
-        for record in read_records(file, _FIELDS, required=required, keyed=("task_id", "patch")):
-            has_references |= "patch" in record.values
-            yield record.origin, task_from(record)
-        if not has_references:
-            notes.append(f"{file.name} has no `patch` column, so its tasks have no reference patches")
+    selected = _select(_with_languages(tasks, config, notes), config, source)
+    return {task.task_id: task for task in selected}, set(origins)
 
 
 def _select(tasks: list[Task], config: TasksConfig, source: str) -> list[Task]:
@@ -93,8 +85,61 @@ def _repos(tasks: list[Task]) -> set[str]:
 
 
 def _check_filter(key: str, wanted: Collection[str] | None, present: set[str], source: str) -> None:
-    """A value that selects nothing is a slip, and would quietly shrink the benchmark."""
+    """Refuse a value that selects nothing: it is a slip, and would quietly shrink the benchmark."""
     for value in sorted(set(wanted or ()) - present):
         close = difflib.get_close_matches(value, present, 1)
         fix = f"did you mean {close[0]!r}?" if close else f"remove it, or use one like {min(present)!r}"
         raise InputError(f"`tasks.{key}` in the config has {value!r}, but no task of {source} does; {fix}")
+
+
+def _with_languages(tasks: list[Task], config: TasksConfig, notes: list[str]) -> list[Task]:
+    """The tasks, each with the config's language, its own, or the one that its repository's patches are in."""
+    stated = {repo.lower(): language for repo, language in config.repo_languages.items()}
+    by_repo = defaultdict(list)
+    for task in tasks:
+        by_repo[task.repo.lower()].append(task)
+    found = {
+        repo: _language_of_repo(its_tasks)
+        for repo, its_tasks in by_repo.items()
+        if repo not in stated and not all(task.language for task in its_tasks)
+    }
+    assumed = config.language[0] if config.language and len(config.language) == 1 else "python"
+    if (unknown := [repo for repo, language in found.items() if language is None]) and not config.language:
+        notes.append(
+            f"nothing shows the language of {first_names(unknown)}, so it is Python; see `tasks.repo_languages`"
+        )
+
+    def language(task: Task) -> str:
+        return language_name(stated.get(task.repo.lower()) or task.language or found[task.repo.lower()] or assumed)
+
+    return [replace(task, language=language(task)) for task in tasks]
+
+
+def _language_of_repo(tasks: list[Task]) -> str | None:
+    """The language with the most in-scope files over all reference patches. Tests and the rest only break ties."""
+    references = list(_paths(task.reference_patch for task in tasks))
+    tests = _paths(task.test_patch.encode() for task in tasks if task.test_patch)
+    in_scope, everything = _count(filter(_is_in_scope, references)), _count([*references, *tests])
+    if everything["c++"]:  # its headers end in .h too
+        for counts in (in_scope, everything):
+            counts[max("c++", "c", key=everything.__getitem__)] = counts.pop("c", 0) + counts.pop("c++", 0)
+    candidates = sorted(everything)
+    best = max(candidates, key=lambda name: (in_scope[name], everything[name], name in _WITHOUT_RULES), default=None)
+    return best or next((task.language for task in tasks if task.language), None)
+
+
+def _paths(patches: Iterable[bytes | None]) -> Iterator[str]:
+    for patch in filter(None, patches):
+        with suppress(InvalidPatchError):
+            yield from (section.new_path for section in read_sections(patch))
+
+
+def _count(paths: Iterable[str]) -> Counter[str]:
+    names = (language_of_path(path) or _BY_EXTENSION.get(path.rpartition(".")[2].lower()) for path in paths)
+    return Counter(filter(None, names))
+
+
+def _is_in_scope(path: str) -> bool:
+    if language := language_of_path(path):
+        return in_scope_by_path(path, language)
+    return "." in path and in_scope_by_path(path.rpartition(".")[0] + ".py", "python")  # not a test, nor vendored

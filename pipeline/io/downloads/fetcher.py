@@ -1,33 +1,36 @@
-"""Gives sources a local file for any location, and records the SHA-256 of each."""
+"""Gives a local file for any location, through the cache of downloads, and records the SHA-256 of each."""
 
+import copy
+import hashlib
 import json
 import os
-from collections import deque
+import re
+import uuid
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
-from functools import partial
+from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import Self
 
 from parsimony.core.errors import InputError
-from pipeline.io.downloads.download_cache import ABSENT, FORBIDDEN, DownloadCache, sha256_of
-from pipeline.io.downloads.remote import Remote
-from pipeline.io.downloads.retries import UnavailableError
-from pipeline.io.downloads.threads import DaemonThreads
-from pipeline.io.locations import open_filesystem
+from pipeline.io.downloads.remote import ForbiddenError, Remote, UnavailableError, host_of
+from pipeline.io.locations import PARTIAL_SUFFIX, local_path, sha256_of, write_atomically
 from pipeline.io.reading import InputFile
-from pipeline.model.addresses import is_http, is_url, refuse_unclear_address, without_secrets
+from pipeline.model.addresses import is_http, is_url, without_secrets
 from pipeline.model.config import DownloadsConfig
 
+ABSENT = "absent"
+FORBIDDEN = "forbidden"
 NOT_DOWNLOADED = "not downloaded yet"
 
 Fetched = InputFile | UnavailableError | None
 
 
-def local_path(location: str) -> str | None:
-    refuse_unclear_address(location)
-    if location.startswith("file://"):
-        return open_filesystem(location)[1]
-    return None if is_url(location) else location
+class NotDownloadedError(UnavailableError):
+    """A dry run needs a file of patches that is not in the cache."""
+
+    def __str__(self) -> str:
+        return NOT_DOWNLOADED
 
 
 class Fetcher:
@@ -43,14 +46,21 @@ class Fetcher:
         if offline and refresh:
             raise InputError("--offline and --refresh contradict each other; drop one")
         self.cache, self.offline, self.refresh, self.dry_run = Path(cache), offline, refresh, dry_run
-        self.inputs: dict[str, str] = {}
+        self.inputs: dict[str, str] = {}  # location without secrets -> SHA-256
+        self.web_hosts: set[str] = set()  # those whose files were wanted
+        self.encoding: str | None = None
         self.remote = Remote(settings)
         self._concurrency = settings.concurrency
-        self._threads = DaemonThreads(settings.concurrency)
         self._downloads = DownloadCache(cache)
         self._versions: dict[str, str] = {}
         self._fresh: set[str] = set()  # what was asked for in this run, and need not be again
         self._faults: dict[str, UnavailableError] = {}
+
+    def with_encoding(self, encoding: str | None) -> Self:
+        """A fetcher that shares this one's state, and whose files are read in `encoding`."""
+        fetcher = copy.copy(self)
+        fetcher.encoding = encoding
+        return fetcher
 
     def find(self, location: str, *, holds_patches: bool = False, ask_again: bool = False) -> InputFile | None:
         """The file, or None where there is none.
@@ -62,12 +72,14 @@ class Fetcher:
             if not os.path.isfile(path):
                 return None
             self.inputs[name] = sha256_of(path)
-            return InputFile(path, name)
+            return InputFile(path, name, self.encoding)
+        if is_http(location):
+            self.web_hosts.add(host_of(location))
         sha256 = self._cached_or_downloaded(location, holds_patches, ask_again)
         if sha256 == ABSENT:
             return None
         self.inputs[name] = sha256
-        return InputFile(str(self._downloads.path(sha256)), name)
+        return InputFile(str(self._downloads.path(sha256)), name, self.encoding)
 
     def require(self, location: str, key: str, *, holds_patches: bool = False) -> InputFile:
         """The file that the config's `key` names."""
@@ -76,31 +88,22 @@ class Fetcher:
         problem = "is a folder, not a file" if os.path.isdir(location) else "does not exist"
         raise InputError(f"{without_secrets(location)} {problem}; correct `{key}` in the config")
 
-    def find_all(
-        self, locations: Iterable[str], *, holds_patches: bool = False, absent_if_forbidden: bool = False
-    ) -> Iterator[Fetched]:
-        """`find` for each location, in order, with downloads side by side. A fault is given, not raised."""
+    def find_all(self, locations: Iterable[str], *, holds_patches: bool = False) -> Iterator[Fetched]:
+        """The result of `find` for each location, in order, downloaded side by side. A fault is yielded, not raised."""
 
         def find(location: str) -> Fetched:
             try:
                 return self.find(location, holds_patches=holds_patches)
             except UnavailableError as error:
-                return None if error.forbidden and absent_if_forbidden else error
+                return error
 
-        pending: deque[Future[Fetched]] = deque()
-        try:
-            for location in locations:
-                if not pending and not is_url(location):
-                    yield find(location)
-                    continue
-                pending.append(self._threads.submit(partial(find, location)))
-                if len(pending) > 8 * self._concurrency:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            for future in pending:
-                future.cancel()
+        locations = list(locations)
+        if not any(map(is_url, locations)):
+            yield from map(find, locations)
+            return
+        # Python waits for a ThreadPoolExecutor at exit, so with that a stalled host would delay Ctrl-C.
+        with ThreadPool(min(self._concurrency, len(locations))) as pool:
+            yield from pool.imap(find, locations)
 
     def list_files(self, location: str, depth: int | None = None) -> list[str] | None:
         """The files under a folder, relative to it; [""] for a file. None on a web server, which has no listings.
@@ -116,19 +119,18 @@ class Fetcher:
         return sorted(listing)
 
     def close(self) -> None:
-        self.remote.retrier.stop()
-        self._threads.close()
+        self.remote.stopped.set()
 
     def _cached_or_downloaded(self, url: str, holds_patches: bool, ask_again: bool) -> str:
         key = f"{url} {self._versions.get(url, '')}"
         known = None if self.refresh and key not in self._fresh else self._downloads.look_up(key)
         is_held_back = self.dry_run and holds_patches
         if known == FORBIDDEN and (self.offline or is_held_back):
-            raise UnavailableError(url, "HTTP 403", forbidden=True)
+            raise ForbiddenError(url, "HTTP 403")
         if known and known != FORBIDDEN and not (known == ABSENT and ask_again and not self.offline):
             return known
         if is_held_back:
-            raise UnavailableError(url, NOT_DOWNLOADED)
+            raise NotDownloadedError(url, NOT_DOWNLOADED)
         if key in self._faults:
             raise self._faults[key]
         self._refuse_if_offline(url)
@@ -142,8 +144,8 @@ class Fetcher:
                 sha256 = self._downloads.keep_answer(key, ABSENT)
             except UnavailableError as error:
                 self._faults[key] = error
-                if error.forbidden and not self._downloads.look_up(key):  # so that an offline run decides alike
-                    self._downloads.keep_answer(key, FORBIDDEN)
+                if isinstance(error, ForbiddenError) and not self._downloads.look_up(key):
+                    self._downloads.keep_answer(key, FORBIDDEN)  # so that an offline run decides alike
                 raise
             else:
                 sha256 = self._downloads.keep(key, scratch)
@@ -165,6 +167,53 @@ class Fetcher:
     def _refuse_if_offline(self, url: str) -> None:
         if self.offline:
             raise UnavailableError(url, "it is not in the cache; run once without --offline")
+
+
+class DownloadCache:
+    """Downloads on disk. Content is filed under its SHA-256, and a small entry leads from each address to it.
+
+    Every write is a rename, so several processes can share it and a killed one leaves nothing half written.
+    """
+
+    def __init__(self, cache: Path) -> None:
+        self._root = Path(cache) / "downloads"
+
+    def look_up(self, key: str) -> str | None:
+        """The SHA-256 of what `key` held, the answer ABSENT or FORBIDDEN, or None where nothing is known."""
+        try:
+            entry = self._entry(key).read_text(errors="replace")
+            if entry in (ABSENT, FORBIDDEN):
+                return entry
+            is_sound = re.fullmatch("[0-9a-f]{64}", entry) and sha256_of(self.path(entry)) == entry
+        except FileNotFoundError:
+            return None
+        return entry if is_sound else None
+
+    def path(self, sha256: str) -> Path:
+        return self._root / "content" / sha256[:2] / sha256
+
+    @contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        self._root.mkdir(parents=True, exist_ok=True)
+        path = self._root / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    def keep(self, key: str, scratch_file: Path) -> str:
+        sha256 = sha256_of(scratch_file)
+        self.path(sha256).parent.mkdir(parents=True, exist_ok=True)
+        scratch_file.replace(self.path(sha256))
+        return self.keep_answer(key, sha256)
+
+    def keep_answer(self, key: str, answer: str) -> str:
+        write_atomically(self._entry(key), answer.encode())
+        return answer
+
+    def _entry(self, key: str) -> Path:
+        name = hashlib.sha256(key.encode(errors="replace")).hexdigest()  # an address may hold a secret
+        return self._root / "addresses" / name[:2] / name
 
 
 def _walk(root: str) -> Iterator[str]:

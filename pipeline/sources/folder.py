@@ -1,23 +1,26 @@
-"""Works out where one submission keeps its patches and its outcomes."""
+"""One submission's folder: its files, its `metadata.yaml`, and the summaries of its outcomes."""
 
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
 
 from parsimony.core.errors import InputError
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.io.downloads.places import base_name, is_data_file, is_hidden, join, stem
-from pipeline.io.downloads.retries import UnavailableError
-from pipeline.io.reading import InputFile, MissingColumnError
+from pipeline.io.downloads.remote import ForbiddenError
+from pipeline.io.locations import base_name, is_data_file, is_hidden, join, stem
+from pipeline.io.reading import InputFile, MissingColumnError, read_json, read_records, read_text
+from pipeline.io.reading.fields import TASK_ID_NAMES
 from pipeline.model.addresses import without_secrets
 from pipeline.model.names import first_names
 from pipeline.sources.outcomes import Outcomes, is_run_report
-from pipeline.sources.predictions import holds_predictions
 
 DETAILS = "per_instance_details.json"
 _SUMMARIES = (DETAILS, "results/results.json")
 INDEX_FILES = (*_SUMMARIES, "metadata.yaml")
-_PREDICTIONS = ("all_preds.jsonl", "preds.json")
+PREDICTIONS = ("all_preds.jsonl", "preds.json")
 _TASK_FILE = re.compile(r"(?:.*/)?([^/]+)/(patch\.diff|report\.json)(\.gz)?")
 _OUTCOME_TABLES = ("outcomes", "results", stem(DETAILS))
 _REPORT_NAME = re.compile(r"(.*\.json|(reports?|sb-cli-reports/.*)\.(jsonl|ndjson))(\.gz)?", re.IGNORECASE)
@@ -30,6 +33,9 @@ class Logs:
 
     location: str
     files: dict[tuple[str, str], list[str]] | None = None
+
+    def tasks_with(self, name: str) -> list[str]:
+        return [task_id for task_id, other in self.files or {} if other == name]
 
     def locate(self, task_id: str, name: str) -> str | None:
         if self.files is None:
@@ -44,17 +50,6 @@ class Logs:
 
 
 @dataclass
-class PatchPlace:
-    """Somewhere that a submission's patches may be: in a predictions file, or else in `logs`."""
-
-    logs: Logs | None
-    predictions: str | None = None
-
-    def __str__(self) -> str:
-        return without_secrets(self.predictions or (self.logs.location if self.logs else ""))
-
-
-@dataclass
 class SubmissionFolder:
     location: str
     fetcher: Fetcher
@@ -65,13 +60,14 @@ class SubmissionFolder:
         self.names = None if names is None else [name for name in names if not is_hidden(name)]
 
     def file(self, name: str) -> InputFile | None:
+        """The file of that name, in any letter case, as JSON Lines or packed; None where there is none."""
         if self.names is not None:
             listed = min((other for other in self.names if other.lower() in _spellings(name)), key=len, default=None)
             return self.fetcher.find(join(self.location, listed)) if listed else None
         try:
             return self.fetcher.find(join(self.location, name))
-        except UnavailableError as error:
-            if error.forbidden and self._hides_absent_files():
+        except ForbiddenError:
+            if self._hides_absent_files():
                 return None
             raise
 
@@ -85,13 +81,23 @@ class SubmissionFolder:
                 files[match[1], match[2]].append(join(self.location, name))
         return Logs(self.location, dict(files))
 
-    def patch_places(self) -> list[PatchPlace]:
-        logs = self.logs()
-        if logs.files is None:
-            return [*(PatchPlace(logs, join(self.location, name)) for name in _PREDICTIONS), PatchPlace(logs)]
-        if predictions := self._predictions():
-            return [PatchPlace(logs, join(self.location, predictions))]
-        return [PatchPlace(logs)] if any(name == "patch.diff" for _, name in logs.files) else []
+    def metadata(self, notes: list[str]) -> tuple[str | None, dict[str, str]]:
+        """The label and the `assets` in SWE-bench's `metadata.yaml`."""
+        file = self.file("metadata.yaml") or self.file("metadata.yml")
+        if file is None:
+            return None, {}
+        try:
+            document = _mapping(yaml.load(read_text(file), yaml.BaseLoader))  # a commit may look like a number
+        except (yaml.YAMLError, RecursionError) as error:
+            mark = getattr(error, "problem_mark", None)
+            place = f"{file.name}, line {mark.line + 1}" if mark else file.name
+            notes.append(f"{place}: not valid YAML ({getattr(error, 'problem', 'unreadable')}), so it was skipped")
+            return None, {}
+        model = _mapping(document.get("tags")).get("model")
+        models = " + ".join(filter(None, map(_text, model))) if isinstance(model, list) else _text(model)
+        assets = {key: text for key, value in _mapping(document.get("assets")).items() if (text := _text(value))}
+        label = _text(_mapping(document.get("info")).get("name")) or _text(document.get("name")) or models
+        return label or None, assets
 
     def summaries(self, notes: list[str]) -> list[list[InputFile]]:
         """The files of outcomes, in groups, the most trusted first."""
@@ -100,7 +106,7 @@ class SubmissionFolder:
             return groups
         names = ["report.json", "results.json"] if self.names is None else self._possible_reports()
         reports = [file for name in names if (file := self.file(name.lower())) and _is_summary(file, name)]
-        if not (groups or reports or any(name == "report.json" for _, name in self.logs().files or {})):
+        if not (groups or reports or self.logs().tasks_with("report.json")):
             reports = self._reports_of_any_name(notes)
         if len(reports) > 1:
             notes.append(
@@ -111,8 +117,8 @@ class SubmissionFolder:
         return [*groups, reports] if reports else groups
 
     def is_one_submission(self) -> bool:
-        """As against a folder of submissions."""
-        own = (*INDEX_FILES, *_PREDICTIONS, "metadata.yml", "logs/", "sb-cli-reports/")
+        """True if the folder holds one submission, and not a folder for each of several."""
+        own = (*INDEX_FILES, *PREDICTIONS, "metadata.yml", "logs/", "sb-cli-reports/")
         names = self.names or []
         if any(name.startswith(own) or name.partition("/")[2] == "patch.diff" for name in names):
             return True
@@ -120,28 +126,28 @@ class SubmissionFolder:
         return any(not has_folders or _is_by_task(file) for files in self.summaries([]) for file in files)
 
     def _hides_absent_files(self) -> bool:
-        """A bucket that forbids listing answers 403 for an absent file: it gives some files, and never a 404."""
+        """True for a bucket that answers 403 for an absent file: it gives some files, and never a 404."""
         usual = (join(self.location, name) for name in (*INDEX_FILES, "report.json"))
         answers = list(self.fetcher.find_all(usual))
         return None not in answers and any(isinstance(answer, InputFile) for answer in answers)
 
-    def _data_files(self, folder: str = "") -> list[str]:
+    def data_files(self, folder: str = "") -> list[str]:
         return [name for name in self.names or [] if name.rpartition("/")[0] == folder and is_data_file(name)]
 
     def _possible_reports(self) -> list[str]:
-        names = self._data_files() + self._data_files("sb-cli-reports")
+        names = self.data_files() + self.data_files("sb-cli-reports")
         return [
             name
             for name in names
             if name.lower() not in _spellings(DETAILS)
-            and name.lower().removesuffix(".gz") not in _PREDICTIONS
+            and name.lower().removesuffix(".gz") not in PREDICTIONS
             and (_REPORT_NAME.fullmatch(name) or stem(name).lower() in _OUTCOME_TABLES)
         ]
 
     def _reports_of_any_name(self, notes: list[str]) -> list[InputFile]:
-        """A last resort, since such JSON Lines are mostly logs, which may be cut short or hold earlier reports."""
+        """Run reports among the other JSON Lines. A last resort: most are logs, cut short or with earlier reports."""
         reports = []
-        for name in filter(_OTHER_LINES.fullmatch, self._data_files()):
+        for name in filter(_OTHER_LINES.fullmatch, self.data_files()):
             file = self.file(name.lower())
             try:
                 if file and is_run_report(file):
@@ -151,22 +157,28 @@ class SubmissionFolder:
                 notes.append(f"{error}. It was skipped")
         return reports
 
-    def _predictions(self) -> str | None:
-        names = [name for name in self._data_files() if name != DETAILS]
-        for usual in _PREDICTIONS:
-            if found := [name for name in names if name.lower().removesuffix(".gz") == usual]:
-                return found[0]
-        found = [name for name in names if stem(name).lower() in ("all_preds", "preds")] or [
-            name
-            for name in names
-            if (file := self.fetcher.find(join(self.location, name), holds_patches=True)) and holds_predictions(file)
-        ]
-        if len(found) > 1:
-            raise InputError(
-                f"{without_secrets(self.location)} has several predictions files ({first_names(found)}); "
-                "name one with `predictions` in the config"
-            )
-        return found[0] if found else None
+
+def holds_predictions(file: InputFile) -> bool:
+    """True if a file of unknown purpose has patches by task. A tasks file has too, but also their commits."""
+    if is_run_report(file):
+        return False
+    document = read_json(file)
+    if isinstance(document, dict) and any(str(value).startswith(("diff ", "--- ")) for value in document.values()):
+        return "base_commit" not in document
+    is_keyed = isinstance(document, dict) and all(isinstance(value, dict) for value in document.values())
+    keyed = ("instance_id", "model_patch") if is_keyed else None
+    fields = {"instance_id": ["task_id", *TASK_ID_NAMES], "model_patch": [], "patch": ["diff"], "base_commit": []}
+    try:
+        for record in read_records(file, fields, required=["instance_id"], keyed=keyed):
+            has = record.values
+            if "instance_id" in has and ("model_patch" in has or ("patch" in has and "base_commit" not in has)):
+                return True
+    except MissingColumnError:
+        return False
+    except InputError:
+        if document is None:  # it may be a damaged predictions file, which must not pass unnoticed
+            raise
+    return False
 
 
 def _spellings(name: str) -> list[str]:
@@ -179,9 +191,17 @@ def _is_summary(file: InputFile, name: str) -> bool:
 
 
 def _is_by_task(file: InputFile) -> bool:
-    """As against a table of scores by submission."""
+    """True if the file has outcomes by task, and not scores by submission."""
     try:
         Outcomes().read(file)
     except MissingColumnError:
         return False
     return True
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: Any) -> str:
+    return value.strip() if isinstance(value, str) and value.strip() not in ("null", "~") else ""

@@ -1,15 +1,19 @@
-"""Drafts a first config for files that the user already has."""
+"""Writes a first config for files that the user already has."""
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
+from parsimony.core.cache_folder import default_cache
 from parsimony.core.errors import InputError
+from pipeline.io.config_files import parse_config
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.io.downloads.places import is_data_file, join
+from pipeline.io.locations import is_data_file, join, write_atomically
 from pipeline.model.addresses import is_url
-from pipeline.model.config import ReposConfig
-from pipeline.sources.layout import SubmissionFolder
+from pipeline.model.config import DownloadsConfig, ReposConfig
+from pipeline.sources import load_benchmark
+from pipeline.sources.folder import SubmissionFolder
 from pipeline.sources.table import is_table
 
 _TEMPLATE = """\
@@ -31,14 +35,39 @@ _SUBMISSIONS = """
 """
 
 
-def find_tasks_here() -> str:
+@dataclass(frozen=True)
+class InitResult:
+    """How much the new config reads, and the notes from reading it."""
+
+    tasks: int
+    submissions: int
+    attempts: int
+    notes: list[str]
+
+
+def init(
+    tasks: str | None, submissions: str | None, out: Path, *, repo_url: str | None = None, force: bool = False
+) -> InitResult:
+    """Write a config to `out`, if the inputs can be read. Without `tasks`, the working folder's are used."""
+    if out.exists() and not force:
+        raise InputError(f"{out} exists; choose another --out, or replace it with --force")
+    if tasks is None:
+        tasks, submissions = _find_tasks_here(), "submissions" if os.path.isdir("submissions") else None
+    text = _draft_config(tasks, submissions, repo_url, out, Fetcher(default_cache(), DownloadsConfig()))
+    benchmark = load_benchmark(parse_config(text, str(out)), cache=default_cache(), dry_run=True)
+    attempts = sum(1 for _ in benchmark.attempts())
+    write_atomically(out, text.encode())
+    return InitResult(len(benchmark.tasks), len(benchmark.submissions), attempts, benchmark.notes)
+
+
+def _find_tasks_here() -> str:
     found = [path.name for path in Path().glob("tasks*") if is_data_file(path.name) or path.name == "tasks"]
     if len(found) != 1:
         raise InputError("cannot tell which file holds the tasks; name it: parsimony init TASKS [SUBMISSIONS]")
     return found[0]
 
 
-def draft_config(tasks: str, submissions: str | None, repo_url: str | None, out: Path, fetcher: Fetcher) -> str:
+def _draft_config(tasks: str, submissions: str | None, repo_url: str | None, out: Path, fetcher: Fetcher) -> str:
     folder = Path(os.path.abspath(out)).parent
     name = folder.name or "benchmark" if out.stem in ("benchmark", "config") else out.stem
     text = _TEMPLATE.format(
@@ -71,7 +100,7 @@ def _entry(location: str, fetcher: Fetcher) -> tuple[str, str]:
 
 
 def _seen_from(folder: Path, location: str) -> str:
-    """Relative where the file is near the config, so that the two can move together."""
+    """The location for the config: relative where it is near, so that the two can move together."""
     if ":" in location.partition("/")[0]:
         return location
     path = os.path.abspath(os.path.expanduser(location))

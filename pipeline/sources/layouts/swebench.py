@@ -1,0 +1,77 @@
+"""SWE-bench's `<task>/patch.diff`, and the places outside a submission's folder that its patches are published at."""
+
+import re
+from collections.abc import Iterator
+from typing import Self
+
+from pipeline.io.downloads.remote import ForbiddenError, UnavailableError, host_of
+from pipeline.io.locations import base_name, join, parent
+from pipeline.io.reading import InputFile
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Attempt
+from pipeline.sources.context import Context
+from pipeline.sources.folder import DETAILS, Logs, SubmissionFolder
+from pipeline.sources.layouts import Layout
+from pipeline.sources.layouts.predictions import PredictionsFile
+from pipeline.sources.task_files import repo_name
+
+# A submitter wrote these addresses, so they may not lead to this machine's files or to another protocol.
+_PUBLISHED_ADDRESS = re.compile(r"(https?|s3)://(?!.*::)\S+")
+_REF = re.compile(r"(?!.*\.\.)[\w./-]+")
+
+
+class TaskLogs(Layout):
+    logs: Logs
+
+    @classmethod
+    def detect(cls, folder: SubmissionFolder) -> list[Self]:
+        logs = folder.logs()
+        return [cls(logs.location, logs)] if logs.files is None or logs.tasks_with("patch.diff") else []
+
+    def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
+        locations = {task: location for task in context.tasks if (location := self.logs.locate(task, "patch.diff"))}
+        answers = list(context.fetcher.find_all(locations.values(), holds_patches=True))
+        faults = [answer for answer in answers if isinstance(answer, UnavailableError)]
+        if self.logs.files is None and faults and not any(isinstance(answer, InputFile) for answer in answers):
+            # With no patch seen here, a 404 may only mean the wrong place.
+            raise min(faults, key=lambda fault: isinstance(fault, ForbiddenError))
+        for (task_id, location), answer in zip(locations.items(), answers, strict=True):
+            if isinstance(answer, UnavailableError):
+                yield Attempt(submission, task_id, None, origin=without_secrets(location), unavailable=str(answer))
+            elif answer:
+                yield Attempt(submission, task_id, context.patch_in(answer), origin=answer.name)
+        for task_id in self.logs.tasks_with("patch.diff"):
+            if task_id not in context.tasks:
+                yield Attempt(submission, task_id, None)
+
+
+def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context: Context) -> list[Layout]:
+    """Where to look for the patches, in order: the submitter's repository, then the hosts."""
+    hosts, name = context.config.swebench, base_name(folder.location)
+    repo, ref = repo_name(assets.get("repo", "")), assets.get("commit") or assets.get("ref") or "HEAD"
+    in_repository: list[Layout] = []
+    if hosts.github and repo and _REF.fullmatch(ref):
+        root = join(hosts.github, f"{repo}/{ref}")
+        in_repository = [_with_logs_beside(join(root, "all_preds.jsonl")), _task_logs(join(root, "logs"))]
+    logs = [_stated_logs(assets, folder.location, context), hosts.logs and hosts.logs.replace("{name}", name)]
+    in_logs = [_task_logs(location) for location in dict.fromkeys(logs) if location]
+    in_file = [_with_logs_beside(hosts.predictions.replace("{name}", name))] if hosts.predictions else []
+    # mini-SWE-agent runs, which have that file, publish a patch for each task; older ones a predictions file.
+    return in_repository + (in_logs + in_file if folder.file(DETAILS) else in_file + in_logs)
+
+
+def _stated_logs(assets: dict[str, str], folder: str, context: Context) -> str | None:
+    location = assets.get("logs") or "logs".join(assets.get("trajs", "").rsplit("trajs", 1))
+    if not _PUBLISHED_ADDRESS.fullmatch(location):
+        return None
+    if location.startswith("s3://") and host_of(location) != host_of(folder):
+        context.fetcher.remote.anonymous_buckets.add(host_of(location))
+    return location.rstrip("/")
+
+
+def _task_logs(location: str) -> Layout:
+    return TaskLogs(location, Logs(location))
+
+
+def _with_logs_beside(predictions: str) -> Layout:
+    return PredictionsFile(predictions, Logs(join(parent(predictions), "logs")))
