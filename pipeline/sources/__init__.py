@@ -1,6 +1,6 @@
 """Turns a config into tasks, submissions and a stream of attempts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,12 +21,15 @@ def load_benchmark(
     notes, roster = list[str](), Roster()
     try:
         with _suggesting_refresh(fetcher):
-            tasks, known_ids = load_tasks(config.tasks, fetcher.with_encoding(config.tasks.encoding), notes)
+            for_tasks = fetcher.with_encoding(config.tasks.encoding, "`encoding` under [tasks]")
+            tasks, known_ids = load_tasks(config.tasks, for_tasks, notes)
             submissions.prefetch_indexes(config, fetcher)
-            streams = _streams(
-                Context(config, entry, fetcher.with_encoding(entry.encoding), tasks, known_ids, notes, roster)
-                for entry in config.submissions
-            )
+            streams, releases = [], dict[str | None, deepswe.Release]()
+            for entry in config.submissions:
+                for_entry = fetcher.with_encoding(entry.encoding, "`encoding` in its [[submissions]]")
+                streams.append(
+                    _read_entry(Context(config, entry, for_entry, tasks, known_ids, notes, roster), releases)
+                )
     except BaseException:
         fetcher.close()
         raise
@@ -64,14 +67,11 @@ def _suggesting_refresh(fetcher: Fetcher) -> Iterator[None]:
         raise
 
 
-def _streams(contexts: Iterable[Context]) -> list[Iterator[Attempt]]:
-    """The attempts of each [[submissions]] entry."""
-    streams, releases = [], dict[str | None, deepswe.Release]()
-    for context in contexts:
-        if context.entry.deepswe:
-            if (encoding := context.entry.encoding) not in releases:
-                releases[encoding] = deepswe.Release(context)
-            streams.append(releases[encoding].read_entry(context))
-        else:
-            streams.append((table if context.entry.table else submissions).read_entry(context))
-    return streams
+def _read_entry(context: Context, releases: dict[str | None, deepswe.Release]) -> Iterator[Attempt]:
+    """The attempts of one [[submissions]] entry. DeepSWE's long list of trials is read once for each encoding."""
+    entry = context.entry
+    if not entry.deepswe:
+        return (table if entry.table else submissions).read_entry(context)
+    if entry.encoding not in releases:
+        releases[entry.encoding] = deepswe.Release(context)
+    return releases[entry.encoding].read_entry(context)

@@ -4,23 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from parsimony.core.errors import InputError
+from parsimony.core.text import EncodingError
 from pipeline.io.downloads.fetcher import NotDownloadedError
 from pipeline.io.downloads.globs import data_files
 from pipeline.io.reading import InputFile, MissingColumnError, Record, read_records
-from pipeline.io.reading.fields import COST_NAMES, RESOLVED_NAMES, TASK_ID_NAMES, attempt_number
+from pipeline.io.reading.fields import ATTEMPT_FIELDS, attempt_number
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
 from pipeline.sources.context import Context
 
-_FIELDS = {
-    "submission": ["model_name_or_path"],
-    "task_id": TASK_ID_NAMES,
-    "patch": ["model_patch", "diff"],
-    "resolved": RESOLVED_NAMES,
-    "attempt": [],
-    "cost_usd": COST_NAMES,
-    "harness": [],
-}
+_FIELDS = ATTEMPT_FIELDS | {"patch": ["model_patch", "diff"]}
 
 
 def read_entry(context: Context) -> Iterator[Attempt]:
@@ -32,6 +25,8 @@ def is_table(file: InputFile) -> bool:
     needed = ["submission", "task_id", "patch", "resolved"]
     try:
         first = next(read_records(file, _FIELDS, required=needed), None)
+    except EncodingError:
+        raise
     except InputError:
         return False
     return first is not None and all(field in first.values for field in needed)

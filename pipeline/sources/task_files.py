@@ -9,11 +9,12 @@ from urllib.parse import quote
 
 from parsimony.core.config_files import parse_toml
 from parsimony.core.errors import BaseUnavailableError, InputError
+from parsimony.core.text import decode_text
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.globs import data_files
 from pipeline.io.downloads.remote import UnavailableError
 from pipeline.io.locations import is_data_file, is_hidden, join, stem
-from pipeline.io.reading import Record, decode_text, is_blank, read_json, read_records
+from pipeline.io.reading import Record, is_blank, read_json, read_records
 from pipeline.io.reading.fields import TASK_ID_NAMES
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Task
@@ -125,7 +126,7 @@ def _from_folder(folder: str, names: list[str], fetcher: Fetcher) -> Iterator[Re
         if isinstance(found, UnavailableError):
             raise found
         contents[name] = Path(found.location).read_bytes() if found else None
-    return _from_toml(without_secrets(folder), names, contents, fetcher.encoding)
+    return _from_toml(without_secrets(folder), names, contents, fetcher)
 
 
 def _from_commit(url: str, commit: str, fetcher: Fetcher) -> Iterator[Record]:
@@ -143,7 +144,7 @@ def _from_commit(url: str, commit: str, fetcher: Fetcher) -> Iterator[Record]:
     for name, content in contents.items():
         if content is not None:
             fetcher.inputs[f"{place}/{name}"] = hashlib.sha256(content).hexdigest()
-    return _from_toml(place, names, contents, fetcher.encoding)
+    return _from_toml(place, names, contents, fetcher)
 
 
 def _task_files(names: list[str]) -> list[str]:
@@ -155,12 +156,10 @@ def _solution_of(task_file: str) -> str:
     return task_file.removesuffix("task.toml") + "solution/solution.patch"
 
 
-def _from_toml(
-    place: str, names: list[str], contents: dict[str, bytes | None], encoding: str | None
-) -> Iterator[Record]:
+def _from_toml(place: str, names: list[str], contents: dict[str, bytes | None], fetcher: Fetcher) -> Iterator[Record]:
     for name in names:
         origin = f"{place}/{name}"
-        metadata = parse_toml(decode_text(contents[name] or b""), origin).get("metadata")
+        metadata = parse_toml(decode_text(contents[name] or b"", origin, *fetcher.encoding), origin).get("metadata")
         if not isinstance(metadata, dict) or not metadata.keys() >= set(_KEYS.values()):
             raise InputError(f"{origin} needs `repository_url` and `base_commit_hash` under [metadata]; add them")
         values = {"task_id": name.split("/")[-2], **metadata, "patch": contents[_solution_of(name)]}

@@ -21,7 +21,6 @@ from pipeline.model.config import DownloadsConfig
 
 ABSENT = "absent"
 FORBIDDEN = "forbidden"
-NOT_DOWNLOADED = "not downloaded yet"
 
 Fetched = InputFile | UnavailableError | None
 
@@ -29,8 +28,8 @@ Fetched = InputFile | UnavailableError | None
 class NotDownloadedError(UnavailableError):
     """A dry run needs a file of patches that is not in the cache."""
 
-    def __str__(self) -> str:
-        return NOT_DOWNLOADED
+    def __init__(self) -> None:
+        self.args = ("not downloaded yet",)
 
 
 class Fetcher:
@@ -48,7 +47,7 @@ class Fetcher:
         self.cache, self.offline, self.refresh, self.dry_run = Path(cache), offline, refresh, dry_run
         self.inputs: dict[str, str] = {}  # location without secrets -> SHA-256
         self.web_hosts: set[str] = set()  # those whose files were wanted
-        self.encoding: str | None = None
+        self.encoding: tuple[str | None, str | None] = (None, None)  # and the key that sets it, for messages
         self.remote = Remote(settings)
         self._concurrency = settings.concurrency
         self._downloads = DownloadCache(cache)
@@ -56,10 +55,10 @@ class Fetcher:
         self._fresh: set[str] = set()  # what was asked for in this run, and need not be again
         self._faults: dict[str, UnavailableError] = {}
 
-    def with_encoding(self, encoding: str | None) -> Self:
+    def with_encoding(self, encoding: str | None, key: str) -> Self:
         """A fetcher that shares this one's state, and whose files are read in `encoding`."""
         fetcher = copy.copy(self)
-        fetcher.encoding = encoding
+        fetcher.encoding = (encoding, key)
         return fetcher
 
     def find(self, location: str, *, holds_patches: bool = False, ask_again: bool = False) -> InputFile | None:
@@ -72,14 +71,14 @@ class Fetcher:
             if not os.path.isfile(path):
                 return None
             self.inputs[name] = sha256_of(path)
-            return InputFile(path, name, self.encoding)
+            return InputFile(path, name, *self.encoding)
         if is_http(location):
             self.web_hosts.add(host_of(location))
         sha256 = self._cached_or_downloaded(location, holds_patches, ask_again)
         if sha256 == ABSENT:
             return None
         self.inputs[name] = sha256
-        return InputFile(str(self._downloads.path(sha256)), name, self.encoding)
+        return InputFile(str(self._downloads.path(sha256)), name, *self.encoding)
 
     def require(self, location: str, key: str, *, holds_patches: bool = False) -> InputFile:
         """The file that the config's `key` names."""
@@ -130,7 +129,7 @@ class Fetcher:
         if known and known != FORBIDDEN and not (known == ABSENT and ask_again and not self.offline):
             return known
         if is_held_back:
-            raise NotDownloadedError(url, NOT_DOWNLOADED)
+            raise NotDownloadedError
         if key in self._faults:
             raise self._faults[key]
         self._refuse_if_offline(url)

@@ -1,5 +1,8 @@
 import gzip
 import hashlib
+import signal
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -8,7 +11,7 @@ from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.model.addresses import is_unclear_address, without_secrets
 from pipeline.repos.clones import checked_template
 from tests.support import cli
-from tests.support.inputs import TASK_IDS, diff, json_lines, load, outcomes_of, patches_of, task, write
+from tests.support.inputs import TASK_IDS, TASKS, diff, json_lines, load, outcomes_of, patches_of, task, write
 from tests.support.web import serving
 
 PATCH = "a/logs/t1/patch.diff"
@@ -103,6 +106,28 @@ def test_patches_download_side_by_side(tmp_path, web):
     all_four = threading.Barrier(4, timeout=20)
     web.gate = lambda path: path.endswith("patch.diff") and all_four.wait()
     assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+
+
+def test_ctrl_c_does_not_wait_for_a_stalled_host(tmp_path, web):
+    asked, released = threading.Event(), threading.Event()
+    web.gate = lambda path: path.endswith("patch.diff") and (asked.set(), released.wait())
+    config = f'{TASKS}[downloads]\ntimeout = 600\n[[submissions]]\nsource = "{web.url}/a"'
+    write(tmp_path, {"tasks.jsonl": json_lines(map(task, TASK_IDS)), "config.toml": config})
+    program = """
+import signal
+from pipeline.io.config_files import load_config
+from pipeline.sources import load_benchmark
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+list(load_benchmark(load_config("config.toml"), cache="cache").attempts())
+"""
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        try:
+            assert asked.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == -signal.SIGINT
+        finally:
+            released.set()
+            process.kill()
 
 
 def test_offline_and_refresh(tmp_path, web):
