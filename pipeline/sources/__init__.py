@@ -70,8 +70,10 @@ def _suggesting_refresh(fetcher: Fetcher) -> Iterator[None]:
 def _read_entry(context: Context, releases: dict[str | None, deepswe.Release]) -> Iterator[Attempt]:
     """The attempts of one [[submissions]] entry. DeepSWE's long list of trials is read once for each encoding."""
     entry = context.entry
+    if entry.table:
+        return table.read_entry(context)
     if not entry.deepswe:
-        return (table if entry.table else submissions).read_entry(context)
+        return submissions.read_entry(context)
     if entry.encoding not in releases:
         releases[entry.encoding] = deepswe.Release(context)
     return releases[entry.encoding].read_entry(context)
