@@ -2,27 +2,13 @@
 
 import click
 
-from parsimony.core.errors import InputError
-from pipeline.cli.options import format_option
-from pipeline.cli.output import print_rows
-from pipeline.cli.showing import (
-    FOR_READING,
-    check_guardable,
-    check_language,
-    find_submission,
-    guarded_option,
-    percent,
-    say,
-    span,
-    strict_option,
-    tenths,
-    titled,
-    whole_run,
-)
-from pipeline.cli.variant_options import LARGEST_COUNT
+from pipeline.cli.options import count_option, format_option, guarded_option, strict_option
+from pipeline.cli.output import FOR_READING, note, percent, print_rows, say, span, tenths
 from pipeline.model.row import Row
-from pipeline.query.comparison import compare, coverage_warnings
-from pipeline.query.notices import pair_warnings
+from pipeline.operations.compare import compare
+from pipeline.query import Variant
+from pipeline.query.comparison import HEAVIEST_TASKS
+from pipeline.query.notices import require_complete, title
 
 
 @click.command()
@@ -32,44 +18,26 @@ from pipeline.query.notices import pair_warnings
 @click.option("--language", type=str.lower, metavar="L", help="Compare on one board only.")
 @strict_option
 @guarded_option
-@click.option(
-    "--top",
-    type=click.IntRange(0, LARGEST_COUNT),
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="How many of the tasks that weigh most to list.",
-)
+@count_option("--top", HEAVIEST_TASKS, "How many of the tasks that weigh most to list.")
 @format_option
 def command(
-    url: str, a: str, b: str, language: str | None, strict: bool, guarded: bool, top: int, output_format: str
+    url: str, a: str, b: str, language: str | None, top: int, output_format: str, strict: bool, guarded: bool
 ) -> None:
     """Compare two submissions, by name or label, on the tasks that both solved."""
-    with whole_run(url) as run:
-        if run.manifest.kind == "history":
-            raise InputError(f"{run.folder} holds a history, whose changes share no tasks. See `parsimony history`.")
-        first, second = find_submission(run, a), find_submission(run, b)
-        if first.name == second.name:
-            raise InputError(f"A and B are both {first.name!r}. Name two different submissions.")
-        check_language(run, language)
-        if guarded:
-            check_guardable(run, language)
-        rows = compare(run, first, second, strict=strict, guarded=guarded, top=top)
-        rows = [row for row in rows if language in (None, row["language"])]
-        if output_format not in FOR_READING:
-            print_rows(rows, output_format)
-        else:
-            for row in rows:
-                subject = (
-                    f"{row['language']}, {first.label or first.name} (A) against {second.label or second.name} (B)"
-                )
-                _print(row, titled(run, subject, *["strict"] * strict, *["guarded"] * guarded), output_format)
-        nothing = [] if rows else ["They solved no task in common that was measured, so they cannot be compared."]
-        partly_measured = coverage_warnings(run, first, second, language, strict=strict, guarded=guarded)
-        say([*nothing, *partly_measured, *pair_warnings(first, second)], output_format)
+    variant = Variant(strict=strict, guarded=guarded)
+    result = compare(url, a, b, variant, language=language, top=top)
+    note(*result.notes)
+    if output_format in FOR_READING:
+        pair = f"{result.a.label or result.a.name} (A) against {result.b.label or result.b.name} (B)"
+        for row in result.rows:
+            _print_board(row, title(result.manifest, f"{row['language']}, {pair}", *variant.switches()), output_format)
+    else:
+        print_rows(result.rows, output_format)
+    say(result.warnings, output_format)
+    require_complete(result.manifest)
 
 
-def _print(row: Row, title: str, output_format: str) -> None:
+def _print_board(row: Row, heading: str, output_format: str) -> None:
     summary = {
         "tasks": row["shared_tasks"],
         "A / B": row["ratio"],
@@ -79,7 +47,7 @@ def _print(row: Row, title: str, output_format: str) -> None:
         "median A": tenths(row["median_net_a"]),
         "median B": tenths(row["median_net_b"]),
     }
-    print_rows([summary], output_format, title=title)
+    print_rows([summary], output_format, title=heading)
     counts = f"A adds less on {row['tasks_a_smaller']:,} of these tasks, and B on {row['tasks_b_smaller']:,}."
     say([row["sentence"], counts], output_format)
     if row["heaviest_tasks"]:

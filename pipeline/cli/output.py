@@ -11,26 +11,28 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import Any
 
 import click
-from rich.cells import cell_len, chop_cells
+import tabulate
+from wcwidth import wcswidth
 
 from pipeline.io.escaping import escape_terminal
-from pipeline.model.row import Row
 
 FORMATS = ("table", "csv", "json", "markdown")
+FOR_READING = ("table", "markdown")  # the other formats hold one list of rows, and nothing else
 UNKNOWN = "-"
-
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _MARKDOWN_LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+]))")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 _FIGURE = re.compile(rf"{_NUMBER.pattern}%?|{UNKNOWN}")
-_GAP = "  "
-_LONGEST_RULE = 60
+_GAP = 2  # between the columns of tabulate's "simple" format
+_NARROWEST_COLUMN = 10
+
+tabulate.MIN_PADDING = 0  # beside a header
 
 
 def escape_markdown(text: str) -> str:
@@ -49,13 +51,48 @@ def escape_spreadsheet(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def note(text: str) -> None:
-    """Say something on standard error."""
-    click.echo(escape_terminal(text, keep="\n"), err=True)
+def note(*texts: str) -> None:
+    """Print each text on standard error."""
+    for text in texts:
+        click.echo(escape_terminal(text, keep="\n"), err=True)
+
+
+def say(sentences: Iterable[str], output_format: str) -> None:
+    """Print prose that belongs with the rows. Beside CSV and JSON it goes to standard error."""
+    sentences = list(sentences)
+    for sentence in sentences:
+        if output_format == "markdown":
+            click.echo(escape_markdown_paragraph(sentence) + "\n")
+        elif output_format != "table":
+            note(escape_terminal(sentence))
+        elif sys.stdout.isatty():
+            width = shutil.get_terminal_size().columns
+            click.echo(textwrap.fill(escape_terminal(sentence), width, subsequent_indent="  ", break_on_hyphens=False))
+        else:
+            click.echo(escape_terminal(sentence))
+    if sentences and output_format == "table":
+        click.echo()
+
+
+def span(low: float | None, high: float | None, digits: int = 3) -> str | None:
+    """A range as text, or None if either end is unknown."""
+    if low is None or high is None:
+        return None
+    return f"{low:.{digits}f} to {high:.{digits}f}"
+
+
+def tenths(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.1f}"
+
+
+def percent(share: float | None) -> str:
+    if share is not None and 0 < share < 0.0005:
+        return f"{share * 100:.1g}%"
+    return UNKNOWN if share is None else f"{share:.1%}"
 
 
 def print_rows(
-    rows: Iterable[Row], format: str, *, columns: Sequence[str] | None = None, title: str | None = None
+    rows: Iterable[Mapping[str, Any]], format: str, *, columns: Sequence[str] | None = None, title: str | None = None
 ) -> None:
     """Print rows on standard output. `columns` defaults to the first row's keys; CSV and JSON have no title."""
     rows = iter(rows)
@@ -134,53 +171,49 @@ def _holds_figures(cells: Sequence[str]) -> bool:
 
 
 def _table(columns: Sequence[str], rows: Iterable[list[Any]]) -> Iterator[str]:
-    """Nothing is ever cut. In a pipe a row is one line; a narrow terminal gets the columns in several blocks."""
-    texts = [[escape_terminal(_readable(value)) for value in row] for row in chain([list(columns)], rows)]
-    table = [_Column(header, cells) for header, *cells in zip(*texts, strict=True)]
-    blocks = _fit(table, shutil.get_terminal_size().columns) if table and sys.stdout.isatty() else [table]
-    for number, block in enumerate(filter(None, blocks)):
+    """The lines of a table. Nothing is cut: in a pipe a row is one line, and a narrow terminal gets several blocks."""
+    if not columns:
+        return
+    texts = ([escape_terminal(_readable(value)) for value in row] for row in chain([list(columns)], rows))
+    table = list(zip(*texts, strict=True))  # each column, with its header first
+    blocks = (
+        _blocks(table, shutil.get_terminal_size().columns)
+        if sys.stdout.isatty()
+        else [dict.fromkeys(range(len(table)))]
+    )
+    for number, block in enumerate(blocks):
         if number:
             yield ""
-        for row in zip(*(column.lines() for column in block), strict=True):
-            for parts in zip_longest(*row, fillvalue=""):
-                yield _GAP.join(column.pad(part) for column, part in zip(block, parts, strict=True)).rstrip()
+        header, *cells = zip(*(table[at] for at in block), strict=True)
+        wrap_at = list(block.values()) if cells and any(block.values()) else None
+        yield tabulate.tabulate(
+            cells,
+            header,
+            colalign=["right" if _holds_figures(table[at][1:]) else "left" for at in block],
+            maxcolwidths=wrap_at,
+            maxheadercolwidths=wrap_at,
+            disable_numparse=True,
+            preserve_whitespace=True,
+            break_on_hyphens=False,
+        )
 
 
-class _Column:
-    def __init__(self, header: str, cells: list[str]) -> None:
-        self.header, self.cells = header, cells
-        self.holds_figures = _holds_figures(cells)
-        self.width = max(map(cell_len, [header, *cells]))
+def _blocks(table: Sequence[Sequence[str]], room: int) -> list[dict[int, int | None]]:
+    """Groups of columns that each fit in `room`, as each column's number and the width at which it wraps.
 
-    def lines(self) -> Iterator[list[str]]:
-        for cell in chain([self.header, "-" * min(self.width, _LONGEST_RULE)], self.cells):
-            yield [cell] if cell_len(cell) <= self.width else self._wrapped(cell)
-
-    def _wrapped(self, cell: str) -> list[str]:
-        lines = textwrap.wrap(cell, self.width, break_on_hyphens=False)
-        return [part for line in lines for part in chop_cells(line, self.width)]  # some characters are two cells wide
-
-    def pad(self, text: str) -> str:
-        spaces = " " * (self.width - cell_len(text))
-        return spaces + text if self.holds_figures else text + spaces
-
-
-def _width(columns: Sequence[_Column]) -> int:
-    return sum(column.width for column in columns) + len(_GAP) * (len(columns) - 1)
-
-
-def _fit(table: list[_Column], width: int) -> list[list[_Column]]:
-    """Blocks that each fit in `width` and repeat the first column of text, which names the row."""
-    if _width(table) <= width:
-        return [table]
-    name = next((column for column in table[:2] if not column.holds_figures), table[0])
-    if not name.holds_figures:
-        name.width = min(name.width, max(width * 2 // 3, 10))
-    blocks: list[list[_Column]] = [[]]
-    for column in table:
-        if column is not name and not column.holds_figures:
-            column.width = min(column.width, max(width - name.width - len(_GAP), 10))
-        if name in blocks[-1] and len(blocks[-1]) > 1 and _width([*blocks[-1], column]) > width:
+    Every group repeats the first column of text, which names the row.
+    """
+    widths = [max(map(wcswidth, column)) for column in table]
+    if sum(widths) + _GAP * (len(table) - 1) <= room:
+        return [dict.fromkeys(range(len(table)))]
+    is_text = [not _holds_figures(column[1:]) for column in table]
+    name = is_text.index(True) if any(is_text[:2]) else 0
+    for at in sorted(range(len(table)), key=lambda at: at != name):
+        most = room * 2 // 3 if at == name else room - widths[name] - _GAP
+        widths[at] = max(min(widths[at], max(most, _NARROWEST_COLUMN)) if is_text[at] else widths[at], 1)
+    blocks: list[list[int]] = [[]]
+    for at in range(len(table)):
+        if at > name and len(blocks[-1]) > 1 and sum(widths[i] + _GAP for i in blocks[-1]) + widths[at] > room:
             blocks.append([name])
-        blocks[-1].append(column)
-    return blocks
+        blocks[-1].append(at)
+    return [{at: widths[at] for at in block} for block in blocks]

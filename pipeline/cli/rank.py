@@ -1,4 +1,4 @@
-"""`parsimony rank`."""
+"""`parsimony rank`, and the ranking that `run` and `import` end with."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -7,38 +7,19 @@ from typing import Any
 
 import click
 
-from parsimony.core.errors import InputError
-from pipeline.cli.options import format_option
-from pipeline.cli.output import note, print_rows
-from pipeline.cli.rank_tables import print_all_languages, print_board
-from pipeline.cli.showing import (
-    FOR_READING,
-    check_guardable,
-    check_language,
-    guarded_option,
-    opened,
-    strict_option,
-    titled,
-    whole_run,
-)
-from pipeline.cli.variant_options import min_peers_option, min_tasks_option
-from pipeline.io.escaping import escape_terminal
-from pipeline.model.row import RETRIED_STATUSES, STATUSES, Row
-from pipeline.query import Run, Variant
-from pipeline.query.notices import incompleteness
-
-ALL_LANGUAGES = "all"
-_COMMONEST_FAILURE = """
-SELECT submission, task_id, status, detail FROM _stored WHERE list_contains($statuses, status) AND detail <> ''
-ORDER BY count(*) OVER (PARTITION BY status) DESC, status, task_id, submission, attempt LIMIT 1
-"""
+from pipeline.cli.options import format_option, guarded_option, min_peers_option, min_tasks_option, strict_option
+from pipeline.cli.output import FOR_READING, note, percent, print_rows, say, span, tenths
+from pipeline.model.row import Row
+from pipeline.model.variant import BASELINES, Variant
+from pipeline.operations.rank import Ranking, rank_run, summarize_run
+from pipeline.query.notices import board_footnotes, distinct_labels, require_complete, title
 
 
 @click.command()
 @click.argument("url", metavar="RUN")
 @click.option(
     "--baseline",
-    type=click.Choice(["peers", "human"]),
+    type=click.Choice(BASELINES),
     default=Variant.baseline,
     show_default=True,
     help="Compare with the other submissions, or with the reference patches.",
@@ -47,75 +28,107 @@ ORDER BY count(*) OVER (PARTITION BY status) DESC, status, task_id, submission, 
 @min_tasks_option
 @strict_option
 @guarded_option
-@click.option("--language", type=str.lower, metavar="L", help="Show one board, or with `all` the ranking over all.")
+@click.option("--language", metavar="L", help="Show one board, or with `all` the ranking over all.")
 @format_option
-def command(url: str, language: str | None, output_format: str, **variant: Any) -> None:
+def command(url: str, output_format: str, **variant: Any) -> None:
     """Rank a run's submissions by the code that they add."""
-    with whole_run(url) as run:
-        check_language(run, language, also=[ALL_LANGUAGES])
-        _show(run, Variant(**variant), language, output_format, brief=False)
+    ranking = rank_run(url, **variant)
+    print_ranking(ranking, output_format)
+    require_complete(ranking.manifest)
 
 
 def show_run(url: str, output_format: str) -> None:
-    """What `run` ends with. An incomplete run is marked so; the exit code is the caller's."""
-    with opened(url) as run:
-        _show(run, Variant(), None, output_format, brief=True)
-        _count_unmeasured(run)
-        if not run.manifest.complete:
-            _explain_incompleteness(run)
+    """Print the brief ranking of a run that was just written. The exit code is the caller's."""
+    print_ranking(summarize_run(url), output_format, brief=True)
 
 
-def _show(run: Run, variant: Variant, language: str | None, output_format: str, *, brief: bool) -> None:
-    one_board = None if language == ALL_LANGUAGES else language
-    if run.manifest.kind == "history":
-        note("This run holds a repository's history, which has no peer ratio. See `parsimony history`.")
-        print_rows([], output_format)
-        return
-    if variant.guarded:
-        check_guardable(run, one_board)
-    if variant.baseline == "human" and not run.rows("SELECT 1 FROM human WHERE status = 'measured' LIMIT 1"):
-        raise InputError(f"the run at {run.folder} has no measured reference patch. Leave out --baseline human.")
-    if not any(entry.rows for entry in run.manifest.submissions):
-        note("This run has no attempts to rank.")
-        summary = run.rows("FROM _references WHERE language = coalesce($language, language)", language=one_board)
-        print_rows(summary, output_format, title=titled(run, "net units of the reference patches"))
-        return
-    boards, overall = run.rankings(variant)
-    wants_overall = language == ALL_LANGUAGES or (language is None and len({row["language"] for row in boards}) > 1)
-    boards = [row for row in boards if language in (None, row["language"])]
-    if one_board and not boards:
-        note(f"No submission has an attempt in {one_board}.")
-    _print(run, boards, overall if wants_overall else [], variant, output_format, brief=brief)
-
-
-def _print(
-    run: Run, boards: Sequence[Row], overall: Sequence[Row], variant: Variant, output_format: str, *, brief: bool
-) -> None:
+def print_ranking(ranking: Ranking, output_format: str, *, brief: bool = False) -> None:
+    """Print a ranking between its notes. CSV and JSON have the views' own columns; the rest is laid out for reading."""
+    note(*ranking.notes)
     if output_format not in FOR_READING:
-        rows = [*boards, *overall]
-        print_rows(rows, output_format, columns=list(dict.fromkeys(column for row in rows for column in row)))
+        print_rows(ranking.table().to_pylist(), output_format)
+    else:
+        for _, board in groupby(ranking.boards.to_pylist(), itemgetter("language")):
+            _print_board(ranking, list(board), output_format, brief)
+        if overall := ranking.overall.to_pylist():
+            _print_all_languages(ranking, overall, output_format)
+        if references := ranking.references.to_pylist():
+            print_rows(references, output_format, title=title(ranking.manifest, "net units of the reference patches"))
+    note(*ranking.closing_notes)
+
+
+def _print_board(ranking: Ranking, rows: Sequence[Row], output_format: str, brief: bool) -> None:
+    names = distinct_labels(rows)
+    subject = f"{rows[0]['language']}, {rows[0]['board_tasks']:,} tasks"
+    # With too few submissions for a peer ratio, the reference patches are the only measure.
+    with_human = all(row["ratio"] is None for row in rows) and any(row["human_ratio"] is not None for row in rows)
+    headline = [_headline(row, name, with_human) for row, name in zip(rows, names, strict=True)]
+    columns = [column for column in headline[0] if column != "caveats" or any(map(_caveats, rows))]
+    print_rows(
+        headline, output_format, columns=columns, title=title(ranking.manifest, subject, *ranking.variant.description())
+    )
+    say(board_footnotes(rows, ranking.variant), output_format)
+    if brief:
         return
-    for _, board in groupby(boards, itemgetter("language")):
-        print_board(run, list(board), variant, output_format, brief=brief)
-    if overall:
-        print_all_languages(run, overall, variant, output_format)
+    print_rows(map(_sizes, rows, names), output_format, title="Net units, coverage and other ratios")
+    if any(row["ratio"] is not None for row in rows):
+        print_rows(map(_sensitivity, rows, names), output_format, title="The ratio with one thing left out")
 
 
-def _count_unmeasured(run: Run) -> None:
-    for view, noun in (("attempts", "attempts"), ("human", "reference patches")):
-        counts = run.rows(f"SELECT status, count(*) AS rows FROM {view} GROUP BY status ORDER BY rows DESC, status")
-        if not counts:
-            continue
-        missed = [row for row in counts if row["status"] != "measured"]
-        total, unmeasured = (sum(row["rows"] for row in rows) for rows in (counts, missed))
-        note(f"Measured {total - unmeasured:,} of {total:,} {noun}." + f" Not measured: {unmeasured:,}" * bool(missed))
-        for row in missed:
-            note(f"{row['rows']:>9,}  {row['status']}: {STATUSES.get(row['status'], 'see its detail')}")
-    if found := run.rows("SELECT count(*) AS found FROM contradictions")[0]["found"]:
-        note(f"Rows whose data contradicts itself: {found:,}. `parsimony status` lists them.")
+def _print_all_languages(ranking: Ranking, rows: Sequence[Row], output_format: str) -> None:
+    table = [
+        {
+            "rank": row["rank"],
+            "submission": name,
+            "ratio": row["ratio"],
+            "tasks": row["shared_tasks"],
+            "languages": row["languages"],
+            "caveats": _caveats(row) + [f"partial (no {', '.join(row['missing_languages'])})"] * row["partial"],
+        }
+        for row, name in zip(rows, distinct_labels(rows), strict=True)
+    ]
+    print_rows(table, output_format, title=title(ranking.manifest, "all languages", *ranking.variant.description()))
+    say(
+        ["The mean of each language's ratio, weighted by shared tasks. A partial submission has no rank."],
+        output_format,
+    )
 
 
-def _explain_incompleteness(run: Run) -> None:
-    note(f"Warning: {incompleteness(run.manifest)}")
-    for row in run.rows(_COMMONEST_FAILURE, statuses=list(RETRIED_STATUSES)):
-        note(escape_terminal("For example, {submission} at {task_id} is {status}: {detail}".format_map(row)))
+def _caveats(row: Row) -> list[str]:
+    return [*row["caveats"], *([] if row["ranked"] else ["unranked"])]
+
+
+def _headline(row: Row, name: str, with_human: bool) -> dict[str, Any]:
+    return {
+        "rank": row["rank"],
+        "submission": name,
+        "ratio": row["ratio"],
+        "95% range": span(row["ratio_low"], row["ratio_high"]),
+        "caveats": _caveats(row),  # early, so that a narrow terminal keeps them beside the ratio
+        "rank range": span(row["rank_low"], row["rank_high"], 0),
+        **({"human ratio": row["human_ratio"]} if with_human else {}),
+        "tasks": row["shared_tasks"],
+        "solved": percent(row["solve_rate"]),
+        "mean net": tenths(row["mean_net_solved"]),
+    }
+
+
+def _sizes(row: Row, name: str) -> dict[str, Any]:
+    return {
+        "submission": name,
+        "solved": row["solved_attempts"],
+        "measured": row["measured_solved_attempts"],
+        "mean": tenths(row["mean_net_solved"]),
+        "median": tenths(row["median_net_solved"]),
+        "mean, all": tenths(row["mean_net_measured"]),
+        "median, all": tenths(row["median_net_measured"]),
+        "median ratio": row["median_task_ratio"],
+        "complexity": row["complexity_ratio"],
+        "human": row["human_ratio"],
+    }
+
+
+def _sensitivity(row: Row, name: str) -> dict[str, Any]:
+    parts = {"one task": "task", "one repository": "repo", "one peer": "peer"}
+    spans = {header: span(row[f"without_{part}_low"], row[f"without_{part}_high"]) for header, part in parts.items()}
+    return {"submission": name, "ratio": row["ratio"], **spans}

@@ -1,22 +1,29 @@
-"""Two submissions compared, in figures and in words."""
+"""Pairs of submissions compared, in figures and in words, for both `compare` and the page."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
+from pipeline.model.row import Row
+from pipeline.model.variant import Variant
 from pipeline.query.database import Run
 from pipeline.query.resampling import MIN_TASKS
 from pipeline.store.manifest import SubmissionEntry
 
-_QUERY = """
+HEAVIEST_TASKS = 5
+
+_PAIRS = """
 WITH heaviest AS (
     SELECT
-        language,
+        submission_a, submission_b, language,
         list(
             struct_pack(task_id, mean_net_a, mean_net_b, difference, weight) ORDER BY abs(difference) DESC, task_id
         )[:$top] AS heaviest_tasks
-    FROM comparison_tasks($a, $b, $strict, $guarded) GROUP BY language
+    FROM _weighed_tasks($firsts, $seconds, $language, $strict, $guarded) GROUP BY ALL
 )
-FROM comparison($a, $b, $strict, $guarded) JOIN heaviest USING (language) ORDER BY language
+FROM _comparisons($firsts, $seconds, $language, $strict, $guarded)
+JOIN heaviest USING (submission_a, submission_b, language)
+WHERE submission_a <> submission_b
+ORDER BY language, submission_a, submission_b
 """
 _PARTLY_MEASURED = """
 FROM _entrants($strict, $guarded)
@@ -25,26 +32,48 @@ ORDER BY language, submission = $b
 """
 
 
-def compare(
-    run: Run, a: SubmissionEntry, b: SubmissionEntry, *, strict: bool, guarded: bool, top: int
+def compare_pairs(
+    run: Run,
+    firsts: Sequence[str],
+    seconds: Sequence[str],
+    variant: Variant,
+    language: str | None = None,
+    top: int = HEAVIEST_TASKS,
 ) -> list[dict[str, Any]]:
-    """The rows of the `comparison` macro, each with its `sentence` and its `heaviest_tasks`."""
-    rows = run.rows(_QUERY, a=a.name, b=b.name, strict=strict, guarded=guarded, top=top)
-    return [{**row, "sentence": sentence(row, a.label or a.name, b.label or b.name)} for row in rows]
+    """The `comparison` of each of `firsts` with each of `seconds`, with its `heaviest_tasks` and its `sentence`.
+
+    A pair has a row for each board on which it shares a task.
+    """
+    labels = {entry.name: entry.label or entry.name for entry in run.manifest.submissions}
+    switches = {"strict": variant.strict, "guarded": variant.guarded}
+    rows = run.rows(_PAIRS, firsts=firsts, seconds=seconds, language=language, top=top, **switches)
+    return [
+        {**row, "sentence": _sentence(row, labels[row["submission_a"]], labels[row["submission_b"]])} for row in rows
+    ]
 
 
-def coverage_warnings(
-    run: Run, a: SubmissionEntry, b: SubmissionEntry, language: str | None, *, strict: bool, guarded: bool
-) -> list[str]:
+def coverage_warnings(run: Run, a: str, b: str, variant: Variant, language: str | None) -> list[str]:
     """A sentence for each board on which one of the two has the ranking's `low_coverage` caveat."""
     return [
         f"low_coverage: only {row['measured_solved_attempts']:,} of the {row['solved_attempts']:,} resolved "
         f"{row['language']} attempts of {row['label']} count as measured. The rest are not compared."
-        for row in run.rows(_PARTLY_MEASURED, a=a.name, b=b.name, language=language, strict=strict, guarded=guarded)
+        for row in run.rows(
+            _PARTLY_MEASURED, a=a, b=b, language=language, strict=variant.strict, guarded=variant.guarded
+        )
     ]
 
 
-def sentence(row: Mapping[str, Any], a: str, b: str) -> str:
+def pair_warnings(a: SubmissionEntry, b: SubmissionEntry) -> list[str]:
+    """Why a comparison of these two says less than it seems to."""
+    sentences = [f"{entry.label or entry.name} is marked as unranked." for entry in (a, b) if not entry.ranked]
+    if unstated := [entry.label or entry.name for entry in (a, b) if entry.harness is None]:
+        sentences.append(f"No harness is stated for {' or '.join(unstated)}, so this may be no controlled comparison.")
+    elif a.harness != b.harness:
+        sentences.append(f"Their harnesses differ ({a.harness} and {b.harness}), so this is no controlled comparison.")
+    return sentences
+
+
+def _sentence(row: Row, a: str, b: str) -> str:
     """Whether they differ, from a row of `comparison`."""
     tasks = f"{row['shared_tasks']:,} measured task{'s' * (row['shared_tasks'] != 1)}"
     if row["verdict"] == "too_few_tasks":

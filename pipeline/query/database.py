@@ -1,11 +1,16 @@
-"""Opens a run as an in-memory DuckDB database."""
+"""Checks a run's shards against its manifest, and opens them as an in-memory DuckDB database."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 import weakref
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -13,14 +18,16 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from parsimony.core.errors import ParsimonyError
 from parsimony.core.measurement import FLAGS
 from pipeline.io.locations import Folder
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import SCHEMA
-from pipeline.query.functions import register_functions
-from pipeline.query.shard_files import checked_shards
-from pipeline.store.manifest import Manifest, read_manifest
+from pipeline.model.variant import Variant
+from pipeline.query.statistics import register_functions
+from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, ShardEntry, read_manifest
 
 _TEXT, _TEXTS, _INTEGER = pa.string(), pa.list_(pa.string()), pa.int64()
 _RUN = pa.schema(
@@ -37,21 +44,15 @@ _RUN = pa.schema(
 _SUBMISSIONS = pa.schema({"submission": _TEXT, "label": _TEXT, "harness": _TEXT, "ranked": pa.bool_(), "tags": _TEXTS})
 _PUBLISHED_RATES = pa.schema({"submission": _TEXT, "language": _TEXT, "resolved": _INTEGER, "attempts": _INTEGER})
 _BATCH_ROWS = 2048
-
-
-@dataclass(frozen=True)
-class Variant:
-    """The arguments of the `ranking_with` macro."""
-
-    baseline: str = "peers"
-    min_peers: int = 3
-    min_tasks: int = 0
-    strict: bool = False
-    guarded: bool = False
+_READERS = 8
+_GLOB_SYNTAX = re.compile(r"[*?\[\\\ud800-\udfff]")  # DuckDB would read these in a path as more than a name
+_REMEDY = "Copy the run again, or repeat the command that wrote it."
 
 
 @dataclass(frozen=True)
 class Run:
+    """An open run, with every view and macro defined on its connection."""
+
     folder: Folder
     manifest: Manifest
     connection: duckdb.DuckDBPyConnection
@@ -60,10 +61,22 @@ class Run:
         """A query's rows. `$name` in the query is the parameter of that name."""
         return list(stream_rows(self.connection.execute(query, parameters))[1])
 
-    def rankings(self, variant: Variant) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-        """The rows of `ranking_with` and of `all_languages_with`, at the cost of one."""
+    def table(self, query: str, **parameters: Any) -> pa.Table:
+        """A query's rows, as a table."""
+        return self.connection.sql(query, params=parameters).to_arrow_table()
+
+    def languages(self) -> list[str]:
+        """The language of each board, in order."""
+        return [row["language"] for row in self.rows("SELECT DISTINCT language FROM _stored ORDER BY language")]
+
+    def store_ranking(self, variant: Variant) -> None:
+        """Keep the rows of `ranking_with` in the table `_ranked`, so that several queries cost one ranking."""
         arguments = ", ".join(f"{name} := ${name}" for name in asdict(variant))
         self.connection.execute(f"CREATE OR REPLACE TABLE _ranked AS FROM ranking_with({arguments})", asdict(variant))
+
+    def rankings(self, variant: Variant) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+        """The rows of `ranking_with` and of `all_languages_with`."""
+        self.store_ranking(variant)
         return self.rows("FROM _ranked"), self.rows("FROM _across_languages('_ranked')")
 
 
@@ -80,7 +93,7 @@ def stream_rows(result: duckdb.DuckDBPyConnection) -> tuple[list[str], Iterator[
     return columns, (dict(zip(columns, row, strict=True)) for batch in batches for row in batch)
 
 
-class _Scratch:
+class _TemporaryFolder:
     """A temporary folder that is removed with its last reference, or at exit."""
 
     def __init__(self) -> None:
@@ -88,12 +101,28 @@ class _Scratch:
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
+@contextmanager
+def querying(url: str | os.PathLike[str]) -> Iterator[Run]:
+    """The run, open for the block. DuckDB's reports of Ctrl-C, a failed read or too little memory become ours."""
+    try:
+        run = load_run(url)
+        with run.connection:
+            yield run
+    except (duckdb.Error, RuntimeError) as error:
+        # Ctrl-C inside a Python function that the SQL calls comes back only as text.
+        if isinstance(error, duckdb.InterruptException) or "KeyboardInterrupt" in f"{error} {error.__cause__!r}":
+            raise KeyboardInterrupt from error
+        if isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
+            raise ParsimonyError(f"cannot query {Folder(url)}: {error}") from error
+        raise
+
+
 def load_run(url: str | os.PathLike[str]) -> Run:
     """Open a run whose shards all match its manifest. Whether it is complete is the caller's to report."""
     folder = Folder(url)
     manifest = read_manifest(folder)
-    scratch = _Scratch()
-    shard_groups = checked_shards(folder, manifest, scratch.path)
+    scratch = _TemporaryFolder()
+    shard_groups = _checked_shards(folder, manifest, scratch.path)
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -111,6 +140,35 @@ def load_run(url: str | os.PathLike[str]) -> Run:
         if file.name.endswith(".sql"):
             connection.execute(file.read_text("utf-8"))
     return Run(folder, manifest, connection)
+
+
+def _checked_shards(folder: Folder, manifest: Manifest, scratch: Path) -> list[list[str]]:
+    """The shards' local paths, grouped by schema. Remote shards are copied into `scratch`."""
+    listed = {shard.path: shard for shard in manifest.shards}
+    if sum(shard.rows for shard in listed.values()) != manifest.rows:
+        raise BrokenRunError(f"{folder}/{MANIFEST} is damaged: its shards do not add up to its rows. {_REMEDY}")
+    copies = [scratch / f"{number}.parquet" for number in range(len(listed))]
+    by_schema = defaultdict(list)
+    with ThreadPoolExecutor(_READERS) as pool:
+        for schema, path in pool.map(lambda shard, copy: _checked(folder, shard, copy), listed.values(), copies):
+            by_schema[schema].append(path)
+    return list(by_schema.values())
+
+
+def _checked(folder: Folder, shard: ShardEntry, copy: Path) -> tuple[bytes, str]:
+    data = folder.read(shard.path)
+    if data is None:
+        raise BrokenRunError(f"{folder}/{shard.path} is missing, though {MANIFEST} lists it. {_REMEDY}")
+    if hashlib.sha256(data).hexdigest() != shard.sha256:
+        raise BrokenRunError(f"{folder}/{shard.path} was changed: its SHA-256 is not that in {MANIFEST}. {_REMEDY}")
+    try:
+        schema = pq.read_schema(pa.BufferReader(data)).serialize().to_pybytes()
+    except (pa.ArrowException, OSError) as error:
+        raise BrokenRunError(f"{folder}/{shard.path} is not a Parquet file: {error}. {_REMEDY}") from error
+    if folder.is_local and not _GLOB_SYNTAX.search(folder.root):
+        return schema, folder.path(shard.path)
+    copy.write_bytes(data)
+    return schema, str(copy)
 
 
 def _create_tables(connection: duckdb.DuckDBPyConnection, manifest: Manifest) -> None:

@@ -1,9 +1,17 @@
 """What a reader must be told beside a run's figures."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
-from pipeline.model.row import RETRIED_STATUSES
+from parsimony.core.errors import ParsimonyError
+from pipeline.io.locations import StorageError
+from pipeline.model.addresses import is_http
+from pipeline.model.row import RETRIED_STATUSES, Row
+from pipeline.model.variant import Variant
+from pipeline.query.database import Run
+from pipeline.store.lease import read_heartbeats
 from pipeline.store.manifest import Manifest, SubmissionEntry
 
 CAVEATS = {
@@ -33,12 +41,37 @@ UNPUBLISHED_LANGUAGES = ("java", "rust")
 _GLOBS = ("include", "exclude", "only")
 
 
+def run_notes(run: Run) -> list[str]:
+    """What every reader of a run is told: its `provenance`, and whether a later run is replacing it."""
+    notes = provenance(run.manifest, run.languages())
+    with suppress(StorageError):  # a bucket may allow reading but not listing
+        notes += [
+            f"A later run into this folder, on {mark.host}, is under way or was stopped "
+            f"({mark.rows_done:,} of {mark.rows_planned:,} rows). This is the last one that finished."
+            for mark in ([] if is_http(run.folder.url) else read_heartbeats(run.folder))
+        ]
+    return notes
+
+
+def require_complete(manifest: Manifest) -> None:
+    """Raise if the run has rows that a rerun would try again."""
+    if not manifest.complete:
+        raise ParsimonyError(incompleteness(manifest))
+
+
 def incompleteness(manifest: Manifest) -> str:
+    """A sentence on what an incomplete run lacks, and how to complete it."""
     counts = [f"{manifest.statuses[status]:,} {status}" for status in RETRIED_STATUSES if manifest.statuses.get(status)]
     return (
         f"the run is incomplete ({', '.join(counts) or 'see its manifest'}), so its figures may change. "
         "Repeat the command that wrote it to try those rows again."
     )
+
+
+def title(manifest: Manifest, subject: str, *details: str) -> str:
+    """The title of a table: the run's name, the subject, and in brackets the details and the run's `qualifiers`."""
+    said = [*details, *qualifiers(manifest)]
+    return f"{manifest.name}: {subject}" + (f" ({'; '.join(said)})" if said else "")
 
 
 def qualifiers(manifest: Manifest) -> list[str]:
@@ -74,7 +107,7 @@ def _is_part_of_published(entry: SubmissionEntry) -> bool:
 
 
 def _scope_changes(manifest: Manifest) -> dict[str, object]:
-    """Every history has a team's scope, so only its globs are changes."""
+    """The scope's settings that differ from the default. For a history, only its globs."""
     return {key: value for key, value in manifest.scope.items() if manifest.kind != "history" or key in _GLOBS}
 
 
@@ -87,11 +120,32 @@ def unstated_harnesses(harnesses: Sequence[str | None]) -> list[str]:
     return [f"No harness is stated for {which}, so differences may come from the harness and not the model."]
 
 
-def pair_warnings(a: SubmissionEntry, b: SubmissionEntry) -> list[str]:
-    """Why a comparison of these two says less than it seems to."""
-    sentences = [f"{entry.label or entry.name} is marked as unranked." for entry in (a, b) if not entry.ranked]
-    if unstated := [entry.label or entry.name for entry in (a, b) if entry.harness is None]:
-        sentences.append(f"No harness is stated for {' or '.join(unstated)}, so this may be no controlled comparison.")
-    elif a.harness != b.harness:
-        sentences.append(f"Their harnesses differ ({a.harness} and {b.harness}), so this is no controlled comparison.")
-    return sentences
+def distinct_labels(rows: Sequence[Row]) -> list[str]:
+    """Each row's label, with its submission's name where two share a label."""
+    uses = Counter(row["label"] for row in rows)
+    return [row["label"] if uses[row["label"]] == 1 else f"{row['label']} ({row['submission']})" for row in rows]
+
+
+def board_footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
+    """Sentences on how to read one board's ranking, or on why it has no ratio."""
+    if all(row["ratio"] is None for row in rows):
+        yield _why_no_ratio(rows, variant)
+        return
+    yield "A smaller ratio means less code to review, not better code."
+    yield from unstated_harnesses([row["harness"] for row in rows])
+    raised = {caveat for row in rows for caveat in row["caveats"]}
+    yield from (f"{caveat}: {meaning}." for caveat, meaning in CAVEATS.items() if caveat in raised)
+    if (correlation := rows[0]["solve_rate_correlation"]) is not None:
+        yield f"Spearman's correlation between ratio and solve rate: {correlation:+.2f}."
+
+
+def _why_no_ratio(rows: Sequence[Row], variant: Variant) -> str:
+    if not any(row["measured_solved_attempts"] for row in rows):
+        figure = "net_units_guarded" if variant.guarded else "net_units"
+        return f"No ratio: no attempt here is both resolved and has a {figure} that counts. See `parsimony status`."
+    if variant.baseline == "human":
+        return "No ratio: it needs solved tasks whose measured reference patches add up to more than 0 units."
+    return (
+        f"No peer ratio: it needs tasks that {variant.min_peers} other ranked submissions also solved, with a positive "
+        "sum of units. Try `parsimony rank` with --baseline human, or with a lower --min-peers."
+    )

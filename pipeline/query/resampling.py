@@ -54,10 +54,10 @@ def bundle_numbers(tasks: int) -> Integers:
 @lru_cache(maxsize=1)
 def times_drawn(bundles: int, draws: int, seed: int = 2) -> Floats:
     """Draws x bundles: how often each is picked."""
-    dice, times = StableRng(seed), np.empty((draws, bundles))
+    rng, times = StableRng(seed), np.empty((draws, bundles))
     for start in range(0, draws, _DRAWS_AT_ONCE):
         block = times[start : start + _DRAWS_AT_ONCE]
-        picks = dice.below(bundles, block.size).reshape(block.shape) + np.arange(len(block))[:, None] * bundles
+        picks = rng.below(bundles, block.size).reshape(block.shape) + np.arange(len(block))[:, None] * bundles
         block[:] = np.bincount(picks.ravel(), minlength=block.size).reshape(block.shape)
     return times
 

@@ -1,21 +1,31 @@
 """Gathers everything that the page shows."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
+from itertools import permutations
 from typing import Any
 
 from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run, Variant, notices
-from pipeline.report.listing import coverage, history, listed_tasks
-from pipeline.report.local_paths import Redactor
-from pipeline.report.pairs import all_pairs, task_means
+from pipeline.query.comparison import compare_pairs, pair_warnings
+from pipeline.query.variants import guard_notes, offered_variants
+from pipeline.report.redaction import Redactor
 from pipeline.report.repeating import how_to_repeat
-from pipeline.report.rounding import as_printed
-from pipeline.report.variants import guard_notes, offered_variants, rankings
 
+_MOST_FILES_AND_FLAGS = 12  # of each attempt
+_MOST_DRAWN_CHANGES = 400  # of each author and language
+_SHARES = {"solve_rate", "largest_task_share", "weight"}
+_UNITS = ("mean_net", "median_net", "difference")
 _MOST_NOTES = 50
 _BOARDS = "SELECT language, count(*) AS tasks FROM tasks GROUP BY language ORDER BY tasks DESC, language"
+_CONTRADICTIONS = "SELECT language, contradiction, count(*) AS attempts FROM contradictions GROUP BY ALL ORDER BY ALL"
+_MEANS = """
+SELECT submission, task_id, mean_net FROM task_means_with(strict := $strict, guarded := $guarded)
+WHERE language = $language AND submission IN (SELECT unnest($names)) AND task_id IN (SELECT unnest($task_ids))
+"""
 
 
 @dataclass(frozen=True)
@@ -33,25 +43,30 @@ class Contents:
 
 
 def page_contents(run: Run, usual: Variant, limits: Limits) -> Contents:
+    """The page's data. `usual` is the variant that it opens with."""
     redact = Redactor(run.manifest)
     boards = run.rows(_BOARDS)
-    summary = {**_description(run, boards, redact), "repeat": how_to_repeat(run, usual, redact), **coverage(run)}
+    summary = _description(run, boards, redact) | {
+        "repeat": how_to_repeat(run, usual, redact),
+        "coverage": run.rows(_query("coverage")),
+        "contradictions": run.rows(_CONTRADICTIONS),
+    }
     if run.manifest.kind == "history":
-        return Contents({**summary, "history": history(run)}, [])
+        return Contents({**summary, "history": _history(run)}, [])
     variants = offered_variants(run, usual)
-    ranked = rankings(run, variants, several_boards=len(boards) > 1)
+    ranked = {name: _ranking(run, variant, len(boards) > 1) for name, variant in variants.items()}
     summary |= {
         "min_peers": usual.min_peers,
         "min_tasks": usual.min_tasks,
         "rankings": ranked,
         "harness_notes": _harness_notes(run, ranked["peers"]),
-        "guard_notes": guard_notes(run),
+        "guard_notes": [{"language": language, "text": text} for language, text in guard_notes(run).items()],
         "references": [as_printed(row) for row in run.rows("FROM _references")],
     }
     details = []
     for board in boards:
         language = board["language"]
-        tasks = listed_tasks(run, language, limits.max_attempts // len(boards), redact)
+        tasks = _listed_tasks(run, language, limits.max_attempts // len(boards), redact)
         names = [row["submission"] for row in ranked["peers"] if row["language"] == language]
         # Pairs grow with the square of the board, so only a small one has them in every variant.
         compared = variants if len(names) <= limits.max_compared // 2 else {"peers": usual}
@@ -87,10 +102,13 @@ def _description(run: Run, boards: Sequence[Row], redact: Redactor) -> dict[str,
 
 def _submissions(run: Run) -> list[Row]:
     rows = run.rows("FROM submissions ORDER BY submission")
-    uses = Counter(row["label"] for row in rows)
-    return [
-        row if uses[row["label"]] == 1 else {**row, "label": f"{row['label']} ({row['submission']})"} for row in rows
-    ]
+    return [{**row, "label": label} for row, label in zip(rows, notices.distinct_labels(rows), strict=True)]
+
+
+def _ranking(run: Run, variant: Variant, several_boards: bool) -> list[Row]:
+    """The rows that `rank --format json` prints."""
+    boards, overall = run.rankings(variant)
+    return [as_printed(row) for row in [*boards, *(overall if several_boards else [])]]
 
 
 def _harness_notes(run: Run, ranking: Sequence[Row]) -> list[Row]:
@@ -108,17 +126,90 @@ def _harness_notes(run: Run, ranking: Sequence[Row]) -> list[Row]:
 def _comparisons(
     run: Run, language: str, names: Sequence[str], variants: Mapping[str, Variant], tasks: Sequence[Row]
 ) -> dict[str, Any]:
+    """Under each variant, every two of these submissions compared, and their means at the listed tasks."""
     if len(names) < 2:
         return {"compared": [], "pairs": {}, "means": {}}
-    entries = {entry.name: entry for entry in run.manifest.submissions}
-    means = {
-        name: task_means(run, language, [entries[name] for name in names], variant)
-        for name, variant in variants.items()
-        if variant.baseline == "peers"  # a comparison has no baseline
-    }
+    # A comparison has no baseline.
+    variants = {name: variant for name, variant in variants.items() if variant.baseline == "peers"}
     task_ids = [task["task_id"] for task in tasks]
     return {
         "compared": names,
-        "pairs": all_pairs(means),
-        "means": {name: board.at(task_ids) for name, board in means.items()},
+        "pairs": {name: _pairs(run, language, names, variant) for name, variant in variants.items()},
+        "means": {name: _means(run, language, names, variant, task_ids) for name, variant in variants.items()},
     }
+
+
+def _pairs(run: Run, language: str, names: Sequence[str], variant: Variant) -> list[Row]:
+    entries = {entry.name: entry for entry in run.manifest.submissions}
+    pairs: dict[tuple[str, str], dict[str, Any]] = {
+        (a, b): {
+            "submission_a": a,
+            "submission_b": b,
+            "shared_tasks": 0,
+            "warnings": pair_warnings(entries[a], entries[b]),
+        }
+        for a, b in permutations(names, 2)
+    }
+    for row in compare_pairs(run, names, names, variant, language):
+        del row["language"]
+        row["heaviest_tasks"] = [as_printed(task) for task in row["heaviest_tasks"]]
+        pairs[row["submission_a"], row["submission_b"]] |= as_printed(row)
+    return list(pairs.values())
+
+
+def _means(
+    run: Run, language: str, names: Sequence[str], variant: Variant, task_ids: Sequence[str]
+) -> list[list[float | None]]:
+    """Submissions x tasks: the mean net units, or None where there is no eligible attempt."""
+    switches = {"strict": variant.strict, "guarded": variant.guarded}
+    rows = run.rows(_MEANS, language=language, names=names, task_ids=task_ids, **switches)
+    means = {(row["submission"], row["task_id"]): round(row["mean_net"], 1) for row in rows}
+    return [[means.get((name, task_id)) for task_id in task_ids] for name in names]
+
+
+def _listed_tasks(run: Run, language: str, max_attempts: int, redact: Redactor) -> list[dict[str, Any]]:
+    """A board's tasks, as many as hold `max_attempts` attempts, each with its `attempts`."""
+    tasks = run.rows(_query("tasks"), language=language, max_attempts=max_attempts)
+    task_ids = [task["task_id"] for task in tasks]
+    attempts = defaultdict(list)
+    for row in run.rows(_query("attempts"), language=language, task_ids=task_ids, most=_MOST_FILES_AND_FLAGS):
+        row["detail"] = row["detail"] and redact.text(row["detail"])
+        attempts[row.pop("task_id")].append(row)
+    return [
+        {**as_printed(task), "repo": redact.location(task["repo"] or ""), "attempts": attempts[task["task_id"]]}
+        for task in tasks
+    ]
+
+
+def _history(run: Run) -> dict[str, Any]:
+    return {
+        "authors": run.rows("SELECT * EXCLUDE (first_date, last_date) FROM history_summary"),
+        "trend": run.rows("FROM history_trend"),
+        "sizes": run.rows(_query("sizes"), most=_MOST_DRAWN_CHANGES),
+        "changes": run.rows("SELECT count(DISTINCT task_id) AS changes FROM tasks")[0]["changes"],
+        "caution": notices.CAUTION,
+    }
+
+
+def _query(name: str) -> str:
+    return files(__package__).joinpath(f"queries/{name}.sql").read_text("utf-8")
+
+
+def as_printed(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The row with floats rounded as the commands print them, and shares as percentages.
+
+    JavaScript would round halves another way.
+    """
+    return {column: _rounded(column, value) if isinstance(value, float) else value for column, value in row.items()}
+
+
+def _rounded(column: str, value: float) -> float | None:
+    if not math.isfinite(value):
+        return None
+    if column in _SHARES:
+        return round(value * 100, 1) or float(f"{value * 100:.1g}")
+    if column == "solve_rate_correlation":
+        return round(value, 2)
+    if column == "mean_cost_usd":
+        return value
+    return round(value, 1 if column.startswith(_UNITS) else 3)

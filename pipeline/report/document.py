@@ -42,6 +42,7 @@ _SOURCE_MAP = re.compile(r"^//# sourceMappingURL=.*$", re.MULTILINE)
 
 
 def render(contents: Contents) -> bytes:
+    """The page's HTML, in UTF-8."""
     style = "\n".join(_source(f"page/styles/{name}.css") for name in _STYLES)
     script = "\n".join(_source(f"page/scripts/{name}.js") for name in _SCRIPTS)
     library = _library()

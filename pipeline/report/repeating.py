@@ -8,7 +8,7 @@ import tomli_w
 
 from pipeline.model.addresses import without_secrets
 from pipeline.query import Run, Variant
-from pipeline.report.local_paths import Redactor
+from pipeline.report.redaction import Redactor
 
 _CONFIG = "config.toml"
 _PUBLISHED = ("https://", "http://", "s3://", "gs://", "hf://")

@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 import pytest
-from rich.cells import cell_len
+from wcwidth import wcswidth
 
 from pipeline.cli.output import FORMATS, escape_markdown, escape_spreadsheet, note, print_rows
 
@@ -77,7 +77,7 @@ def test_a_narrow_terminal_loses_nothing(printed, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     text = printed([WIDE], "table")
-    assert max(map(cell_len, text.splitlines())) <= 80
+    assert max(map(wcswidth, text.splitlines())) <= 80
     assert all(str(WIDE[f"figure{n}"]) in text for n in range(12))
     assert text.count("漢") == 30
     assert all(WIDE["name"] in block for block in text.split("\n\n"))

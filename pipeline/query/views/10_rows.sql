@@ -1,7 +1,7 @@
 -- The stored rows. `_stored`, `run`, `submissions` and `_published_rates` come from the manifest.
 -- A name that starts with an underscore is private.
 
--- A row that says nothing of its checks, as in an older run, had none of them.
+-- A row that says nothing of its checks had none of them.
 CREATE VIEW _rows AS
 SELECT * EXCLUDE (reuse_key) REPLACE (coalesce(flags_unchecked, _all_flags()) AS flags_unchecked) FROM _stored;
 

@@ -1,28 +1,32 @@
 -- Two submissions on the tasks that both solved, for each board.
+-- The private macros compare each of `firsts` with each of `seconds`, on one `board` or, if that is null, on all.
 
-CREATE MACRO comparison_tasks(a, b, strict := false, guarded := false) AS TABLE
-WITH paired AS (
-    SELECT
-        language, task_id,
-        avg(size) FILTER (submission = a) AS mean_net_a,
-        avg(size) FILTER (submission = b) AS mean_net_b
+CREATE MACRO _paired_tasks(firsts, seconds, board, strict, guarded) AS TABLE
+WITH means AS MATERIALIZED (
+    SELECT language, task_id, submission, avg(size) AS mean_net
     FROM _sized(strict, guarded)
-    WHERE outcome = 'resolved' AND submission IN (a, b)
-    GROUP BY language, task_id
-    HAVING mean_net_a IS NOT NULL AND mean_net_b IS NOT NULL
-),
-gaps AS (SELECT language, _sum(abs(mean_net_a - mean_net_b)) AS total_gap FROM paired GROUP BY language)
+    WHERE outcome = 'resolved' AND size IS NOT NULL AND language = coalesce(board, language)
+        AND list_contains(list_concat(firsts, seconds), submission)
+    GROUP BY language, task_id, submission
+)
 SELECT
-    language, task_id, mean_net_a, mean_net_b,
-    mean_net_a - mean_net_b AS difference,
-    _ratio(abs(difference), total_gap) AS weight
-FROM paired JOIN gaps USING (language)
-ORDER BY language, abs(difference) DESC, task_id;
+    submission_a, submission_b, language, task_id, mean_net_a, mean_net_b, mean_net_a - mean_net_b AS difference
+FROM (FROM means WHERE list_contains(firsts, submission)) AS one(language, task_id, submission_a, mean_net_a)
+JOIN (FROM means WHERE list_contains(seconds, submission)) AS other(language, task_id, submission_b, mean_net_b)
+USING (language, task_id);
 
-CREATE MACRO comparison(a, b, strict := false, guarded := false) AS TABLE
-WITH summed AS (
+CREATE MACRO _weighed_tasks(firsts, seconds, board, strict, guarded) AS TABLE
+WITH
+paired AS NOT MATERIALIZED (FROM _paired_tasks(firsts, seconds, board, strict, guarded)),
+gaps AS (SELECT submission_a, submission_b, language, _sum(abs(difference)) AS total_gap FROM paired GROUP BY ALL)
+SELECT paired.*, _ratio(abs(difference), total_gap) AS weight
+FROM paired JOIN gaps USING (submission_a, submission_b, language);
+
+CREATE MACRO _comparisons(firsts, seconds, board, strict, guarded) AS TABLE
+WITH
+summed AS MATERIALIZED (
     SELECT
-        language,
+        submission_a, submission_b, language,
         count(*) AS shared_tasks,
         _ratio(_sum(t.mean_net_a), _sum(t.mean_net_b)) AS ratio,
         _sum(t.mean_net_a) / count(*) AS mean_net_a,
@@ -32,12 +36,17 @@ WITH summed AS (
         _sum(t.difference) / count(*) AS difference,
         count(*) FILTER (t.difference < 0) AS tasks_a_smaller,
         count(*) FILTER (t.difference > 0) AS tasks_b_smaller,
-        _comparison_ranges(list(t.mean_net_a ORDER BY task_id), list(t.mean_net_b ORDER BY task_id)) AS ranges
-    FROM comparison_tasks(a, b, strict, guarded) AS t
-    GROUP BY language
+        list(t.mean_net_a ORDER BY task_id) AS sizes_a,
+        list(t.mean_net_b ORDER BY task_id) AS sizes_b
+    FROM _paired_tasks(firsts, seconds, board, strict, guarded) AS t
+    GROUP BY submission_a, submission_b, language
+    ORDER BY shared_tasks DESC -- only for speed: neighbours with as many tasks share their draws
+),
+resampled AS MATERIALIZED (
+    SELECT * EXCLUDE (sizes_a, sizes_b), _comparison_ranges(sizes_a, sizes_b) AS ranges FROM summed
 )
 SELECT
-    a AS submission_a, b AS submission_b, language, shared_tasks, ratio, ranges.ratio_low, ranges.ratio_high,
+    submission_a, submission_b, language, shared_tasks, ratio, ranges.ratio_low, ranges.ratio_high,
     CASE
         WHEN ranges.difference_low IS NULL THEN 'too_few_tasks'
         WHEN ranges.difference_high < -1e-9 THEN 'a_adds_less'
@@ -46,5 +55,11 @@ SELECT
     END AS verdict,
     difference, ranges.difference_low, ranges.difference_high,
     mean_net_a, mean_net_b, median_net_a, median_net_b, tasks_a_smaller, tasks_b_smaller
-FROM summed
-ORDER BY language;
+FROM resampled;
+
+CREATE MACRO comparison_tasks(a, b, strict := false, guarded := false) AS TABLE
+SELECT * EXCLUDE (submission_a, submission_b) FROM _weighed_tasks([a], [b], NULL, strict, guarded)
+ORDER BY language, abs(difference) DESC, task_id;
+
+CREATE MACRO comparison(a, b, strict := false, guarded := false) AS TABLE
+FROM _comparisons([a], [b], NULL, strict, guarded) ORDER BY language;

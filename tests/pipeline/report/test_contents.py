@@ -6,10 +6,10 @@ from itertools import permutations
 import fsspec
 import pytest
 
-from pipeline.query import load_run
-from pipeline.query.comparison import compare
-from pipeline.query.notices import pair_warnings
-from pipeline.report.rounding import as_printed
+from pipeline.operations.compare import compare
+from pipeline.query import Variant, load_run
+from pipeline.query.comparison import compare_pairs, pair_warnings
+from pipeline.report.contents import as_printed
 from tests.support import ROOT, cli
 from tests.support.pages import HOSTILE, TASKS, embedded, example_board
 from tests.support.runs import grid, make_run, row
@@ -43,7 +43,9 @@ def test_comparisons_are_those_of_compare(run, page, variant, entrants):
     entries = sorted(stored.manifest.submissions, key=lambda entry: entry.name not in ("lean", "heavy", "plain"))
     verdicts = set()
     for a, b in permutations(entries[:entrants], 2):
-        (expected,) = compare(stored, a, b, strict=variant == "strict", guarded=variant == "guarded", top=5)
+        (expected,) = compare_pairs(
+            stored, [a.name], [b.name], Variant(strict=variant == "strict", guarded=variant == "guarded")
+        )
         expected["heaviest_tasks"] = [as_printed(task) for task in expected["heaviest_tasks"]]
         assert {**pairs[a.name, b.name], "language": "python", "warnings": []} == {
             **as_printed(expected),
@@ -62,7 +64,7 @@ def test_comparisons_of_equal_zero_and_negative_sizes_are_those_of_compare(tmp_p
     assert len(pairs) == 12
     for pair in pairs:
         a, b = entries[pair["submission_a"]], entries[pair["submission_b"]]
-        (expected,) = compare(stored, a, b, strict=False, guarded=False, top=5)
+        (expected,) = compare(run, a.name, b.name, Variant()).rows
         expected["heaviest_tasks"] = [as_printed(task) for task in expected["heaviest_tasks"]]
         assert {**pair, "language": "python"} == {**as_printed(expected), "warnings": pair_warnings(a, b)}
 

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from pipeline.report.local_paths import Redactor
+from pipeline.report.redaction import Redactor
 from pipeline.store.manifest import Description
 from tests.support import cli, commit
 from tests.support.pages import embedded

@@ -1,4 +1,7 @@
-"""The statistics of a board that SQL is too slow for. A cell is one submission's eligible attempts at one task."""
+"""The Python functions that the views call, for the ranges and sensitivities that SQL is too slow for.
+
+A cell is one submission's eligible attempts at one task.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +10,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+import duckdb
 import numpy as np
+import pyarrow as pa
+from duckdb.func import PythonUDFType
 from numpy.typing import NDArray
 
 from pipeline.query.resampling import (
@@ -19,6 +25,7 @@ from pipeline.query.resampling import (
     Integers,
     StableRng,
     bundle_numbers,
+    comparison_ranges,
     drawn_sums,
     ratio_ranges,
     ratios,
@@ -30,6 +37,17 @@ Booleans = NDArray[np.bool_]
 _MIN_REDRAWS, _MAX_REDRAWS = 4, 200
 _REDRAW_BUDGET = 10_000_000  # attempts drawn, over all redraws of a board
 _TASKS_AT_ONCE = 1024
+
+_CELLS = """STRUCT(
+    submission INTEGER, task INTEGER, is_peer BOOLEAN, shared BOOLEAN, peers INTEGER,
+    own DOUBLE, baseline DOUBLE, own_complexity DOUBLE, baseline_complexity DOUBLE, attempts INTEGER
+)[]"""
+_REPEATS = "STRUCT(submission BIGINT, task BIGINT, size BIGINT)[]"
+_STATISTICS = """STRUCT(
+    submission_number BIGINT, ratio_low DOUBLE, ratio_high DOUBLE, complexity_low DOUBLE, complexity_high DOUBLE,
+    rank_low BIGINT, rank_high BIGINT, without_peer_low DOUBLE, without_peer_high DOUBLE, pivotal_peer_number BIGINT
+)[]"""
+_RANGES = "STRUCT(ratio_low DOUBLE, ratio_high DOUBLE, difference_low DOUBLE, difference_high DOUBLE)"
 
 
 @dataclass(frozen=True)
@@ -74,6 +92,46 @@ class Cells:
         return Cells(**columns), np.flatnonzero(present["submission"])
 
 
+def register_functions(connection: duckdb.DuckDBPyConnection, keep_alive: object) -> None:
+    """Define `_board_statistics` and `_comparison_ranges`. `keep_alive` lives for as long as the connection."""
+    arrow_types = connection.sql(f"SELECT NULL::{_STATISTICS}, NULL::{_RANGES}").to_arrow_table().schema.types
+
+    def statistics(boards: pa.ChunkedArray, repeats: pa.ChunkedArray, contenders: pa.ChunkedArray) -> pa.Array:
+        cells = (_cells(board.values, attempts.values) for board, attempts in zip(boards, repeats, strict=True))
+        return pa.array(map(board_statistics, cells, contenders.to_pylist()), arrow_types[0])
+
+    def ranges(firsts: pa.ChunkedArray, seconds: pa.ChunkedArray) -> pa.Array:
+        pairs = zip(firsts, seconds, strict=True)
+        found = (comparison_ranges(a.values.to_numpy(), b.values.to_numpy()) for a, b in pairs)
+        return pa.array([ratio + difference for ratio, difference in found], arrow_types[1])
+
+    vars(statistics)["keep_alive"] = keep_alive  # a connection takes no attributes, but holds its functions
+    sqltype, arrow = connection.sqltype, PythonUDFType.ARROW
+    board = [sqltype(_CELLS), sqltype(_REPEATS), sqltype("BIGINT[]")]
+    connection.create_function("_board_statistics", statistics, board, sqltype(_STATISTICS), type=arrow)
+    connection.create_function("_comparison_ranges", ranges, [sqltype("DOUBLE[]")] * 2, sqltype(_RANGES), type=arrow)
+
+
+def _cells(board: pa.StructArray, repeats: pa.StructArray) -> Cells:
+    """`repeats` are the attempts of the cells that have several. Both come in any order."""
+    order = np.argsort(_cell_keys(board))
+    columns = {field.name: _column(board, field.name)[order] for field in board.type}
+    sizes, repeated = np.repeat(columns["own"], columns["attempts"]), _column(repeats, "size")
+    by_size = np.argsort(repeated)
+    by_cell = by_size[np.argsort(_cell_keys(repeats)[by_size], kind="stable")]
+    sizes[np.repeat(columns["attempts"] > 1, columns["attempts"])] = repeated[by_cell]
+    return Cells(**columns, sizes=sizes)
+
+
+def _cell_keys(rows: pa.StructArray) -> NDArray[Any]:
+    return np.asarray(_column(rows, "submission") << 32 | _column(rows, "task"))
+
+
+def _column(rows: pa.StructArray, name: str) -> NDArray[Any]:
+    column = np.asarray(rows.field(name).to_numpy(zero_copy_only=False))
+    return column.astype(np.int64) if column.dtype == np.int32 else column
+
+
 def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]]:
     """One row for each submission. `contenders` are those that have a rank."""
     if not cells.shared.any():
@@ -101,7 +159,7 @@ def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]
 def _rank_ranges(cells: Cells, has_rank: Booleans) -> Iterator[tuple[int, int, int]]:
     if not has_rank.any():
         return
-    # Cells that no rank depends on must not even change the dice.
+    # Cells that no rank depends on must not even change the draws.
     contending = has_rank[cells.submission]
     contested = np.isin(cells.task, cells.task[contending & cells.shared])
     cells, numbers = cells.renumbered(contested & (contending | cells.is_peer))
@@ -137,8 +195,8 @@ def _drawn_ratios(cells: Cells) -> Floats:
     if len(means) == 1:  # the same draws as below, in one product
         times = times_drawn(bundles, DRAWS, seed=3)
         return ratios(drawn_sums(times, own_pool), drawn_sums(times, baseline_pool))
-    dice = StableRng(3)
-    picks = (dice.below(len(own_pool), bundles) for _ in range(DRAWS))
+    rng = StableRng(3)
+    picks = (rng.below(len(own_pool), bundles) for _ in range(DRAWS))
     return np.array([ratios(_sum_of_rows(own_pool, rows), _sum_of_rows(baseline_pool, rows)) for rows in picks])
 
 
@@ -155,10 +213,10 @@ def _redrawn_means(cells: Cells) -> Floats:
     redraws = min(max(_REDRAW_BUDGET // work, _MIN_REDRAWS), _MAX_REDRAWS)
     starts = np.cumsum(cells.attempts) - cells.attempts
     first, choices = np.repeat(starts, cells.attempts), np.repeat(cells.attempts, cells.attempts)
-    dice = StableRng(4)
+    rng = StableRng(4)
     means = np.empty((redraws, len(starts)))
     for redraw in means:
-        redraw[:] = np.add.reduceat(cells.sizes[first + dice.below(choices, len(first))], starts) / cells.attempts
+        redraw[:] = np.add.reduceat(cells.sizes[first + rng.below(choices, len(first))], starts) / cells.attempts
     # Centred on the observed mean, with the variance that centring takes away put back: few redraws then add no bias.
     means -= means.mean(axis=0)
     means *= np.sqrt(redraws / (redraws - 1))

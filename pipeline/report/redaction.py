@@ -15,6 +15,8 @@ _FOLDERS_IN_TEXT = re.compile(r"(?:file://|(?<![^\s'\"`(=]))~?/(?:[^\s/'\"`]+/)+
 
 
 class Redactor:
+    """Removes local folders and secrets from a run's locations, messages and config."""
+
     def __init__(self, manifest: Manifest) -> None:
         # A folder with a space in its name can only be told from the words around it by knowing it.
         known = [str(Path.home() / "_"), *manifest.inputs, *_strings(manifest.config)]
@@ -31,11 +33,13 @@ class Redactor:
         return "/".join(parts[max(patterns[0] - 1, 0) :] if patterns else parts[-1:])
 
     def text(self, text: str) -> str:
+        """The text without secrets, and with each local path cut to its last name."""
         for folder in self._spaced_folders:
             text = text.replace(folder, "/_/")
         return _FOLDERS_IN_TEXT.sub("", without_secrets(text))
 
     def config(self, value: Any) -> Any:
+        """The config with each of its strings treated as a `location`."""
         if isinstance(value, dict):
             # The scope's patterns may start with a slash, and name paths in the repository.
             return {key: item if key == "scope" else self.config(item) for key, item in value.items()}

@@ -1,0 +1,62 @@
+"""Compares two submissions of a stored run."""
+
+import os
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from parsimony.core.errors import InputError
+from pipeline.query import Run, Variant, querying
+from pipeline.query.comparison import HEAVIEST_TASKS, compare_pairs, coverage_warnings, pair_warnings
+from pipeline.query.notices import run_notes
+from pipeline.query.variants import check_language, check_variant, guard_notes
+from pipeline.store.manifest import Manifest, SubmissionEntry
+
+
+@dataclass(frozen=True)
+class Comparison:
+    manifest: Manifest
+    a: SubmissionEntry
+    b: SubmissionEntry
+    rows: list[dict[str, Any]]  # one for each board on which they share a task
+    warnings: list[str]  # why the rows say less than they seem to
+    notes: list[str]
+
+
+def compare(
+    url: str | os.PathLike[str],
+    a: str,
+    b: str,
+    variant: Variant,
+    *,
+    language: str | None = None,
+    top: int = HEAVIEST_TASKS,
+) -> Comparison:
+    """Two submissions, given by name or label, compared on the tasks that both solved."""
+    with querying(url) as run:
+        if run.manifest.kind == "history":
+            raise InputError(f"{run.folder} holds a history, whose changes share no tasks. See `parsimony history`.")
+        first, second = _find_submission(run, a), _find_submission(run, b)
+        if first.name == second.name:
+            raise InputError(f"A and B are both {first.name!r}. Name two different submissions.")
+        check_language(run, language)
+        check_variant(run, variant)
+        notes = [*run_notes(run), *(guard_notes(run, language).values() if variant.guarded else [])]
+        rows = compare_pairs(run, [first.name], [second.name], variant, language, top)
+        warnings = [] if rows else ["They solved no task in common that was measured, so they cannot be compared."]
+        warnings += coverage_warnings(run, first.name, second.name, variant, language) + pair_warnings(first, second)
+        return Comparison(run.manifest, first, second, rows, warnings, notes)
+
+
+def _find_submission(run: Run, wanted: str) -> SubmissionEntry:
+    """The submission that has this name, or else this label."""
+    entries, folded = run.manifest.submissions, wanted.casefold()
+    matches = [entry for entry in entries if entry.name == wanted]
+    matches = matches or [e for e in entries if folded in (e.name.casefold(), (e.label or e.name).casefold())]
+    if len(matches) == 1:
+        return matches[0]
+    names = [entry.name for entry in entries]
+    alike = matches or [entry for entry in entries if folded in f"{entry.name} {entry.label or ''}".casefold()]
+    choices = ", ".join([entry.name for entry in alike] or get_close_matches(wanted, names) or names)
+    problem = f"{run.folder} has {'several submissions' if matches else 'no submission'} called {wanted!r}."
+    raise InputError(f"{problem} Give one of: {choices}" if choices else f"{problem} It holds only reference patches.")
