@@ -1,29 +1,29 @@
-import os
+"""The flags and the output of `parsimony history`."""
+
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from parsimony.core.errors import InputError, MissingPrerequisiteError
-from parsimony.languages import LANGUAGES
-from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
-from pipeline.cli.history_tables import show_history
+from parsimony.core.scope import Scope
+from pipeline.cli.execution_options import announce, attempt_timeout_option, shown_progress, workers_option
 from pipeline.cli.options import cache_option, format_option
-from pipeline.cli.output import note
+from pipeline.cli.output import note, print_rows
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
-from pipeline.execution.runner import run_benchmark
-from pipeline.execution.settings import Parsers, Settings
+from pipeline.cli.showing import FOR_READING, say, span
 from pipeline.model.addresses import without_secrets
-from pipeline.query import load_run
-from pipeline.sources.history.config import HistoryConfig, HistorySpec, Override, load_history_config
-from pipeline.sources.history.dates import period
-from pipeline.sources.history.overrides import read_overrides
-from pipeline.sources.history.source import History
+from pipeline.model.row import Row
+from pipeline.operations.history import MeasuredHistory, measure_history
+from pipeline.sources.history.authors import BOT
+from pipeline.sources.history.config import parse_period
+
+_RECENT_MONTHS = 6
 
 
 def _period_end(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
     try:
-        return None if text is None else period(text)[parameter.name == "until"]
+        return None if text is None else parse_period(text)[parameter.name == "until"]
     except (ValueError, OverflowError):
         raise click.BadParameter(f"{text!r} is not a date. Write 2026-03-31, 2026-03 or '90 days ago'.") from None
 
@@ -64,40 +64,74 @@ def command(
     output_format: str,
 ) -> None:
     """Measure the changes that a repository accepted, by the model that wrote them. REPO is a folder or a URL."""
-    if since and until and since > until:
-        raise InputError("--since is later than --until. Swap them.")
-    config = load_history_config(config_file) if config_file else HistoryConfig()
-    config.scope.only += only
-    config.scope.include += include
-    config.scope.exclude += exclude
-    chosen = {"repo": repo, "branch": branch, "since": since, "until": until, "languages": sorted(set(languages))}
-    spec = HistorySpec.model_validate(dict(config) | chosen | {"overrides": _overrides(overrides or config.overrides)})
-
-    history = History(spec, cache)
-    if os.path.isdir(repo) and not os.path.samefile(repo, history.location):
-        note(f"Measuring all of {history.location}, which holds {repo}. To choose a part, give --path.")
-    settings = Settings(out, history.bases, cache, _parsers(history, cache), workers, attempt_seconds=attempt_timeout)
-    result = run_benchmark(history.benchmark(), settings)
-    announce(result, without_secrets(out))
-    run = load_run(out)
-    with run.connection:
-        show_history(run, output_format, trend)
-    if not result.manifest.complete:
+    with shown_progress() as progress:
+        history = measure_history(
+            repo,
+            out,
+            Scope(include=include, exclude=exclude, only=only),
+            branch=branch,
+            since=since,
+            until=until,
+            languages=languages,
+            config_file=config_file,
+            overrides_file=overrides,
+            cache=cache,
+            workers=workers,
+            attempt_seconds=attempt_timeout,
+            progress=progress,
+        )
+    for text in history.notes:
+        note(text)
+    announce(history.run, without_secrets(out))
+    if trend or output_format not in FOR_READING:
+        view = history.trend if trend else history.summary
+        print_rows(view.rows, output_format, columns=view.columns)
+    else:
+        for language in sorted({row["language"] for row in history.summary.rows}):
+            _show_language(history, language, output_format)
+    say(history.caveats, output_format)
+    if not history.run.complete:
         raise SystemExit(1)
 
 
-def _parsers(history: History, cache: Path | None) -> Parsers:
-    """They are checked before any blob is fetched."""
-    parsers = history.parsers(cache)
-    try:
-        parsers.require(LANGUAGES)
-    except MissingPrerequisiteError as error:
-        raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
-    return parsers
+def _show_language(history: MeasuredHistory, language: str, output_format: str) -> None:
+    manifest = history.run.manifest
+    summary = [row for row in history.summary.rows if row["language"] == language]
+    authors = [row for row in summary if row["kind"] != BOT]
+    bots = [row for row in summary if row["kind"] == BOT]
+    title = f"{manifest.name}: {language}" + ("" if manifest.complete else " (INCOMPLETE)")
+    for rows, subject in ((authors, "net units of each change"), (bots, "bots, set apart")):
+        if rows:
+            print_rows(map(_summary_line, rows), output_format, title=f"{title}, {subject}")
+    if months := [
+        row for row in history.trend.rows if row["language"] == language and row["kind"] != BOT and row["measured"]
+    ]:
+        lines = _trend_lines([row["submission"] for row in authors], months)
+        print_rows(lines, output_format, title=f"{title}, median net units (and changes) in the latest months")
 
 
-def _overrides(location: str | None) -> list[Override]:
-    overrides = list(read_overrides(location)) if location else []
-    if location and not overrides:
-        note(f"{without_secrets(location)} has no row with a model or a tool, so it overrides nothing.")
-    return overrides
+def _summary_line(row: Row) -> Row:
+    return {
+        "submission": row["submission"],
+        "changes": row["changes"],
+        "measured": row["measured"],
+        "median": _figure(row["median_net"]),
+        "95% range": span(row["median_low"], row["median_high"], digits=0),
+        "quartiles": span(row["q1_net"], row["q3_net"], digits=0),
+        "total": row["total_net"],
+        "churn": row["total_churn"],
+        "complexity": row["total_complexity"],
+        "flagged": row["flagged"],
+    }
+
+
+def _trend_lines(submissions: Sequence[str], rows: Sequence[Row]) -> Iterator[Row]:
+    months = sorted({row["month"] for row in rows})[-_RECENT_MONTHS:]
+    cells = {(row["submission"], row["month"]): f"{_figure(row['median_net'])} ({row['measured']})" for row in rows}
+    for submission in submissions:
+        if any((submission, month) in cells for month in months):
+            yield {"submission": submission} | {month: cells.get((submission, month)) for month in months}
+
+
+def _figure(median: float | None) -> str | None:
+    return None if median is None else f"{median:.1f}".removesuffix(".0")

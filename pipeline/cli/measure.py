@@ -1,25 +1,27 @@
+"""The flags and the output of `parsimony measure`."""
+
 import sys
-from dataclasses import replace
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
-from parsimony.core.errors import InvalidPatchError
-from parsimony.core.limits import MAX_PATCH_BYTES
+from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
-from parsimony.git.branch import change_patches, check_paths, measure_patch, team_scope
-from parsimony.git.patches import LanguagePatch
-from parsimony.git.repository import Repository
-from parsimony.languages import in_scope_by_path, language_of_path
-from parsimony.measuring import prepare
-from parsimony.patches.reading import Section, read_sections
-from pipeline.cli.measure_output import Measured, show, within_budget
+from parsimony.explaining import FileExplanation
 from pipeline.cli.options import cache_option, format_option
-from pipeline.cli.output import note
+from pipeline.cli.output import escape_markdown, note, print_rows
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
-from pipeline.execution.settings import Parsers
+from pipeline.io.escaping import escape_terminal
+from pipeline.operations.measure import LanguageResult, MeasuredChange, measure_change
+
+_FIGURES = ("net_units", "units_added", "units_deleted", "churn", "complexity_delta", "files_changed")
+_COLUMNS = ["language", *(field.name for field in fields(Measurement) if field.name != "language")]
+_UNIT_COLUMNS = ("language", "path", "change", "line", "unit", "source")
+_MOST_EXCLUDED_SHOWN = 10
 
 
 @click.command()
@@ -55,64 +57,108 @@ def command(
 ) -> None:
     """Measure one patch (- is standard input), or the commits of the current branch."""
     scope = Scope(include=include, exclude=exclude, only=only)
-    with Repository(repo) as repository:
-        if patch_file is None:
-            scope = team_scope(scope)
-            commit, patches = _of_branch(repository, base or repository.default_branch(), scope, languages)
-        else:
-            commit = repository.commit(base or "HEAD")
-            text = patch_file.read(MAX_PATCH_BYTES + 1)
-            sections = _sections_of(text)
-            check_paths(scope, repository, [commit], _paths_of(sections))
-            patches = [LanguagePatch(each, text) for each in dict.fromkeys(languages or _languages_of(sections, scope))]
-            scope = replace(scope, own_extensions_only=len(patches) > 1)  # no file counts twice
-        test_patch = tests.read().decode(errors="replace") if tests else None
-        Parsers(cache).require(())  # says where to look; a parser is required only once a file needs it
-        results = [_measured(repository, commit, patch, scope, test_patch, explain) for patch in patches]
-    show(results, output_format, explain, max_net)
-    rows = [result.measurement for result in results]
-    if any(row.status == "base_unavailable" or not within_budget(row, max_net) for row in rows):
+    change = measure_change(
+        repo,
+        patch_file,
+        scope,
+        base=base,
+        languages=languages,
+        tests_file=tests,
+        explain=explain,
+        max_net=max_net,
+        cache=cache,
+    )
+    for text in change.notes:
+        note(text)
+    _show(change, output_format, explain)
+    if not change.ok:
         sys.exit(1)
 
 
-def _of_branch(
-    repository: Repository, base: str, scope: Scope, languages: tuple[str, ...]
-) -> tuple[str, list[LanguagePatch]]:
-    start, head = repository.merge_base(base), repository.commit("HEAD")
-    check_paths(scope, repository, [start, head])
-    if start == head:
-        note(f"HEAD has no commit that {base} lacks. For uncommitted work: git diff HEAD | parsimony measure -")
+def _show(change: MeasuredChange, output_format: str, explain: bool) -> None:
+    results = change.results
+    if output_format in ("table", "markdown"):
+        _show_to_people(change, output_format)
+        return
+    budget = ["within_budget"] if change.verdict else []
+    if output_format == "json":
+        records = map(_record, results)
+        print_rows(records, "json", columns=[*_COLUMNS, *budget, *(["explanation"] if explain else [])])
+    elif explain:
+        print_rows((unit for result in results for unit in _units(result)), "csv", columns=_UNIT_COLUMNS)
     else:
-        note(f"Measuring {start[:12]}..{head[:12]}, from the merge base with {base}.")
-    return start, change_patches(repository, start, head, scope, languages)
+        flat = (_record(result) | {"flag_details": _flag_lines(result.measurement)} for result in results)
+        print_rows(flat, "csv", columns=[*(name for name in _COLUMNS if name != "files"), *budget])
+    for line in (*_failures([result.measurement for result in results]), *change.verdict):
+        note(line)
 
 
-def _sections_of(patch: bytes) -> list[Section]:
-    try:
-        return read_sections(patch)
-    except InvalidPatchError:
-        return []
+def _record(result: LanguageResult) -> dict[str, Any]:
+    measurement = result.measurement
+    return {name: getattr(measurement, name) for name in _COLUMNS} | {
+        "files": [file._asdict() for file in measurement.files],
+        "flag_details": [flag._asdict() for flag in measurement.flag_details],
+        "within_budget": result.within_budget,
+        "explanation": [{name: unit[name] for name in _UNIT_COLUMNS[1:]} for unit in _units(result)],
+    }
 
 
-def _paths_of(sections: list[Section]) -> list[str]:
-    return [path for section in sections for path in (section.new_path, section.old_path)]
+def _flag_lines(measurement: Measurement) -> list[str]:
+    return [f"{flag.path}:{flag.line}: {flag.flag}: {flag.reason}" for flag in measurement.flag_details]
 
 
-def _languages_of(sections: list[Section], scope: Scope) -> list[str]:
-    """Those with a file in scope. Failing that, any one will do to report the patch's status."""
-    touched = [(language, path) for path in _paths_of(sections) if (language := language_of_path(path))]
-    # A file that is renamed or copied counts in the language of its new path.
-    own = {each.new_path for each in sections} | {each.old_path for each in sections if each.action == "change"}
-    counted = sorted({name for name, path in touched if path in own and in_scope_by_path(path, name, scope)})
-    if sections and not touched:
-        note("No file of the patch is in a language that has unit rules.")
-    return counted or [touched[0][0] if touched else "python"]
+def _units(result: LanguageResult) -> Iterator[dict[str, Any]]:
+    for file in result.explanation:
+        for change, units in (("deleted", file.deleted), ("added", file.added)):
+            for unit in units:
+                values = (result.measurement.language, file.path, change, unit.line, unit.label, unit.source)
+                yield dict(zip(_UNIT_COLUMNS, values, strict=True))
 
 
-def _measured(
-    repository: Repository, commit: str, patch: LanguagePatch, scope: Scope, tests: str | None, explain: bool
-) -> Measured:
-    measurement = measure_patch(repository, commit, patch, scope, tests)
-    if not explain:
-        return Measured(measurement)
-    return Measured(measurement, prepare(patch.patch, patch.language, scope).explain(partial(repository.read, commit)))
+def _show_to_people(change: MeasuredChange, output_format: str) -> None:
+    rows = [result.measurement for result in change.results]
+    if rows:
+        columns = ("language", "status", *_FIGURES)
+        print_rows(({name: getattr(row, name) for name in columns} for row in rows), output_format)
+        click.echo()
+    remarks = [] if rows else ["No file changed in a language that is measured."]
+    remarks += [*change.verdict, *_failures(rows), *(line for row in rows for line in _remarks(row))]
+    for line in remarks:
+        click.echo(f"- {escape_markdown(line)}" if output_format == "markdown" else escape_terminal(line))
+    if remarks:
+        click.echo()
+    if flags := [flag._asdict() for row in rows for flag in row.flag_details]:
+        print_rows(flags, output_format, title="Flags")
+    for result in change.results:
+        for file in result.explanation:
+            if lines := list(_explained_lines(file)):
+                print_rows(lines, output_format, title=f"{file.path}: +{len(file.added)} -{len(file.deleted)}")
+
+
+def _explained_lines(file: FileExplanation) -> Iterator[dict[str, Any]]:
+    lines: dict[tuple[int, bool, str], list[str]] = defaultdict(list)
+    for added, units in ((False, file.deleted), (True, file.added)):
+        for unit in units:
+            lines[unit.line, added, unit.source].append(unit.label)
+    for (line, added, source), labels in sorted(lines.items()):
+        count = f"{'+' if added else '-'}{len(labels)}"
+        yield {"line": line, "count": count, "source": source.expandtabs(4).strip(), "units": labels}
+
+
+def _failures(rows: Sequence[Measurement]) -> Iterator[str]:
+    return (f"{row.language}: {row.status}: {row.detail}" for row in rows if row.status != "measured")
+
+
+def _remarks(row: Measurement) -> Iterator[str]:
+    if row.repairs:
+        yield f"{row.language}: the patch needed repairs: {', '.join(row.repairs)}"
+    if row.moved_units:
+        yield f"{row.language}: {row.moved_units:,} units only moved; churn without them is {row.churn_without_moves:,}"
+    if row.net_units_guarded not in (None, row.net_units):
+        yield f"{row.language}: net units, guarded against the flags below: {row.net_units_guarded:,}"
+    if excluded := [f"{file.path} ({file.excluded_because})" for file in row.files if file.excluded_because]:
+        more = len(excluded) - _MOST_EXCLUDED_SHOWN
+        listed = ", ".join(excluded[:_MOST_EXCLUDED_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+        yield f"{row.language}: not counted: {listed}"
+    if row.status == "measured" and row.flags_unchecked:
+        yield f"{row.language}: not checked for {', '.join(row.flags_unchecked)}"

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from parsimony.languages.typescript.package import VERSION, install
 from pipeline.cli.options import cache_option
 from pipeline.cli.output import note
+from pipeline.operations.setup import install_typescript
 
 
 @click.command()
@@ -12,6 +12,7 @@ from pipeline.cli.output import note
 @cache_option
 def command(parser: str, cache: Path | None) -> None:
     """Install the pinned JavaScript and TypeScript parser with npm, and print its folder."""
-    folder = install(cache)
-    note(f"{parser} {VERSION} is installed.")
-    click.echo(folder)
+    installed = install_typescript(cache)
+    for text in installed.notes:
+        note(text)
+    click.echo(installed.folder)

@@ -1,5 +1,10 @@
 """A repository's own accepted changes, as one more source for the pipeline."""
 
-from pipeline.sources.history.source import benchmark_from_manifest
+from typing import Any
 
-__all__ = ["benchmark_from_manifest"]
+
+def benchmark_from_manifest(*arguments: Any) -> Any:
+    """Moved to pipeline.operations.history."""
+    from pipeline.operations.history import benchmark_from_manifest as moved
+
+    return moved(*arguments)

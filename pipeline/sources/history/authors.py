@@ -1,10 +1,23 @@
-"""Who wrote each change: the built-in marks, then the config's, then the overrides."""
+"""Labels each change with who wrote it: by the built-in marks, then the config's, then the overrides."""
 
-from parsimony.git.attribution import Attribution, attribute, combine
-from pipeline.sources.history.config import HistorySpec
-from pipeline.sources.history.labels import Label, label_of
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from parsimony.core.errors import InputError
+from parsimony.git.attribution import OTHER_TOOL, AgentMark, Attribution, attribute, combine
+from pipeline.sources.history.config import HistorySpec, Override
 from pipeline.sources.history.log import Change, Commit, Log
-from pipeline.sources.history.overrides import match_overrides, overridden
+
+MIXED, UNATTRIBUTED, BOT = "mixed", "unattributed", "bot"
+
+
+class Label(NamedTuple):
+    """A row's submission, tool and model."""
+
+    submission: str
+    tool: str | None = None
+    model: str | None = None
 
 
 class Authors:
@@ -19,10 +32,63 @@ class Authors:
             merges=[self._of_commit(commit) for commit in commits if len(commit.parents) > 1],
             commits=[self._of_commit(commit) for commit in commits if len(commit.parents) <= 1],
         )
-        return label_of(overridden(whole, self._overrides.get(change.commit.id)))
+        return _label_of(_overridden(whole, self._overrides.get(change.commit.id)))
 
     def _of_commit(self, commit: Commit) -> Attribution:
         found = attribute(commit.author_name, commit.author_email, commit.message, self._patterns)
         if not found.marks and self._bots & {commit.author_name.lower(), commit.author_email.lower()}:
             found = Attribution(bot=commit.author_name.lower() or commit.author_email.lower())
-        return overridden(found, self._overrides.get(commit.id))
+        return _overridden(found, self._overrides.get(commit.id))
+
+
+def match_overrides(overrides: Iterable[Override], commits: Iterable[str]) -> tuple[dict[str, Override], list[str]]:
+    """Returns the override of each commit that has one, and where those that match no commit are written."""
+    ids = sorted(commits)
+    matched: dict[str, Override] = {}
+    unmatched = []
+    for override in overrides:
+        start = bisect_left(ids, override.commit)
+        found = [commit for commit in ids[start : start + 2] if commit.startswith(override.commit)]
+        if len(found) > 1:
+            raise InputError(f"{override.origin}: several commits start with {override.commit}; give more digits")
+        if not found:
+            unmatched.append(f"{override.origin} ({override.commit})")
+            continue
+        first = matched.setdefault(found[0], override)
+        if (first.model, first.tool) != (override.model, override.tool):
+            raise InputError(
+                f"{override.origin}: commit {override.commit} has another model or tool at {first.origin}; "
+                "remove one of the rows, or write `mixed`"
+            )
+    return matched, unmatched
+
+
+def _overridden(found: Attribution, override: Override | None) -> Attribution:
+    """Returns the attribution that an override gives. The tools that were found stay, unless it names one."""
+    if override is None:
+        return found
+    if override.model == UNATTRIBUTED:
+        return Attribution()
+    if override.model == BOT:
+        return Attribution(bot=override.tool or found.bot or BOT)
+    tools = [override.tool] if override.tool else found.tools or [None]
+    return Attribution(frozenset(AgentMark(tool, override.model) for tool in tools))
+
+
+def _label_of(attribution: Attribution) -> Label:
+    if not attribution.marks:
+        return Label(BOT, attribution.bot) if attribution.bot else Label(UNATTRIBUTED)
+    tool, model = _only_or_mixed(attribution.tools), _only_or_mixed(attribution.models)
+    if model and _has_tool_without_model(attribution):
+        model = MIXED
+    return Label(model or tool or OTHER_TOOL, tool, model)
+
+
+def _only_or_mixed(names: Sequence[str]) -> str | None:
+    return MIXED if len(names) > 1 else next(iter(names), None)
+
+
+def _has_tool_without_model(attribution: Attribution) -> bool:
+    """True if a second tool took part without naming its model, which may well be another."""
+    naming = {mark.tool for mark in attribution.marks if mark.model}
+    return len(attribution.tools) > 1 and not naming.issuperset(attribution.tools)

@@ -36,6 +36,7 @@ class Log:
 
 
 def read_log(repository: Repository, tip: str) -> Log:
+    """Returns the commits that `tip` reaches, and those on its first-parent line as changes."""
     commits = {commit.id: commit for commit in _commits(repository, tip)}
     line = [commits[tip]]
     while line[-1].parents:
@@ -62,12 +63,12 @@ def _commits(repository: Repository, tip: str) -> Iterator[Commit]:
 
 
 def _has_parents(repository: Repository, commit: str) -> bool:
-    """git shows the edge of a shallow clone as a root commit. Only the object itself tells them apart."""
+    """True if the stored object names a parent. git shows the edge of a shallow clone as a root commit."""
     return repository.git("cat-file", "commit", commit).split(b"\n", 2)[1].startswith(b"parent ")
 
 
 def _newly_reached(commit: Commit, commits: Mapping[str, Commit], seen: set[str]) -> list[Commit]:
-    """The ancestors that are not in `seen`, to which they and the commit are added."""
+    """Returns the ancestors that are not in `seen`, to which they and the commit are added."""
     seen.add(commit.id)
     reached = []
     waiting = list(commit.parents)

@@ -1,11 +1,9 @@
 """Builds a benchmark in which each accepted change is a task, and its one attempt has a row for each language."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from parsimony.core.errors import InputError
 from parsimony.core.measurement import printable
@@ -13,45 +11,32 @@ from parsimony.git.branch import check_paths, team_scope
 from parsimony.git.deltas import list_deltas
 from parsimony.git.patches import LanguageChanges, changes_by_language, write_patch
 from parsimony.git.repository import GitError
-from pipeline.execution.settings import Parsers
 from pipeline.model.benchmark import Attempt, Benchmark, Submission, Task
 from pipeline.repos.bases import BaseSource
 from pipeline.repos.clones import RepositoryBases
-from pipeline.sources.history.authors import Authors
+from pipeline.sources.history.authors import BOT, Authors, Label
 from pipeline.sources.history.config import HistorySpec
-from pipeline.sources.history.labels import BOT, Label
 from pipeline.sources.history.log import Change, Commit, read_log
 from pipeline.sources.history.origin import open_origin
-from pipeline.store.manifest import BrokenRunError, Manifest
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_SECOND = 253_402_300_799  # of the year 9999; git stores later ones
 
 
 @dataclass(frozen=True)
-class _Accepted:
+class _LabelledChange:
     change: Change
     label: Label
-    shares: list[LanguageChanges]
-
-
-@dataclass(frozen=True)
-class _NeededParsers(Parsers):
-    """A script among a Python project's docs is no reason to install Node."""
-
-    needed: frozenset[str] = frozenset()
-
-    def require(self, languages: Iterable[str]) -> None:
-        super().require(self.needed.intersection(languages))
+    languages: list[LanguageChanges]
 
 
 class History:
-    """Reads commits and trees. No blob is read until `benchmark` is called."""
+    """The changes that a branch accepted, read from its commits and trees. No blob is read until `benchmark`."""
 
     def __init__(self, spec: HistorySpec, cache: Path | None = None) -> None:
         self._origin = origin = open_origin(spec.repo, cache)
         tip = origin.tip(spec.tip or spec.branch)
-        self._spec = spec.model_copy(update={"repo": origin.location, "tip": tip})
+        self.spec = spec.model_copy(update={"repo": origin.location, "tip": tip})
         self._scope = team_scope(spec.scope.as_scope())
         try:
             self._log = read_log(origin.repository, tip)
@@ -63,17 +48,18 @@ class History:
             raise InputError(
                 f"cannot read the commits and trees of {origin.location} ({error}). Use a whole clone, or its URL."
             ) from error
-        shares = [changes_by_language(deltas, self._scope, spec.languages) for deltas in listings]
+        languages = [changes_by_language(deltas, self._scope, spec.languages) for deltas in listings]
         self._authors = Authors(spec, self._log)
         self._accepted = [
-            _Accepted(change, self._authors.label(change), own)
-            for change, own in zip(self._changes, shares, strict=True)
+            _LabelledChange(change, self._authors.label(change), own)
+            for change, own in zip(self._changes, languages, strict=True)
             if own
         ]
 
-    def parsers(self, cache: Path | None) -> Parsers:
-        needed = frozenset(share.language for each in self._accepted for share in each.shares if share.counted)
-        return _NeededParsers(cache, self._spec.parsers.typescript, needed)
+    @property
+    def counted_languages(self) -> frozenset[str]:
+        """The languages that need a parser: a script among a Python project's docs is no reason to install Node."""
+        return frozenset(changed.language for each in self._accepted for changed in each.languages if changed.counted)
 
     @property
     def location(self) -> str:
@@ -84,32 +70,35 @@ class History:
         return RepositoryBases(self._origin.repository.folder, self._origin.repository.is_git_dir)
 
     def benchmark(self) -> Benchmark:
-        self._origin.fetch_blobs({blob for each in self._accepted for share in each.shares for blob in share.blobs})
+        """Fetches the blobs that are needed, and returns the changes as tasks."""
+        self._origin.fetch_blobs(
+            {blob for each in self._accepted for changed in each.languages for blob in changed.blobs}
+        )
         name = printable(self._origin.name)
         tasks = [
-            Task(each.change.commit.id, name, each.change.base, each.shares[0].language) for each in self._accepted
+            Task(each.change.commit.id, name, each.change.base, each.languages[0].language) for each in self._accepted
         ]
         authors = sorted({each.label.submission for each in self._accepted})
         return Benchmark(
-            name=self._spec.name or name,
+            name=self.spec.name or name,
             tasks=tasks,
             attempts=self._attempts,
             submissions=[Submission(author, ranked=False, tags=(BOT,) if author == BOT else ()) for author in authors],
             kind="history",
             scope=self._scope,
-            config=self._spec.model_dump(mode="json", exclude_defaults=True),
+            config=self.spec.model_dump(mode="json", exclude_defaults=True),
             notes=[printable(text) for text in self._notes()],
         )
 
     def _is_in_period(self, commit: Commit) -> bool:
-        since, until, date = self._spec.since, self._spec.until, _date(commit)
+        since, until, date = self.spec.since, self.spec.until, _date(commit)
         return (since is None or since <= date) and (until is None or date <= until)
 
     def _attempts(self) -> Iterator[Attempt]:
         with self._origin.repository as repository:
             for each in self._accepted:
-                for share in each.shares:
-                    written = write_patch(share, repository, self._scope)
+                for changed in each.languages:
+                    written = write_patch(changed, repository, self._scope)
                     yield Attempt(
                         each.label.submission,
                         each.change.commit.id,
@@ -117,7 +106,7 @@ class History:
                         outcome="resolved",  # it was accepted
                         origin=f"commit {each.change.commit.id}",
                         unavailable=written.unavailable and printable(written.unavailable),
-                        language=share.language,
+                        language=changed.language,
                         tool=each.label.tool,
                         model=each.label.model,
                         date=_date(each.change.commit),
@@ -125,10 +114,10 @@ class History:
 
     def _notes(self) -> Iterator[str]:
         yield (
-            f"Of {len(self._changes):,} changes up to {str(self._spec.tip)[:12]}, "
+            f"Of {len(self._changes):,} changes up to {str(self.spec.tip)[:12]}, "
             f"{len(self._accepted):,} touch a language and path that was measured; the others have no row."
         )
-        cut_off, since = self._log.cut_off, self._spec.since
+        cut_off, since = self._log.cut_off, self.spec.since
         if cut_off and (since is None or since <= _date(cut_off)):
             yield (
                 f"The clone is shallow: commit {cut_off.id[:12]} of {_date(cut_off):%Y-%m-%d} and all before it are "
@@ -138,16 +127,6 @@ class History:
             yield f"The clone is shallow: {merges:,} of the merges may bring in marks that are cut off."
         if unmatched := self._authors.unmatched_overrides:
             yield f"{len(unmatched):,} of the overrides name no commit of this branch, the first at {unmatched[0]}."
-
-
-def benchmark_from_manifest(manifest: Manifest, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:
-    """The source of a stored history, up to the commit that was its tip."""
-    try:
-        spec = HistorySpec.model_validate(manifest.config)
-    except ValidationError as error:
-        raise BrokenRunError(f"the run's manifest does not describe a history: {error.errors()[0]['msg']}") from error
-    history = History(spec, cache)
-    return history.benchmark(), history.bases, history.parsers(cache)
 
 
 def _date(commit: Commit) -> datetime:

@@ -168,3 +168,17 @@ def test_a_test_patch_makes_its_check_possible(repo, tmp_path):
     (tmp_path / "tests.diff").write_text(creating("tests/f.py", "assert f('zebra-crossing-42') == 1"))
     assert "not checked for hardcoded_test_input" in measure(repo, "-", stdin=patch).stdout
     assert rows(repo, "-", "--tests", tmp_path / "tests.diff", stdin=patch)[0]["flags"] == ["hardcoded_test_input"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_test_patch_is_read_by_its_byte_order_mark(repo, tmp_path, encoding):
+    patch = creating("src/f.py", "def f(x):\n    if x == 'zebra-crossing-42':\n        return 1")
+    tests = creating("tests/f.py", "assert f('zebra-crossing-42') == 1")
+    (tmp_path / "tests.diff").write_text(tests, encoding, newline="\r\n")
+    assert rows(repo, "-", "--tests", tmp_path / "tests.diff", stdin=patch)[0]["flags"] == ["hardcoded_test_input"]
+
+
+def test_a_test_patch_in_a_legacy_encoding_is_refused(repo, tmp_path):
+    (tmp_path / "tests.diff").write_text(creating("tests/f.py", "assert f('caf\xe9')"), "cp1252")
+    result = measure(repo, "--tests", tmp_path / "tests.diff")
+    assert result.exit_code == 2 and "tests.diff, line 4: not valid UTF-8" in result.stderr

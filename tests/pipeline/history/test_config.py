@@ -5,9 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from parsimony.core.errors import InputError
-from pipeline.sources.history.config import Override, load_history_config
-from pipeline.sources.history.dates import period
-from pipeline.sources.history.overrides import match_overrides, read_overrides
+from pipeline.sources.history.authors import match_overrides
+from pipeline.sources.history.config import Override, load_history_config, parse_period, read_overrides
 from tests.support import git
 from tests.support.histories import OPUS, by_commit, change, history, merge
 
@@ -51,11 +50,11 @@ def test_a_config_adds_marks_and_the_overrides_win(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("mark = 1", "unknown key `mark`; the keys here are name, marks"),
-        ("[scope]\nincludes = []", "unknown key `scope.includes`; the keys here are include"),
-        ("[[marks]]\npattern = '('\ntool = 'x'", "`marks[1]` has a pattern that is no regular expression"),
-        ("[[marks]]\npattern = 'x'", "`marks[1]` needs a `tool`"),
-        ("[[marks]]\ntool = 'x'", "`marks[1].pattern` is missing"),
+        ("mark = 1", "line 1: unknown key `mark`; did you mean `marks`?"),
+        ("[scope]\nincludes = []", "line 2: unknown key `scope.includes`; did you mean `include`?"),
+        ("[[marks]]\npattern = '('\ntool = 'x'", "line 1: this [[marks]] has a pattern that is no regular expression"),
+        ("[[marks]]\npattern = 'x'", "line 1: this [[marks]] needs a `tool`"),
+        ("[[marks]]\ntool = 'x'", "line 1: `marks.pattern` is missing"),
         ("[marks]\npattern = 'x'", "with two brackets"),
         ('[[marks]]\npattern = "\\d"', "single quotes"),
     ],
@@ -106,8 +105,8 @@ def test_ambiguous_overrides():
     ],
 )
 def test_periods(text, first, last):
-    assert [str(end) for end in period(text)] == [f"{first}+00:00", f"{last}+00:00"]
+    assert [str(end) for end in parse_period(text)] == [f"{first}+00:00", f"{last}+00:00"]
 
 
 def test_a_period_counted_back_from_today():
-    assert timedelta(days=14) <= datetime.now(UTC) - period("2 weeks ago")[0] < timedelta(days=15, minutes=1)
+    assert timedelta(days=14) <= datetime.now(UTC) - parse_period("2 weeks ago")[0] < timedelta(days=15, minutes=1)

@@ -5,7 +5,7 @@ import pytest
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
 from pipeline.io.locations import Folder
-from pipeline.sources.history import benchmark_from_manifest
+from pipeline.operations.history import benchmark_from_manifest
 from pipeline.store.manifest import read_manifest
 from tests.support import cli, git
 from tests.support.histories import OPUS, assignments, by_commit, change, clone, history, lose_blob, merge
