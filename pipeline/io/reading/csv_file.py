@@ -13,7 +13,8 @@ from pipeline.io.reading.record import Record
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
-_TOTALS = re.compile(r"\s*(grand )?totals?[\W\d]*", re.IGNORECASE)  # the word, and then only figures
+# A spreadsheet's totals, or its units. Such a row is skipped only if it lacks a required cell, as no record does.
+_TOTALS_OR_UNITS = re.compile(r"\s*(grand )?totals?[\W\d]*|\W*(usd\W*)?", re.IGNORECASE)
 
 
 def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
@@ -30,7 +31,7 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
     csv.field_size_limit(2**31 - 1)
     body = itertools.chain(head[above + 1 :], lines)
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=f"{delimiter} " in head[above], strict=True)
-    line = above + 2
+    line, decimal_mark = above + 2, "," if delimiter == ";" else "."
     try:
         for cells in reader:
             start, line = line, above + 2 + reader.line_num
@@ -46,11 +47,11 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
                         "break, and remove lines that are not rows"
                     )
             row = {field: cells[position] for field, position in positions}
-            if not all(map(row.get, columns.required)) and _TOTALS.fullmatch(" ".join(cells)):
+            if not all(map(row.get, columns.required)) and _TOTALS_OR_UNITS.fullmatch(" ".join(cells)):
                 continue
             if line - start > 1 and "\r" in line_end:
                 row = {field: with_line_feeds(cell, line_end) for field, cell in row.items()}
-            yield Record(row, f"{columns.file}, line {start}", "," if delimiter == ";" else ".", is_csv=True)
+            yield Record(row, f"{columns.file}, line {start}", decimal_mark, is_csv=True)
     except csv.Error as error:
         raise InputError(
             f"{columns.file}, line {line}: a quoted cell is not closed properly ({error}); "

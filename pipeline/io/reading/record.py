@@ -76,6 +76,8 @@ class Record:
 
     def outcome(self, field: str) -> Outcome:
         value = self.values.get(field)
+        if isinstance(value, bool):
+            return "resolved" if value else "failed"
         if outcome := _OUTCOMES.get(str(value).strip().lower().replace(" ", "_")):
             return outcome
         with suppress(InputError):
@@ -94,7 +96,7 @@ class Record:
         return None if number is None else int(number)
 
     def number(self, field: str) -> float | None:
-        return self._number(field, decimal_marks="." + self.decimal_mark)
+        return self._number(field, decimal_marks="." + self.decimal_mark) if field in self.values else None
 
     def _number(self, field: str, decimal_marks: str) -> float | None:
         """In any column, a lone mark as in 1,500 is a decimal mark. It is refused unless it is in `decimal_marks`."""
