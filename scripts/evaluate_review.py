@@ -16,13 +16,11 @@ from typing import Any
 import click
 
 from parsimony.core.errors import InputError, ParsimonyError
-from parsimony.git.repository import Repository, run_git
-from parsimony.review.change import Change
-from parsimony.review.reviewing import Request, review_change
-from parsimony.review.settings import load_settings
-from parsimony.review.standard import REVIEWER_FILE
-from parsimony.review.verdict import Finding, ReviewError, Revision
+from parsimony.git.repository import run_git
+from parsimony.review.findings import Finding, ReviewError, Revision
+from parsimony.review.prompt import REVIEWER_FILE
 from pipeline.cli.output import FORMATS, note, print_rows
+from pipeline.operations.review import review
 
 SLACK = 1  # lines by which a finding may miss the planted ones
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -95,15 +93,13 @@ def evaluate(case: Case, planted: bool, reviewer: Path | None, config: Path | No
     row: dict[str, Any] = {"case": case.name, "planted_bug": case.bug if planted else None}
     with tempfile.TemporaryDirectory() as folder:
         case.build(Path(folder), planted, reviewer)
-        with Repository(folder) as repository:
-            change = Change.of_current_branch(repository, "main")
-            request = Request(load_settings(change.base, config, options))
-            if request.settings.provider == "none":
-                raise InputError("choose the model to score, with --provider and --model.")
-            try:
-                findings = review_change(change, request, progress=lambda _: None).findings
-            except ReviewError as error:
-                return row | {"result": "error", "said": [str(error)]}
+        try:
+            outcome = review(Path(folder), base="main", config=config, **options)
+        except ReviewError as error:
+            return row | {"result": "error", "said": [str(error)]}
+    if outcome.review is None:
+        raise InputError("choose the model to score, with --provider and --model.")
+    findings = outcome.findings
     said = [f"{finding.severity} {finding.location}: {finding.problem}" for finding in findings]
     return row | {"result": case.score(planted, findings), "said": said}
 

@@ -1,19 +1,48 @@
-"""One conversation with the model, about one part of the diff, up to its verdict."""
+"""Holds one conversation with the model, about one part of the diff, up to its verdict and within a cap on tokens."""
 
+import json
 import posixpath
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from parsimony.review.budget import Budget, estimate_tokens
-from parsimony.review.earlier_findings import EarlierFindings, claims_in
-from parsimony.review.providers.base import Message, Model, Reply, ToolCall, ToolResult
+from parsimony.review.findings import Claim, EarlierFindings, Finding, ReviewError, Verdict, claims_in, describe_faults
+from parsimony.review.providers import Message, Model, Reply, ToolCall, ToolResult
+from parsimony.review.rounds import Usage
 from parsimony.review.settings import Settings
 from parsimony.review.tools import SUBMIT, Snapshots, ToolError, tool_schemas, use_tool
-from parsimony.review.verdict import Claim, Finding, ReviewError, Verdict, describe
 
+_CHARACTERS_PER_TOKEN = 4
 _SUBMIT_NOW = f"Call {SUBMIT} now, with your verdict."
 _CUT_OFF = ("max_tokens", "length")
+
+
+def estimate_tokens(content: object) -> int:
+    return len(json.dumps(content, ensure_ascii=False)) // _CHARACTERS_PER_TOKEN
+
+
+class TokenBudget:
+    def __init__(self, max_tokens: int) -> None:
+        self.usage = Usage()
+        self._cap = self.tokens_left = max_tokens
+
+    def require(self, tokens: int) -> None:
+        if tokens >= self.tokens_left:
+            raise ReviewError(f"the review needs more than its cap of {self._cap:,} tokens. Raise --max-tokens.")
+
+    def spend(self, reply: Reply, estimated_input: int) -> None:
+        """Counts one turn, by estimate where a server reports nothing."""
+        self.tokens_left -= reply.input_tokens or estimated_input
+        self.tokens_left -= reply.output_tokens or estimate_tokens(reply.message)
+        self.usage = Usage(
+            turns=self.usage.turns + 1,
+            input_tokens=_add(self.usage.input_tokens, reply.input_tokens),
+            output_tokens=_add(self.usage.output_tokens, reply.output_tokens),
+        )
+
+
+def _add(total: int | None, more: int | None) -> int | None:
+    return None if total is None or more is None else total + more
 
 
 @dataclass
@@ -24,9 +53,9 @@ class Answer:
 
 
 class Conversation:
-    """The model is corrected once for the form of its answer, and once for locations that do not exist."""
+    """Asks for a verdict. The model is corrected once for its answer's form, and once for locations that are wrong."""
 
-    def __init__(self, model: Model, settings: Settings, snapshots: Snapshots, budget: Budget) -> None:
+    def __init__(self, model: Model, settings: Settings, snapshots: Snapshots, budget: TokenBudget) -> None:
         self._model, self._settings, self._snapshots, self._budget = model, settings, snapshots, budget
         self._answer = Answer()
         self._corrected = False
@@ -89,7 +118,7 @@ class Conversation:
                 return verdict
             fault = f"{SUBMIT} must be the only call of its turn"
         except ValidationError as error:
-            fault = describe(error)
+            fault = describe_faults(error)
         self._earlier.salvage(arguments)
         self._correct(f"the verdict was malformed ({fault})")
         raise ToolError(f"{fault}. Call {SUBMIT} again.")

@@ -1,22 +1,38 @@
-"""A branch's reviews, kept under .git. A round is one commit reviewed, and a branch has two."""
+"""Stores a branch's reviews and counts its rounds. A round is one commit reviewed, and a branch has two."""
 
 import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from parsimony.core.errors import InputError, ParsimonyError
+from parsimony.core.measurement import Measurement
 from parsimony.git.repository import GitError, Repository
-from parsimony.review.base_files import Document
-from parsimony.review.budget import Usage
+from parsimony.review.committed_files import Document
+from parsimony.review.findings import SEVERITIES, Finding
 from parsimony.review.settings import FailOn
-from parsimony.review.verdict import SEVERITIES, Finding
 
 ROUNDS = 2
+
+
+class Usage(BaseModel):
+    """The turns and tokens that a review took. A count is None if the server left it out of any answer."""
+
+    turns: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+
+    def __str__(self) -> str:
+        turns = f"{self.turns} turn{'s' * (self.turns != 1)}"
+        if self.input_tokens is None or self.output_tokens is None:
+            return f"{turns}, tokens not reported by the server"
+        return f"{turns}, {self.input_tokens:,} tokens in and {self.output_tokens:,} out"
 
 
 class Terms(BaseModel):
@@ -46,7 +62,7 @@ class Review(BaseModel):
     notes: list[str]
 
     def fails(self, fail_on: FailOn) -> bool:
-        """An unverified finding counts: a wrong line number does not make a bug go away."""
+        """True if a finding is grave enough. An unverified one counts: a wrong line does not undo a bug."""
         failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         return any(finding.severity in failing for finding in self.findings)
 
@@ -54,20 +70,22 @@ class Review(BaseModel):
 _STORED = TypeAdapter(list[Review])
 
 
-class Ledger:
+class Rounds:
+    """The stored reviews of one branch."""
+
     def __init__(self, file: Path, reviews: list[Review]) -> None:
         self._file, self.reviews = file, reviews
 
     def round_of(self, commit: str) -> int:
-        """The round that this commit had, or would have."""
+        """Returns the round that this commit had, or would have."""
         commits = dict.fromkeys([*(review.commit for review in self.reviews), commit])
         return list(commits).index(commit) + 1
 
     def of_commit(self, commit: str) -> list[Review]:
         return [review for review in self.reviews if review.commit == commit]
 
-    def standing(self, commit: str, terms: Terms, fail_on: FailOn) -> Review | None:
-        """A failure stands under any terms, or asking again would be a way round the limit on rounds."""
+    def stored_result(self, commit: str, terms: Terms, fail_on: FailOn) -> Review | None:
+        """Returns the review that stands. A failure does under any terms, or asking again would escape the limit."""
         reviews = sorted(self.of_commit(commit), key=lambda review: (not review.fails(fail_on), review.terms != terms))
         return next((review for review in reviews if review.fails(fail_on) or review.terms == terms), None)
 
@@ -91,8 +109,8 @@ def digest(text: str) -> str:
 
 
 @contextmanager
-def open_ledger(repository: Repository, head: str, *, reset: bool) -> Iterator[Ledger]:
-    """Locked throughout, so that two reviews at once cannot both be the second round."""
+def open_rounds(repository: Repository, head: str, *, reset: bool) -> Iterator[Rounds]:
+    """Yields the branch's rounds, locked, so that two reviews at once cannot both be the second round."""
     branch = current_branch(repository)
     git_folder = repository.folder / os.fsdecode(repository.git("rev-parse", "--git-common-dir")).removesuffix("\n")
     file = git_folder / "parsimony" / "review" / f"{digest(branch or 'HEAD')[:32]}.json"
@@ -101,7 +119,7 @@ def open_ledger(repository: Repository, head: str, *, reset: bool) -> Iterator[L
         with FileLock(file.with_suffix(".lock"), timeout=0):
             if reset:
                 file.unlink(missing_ok=True)
-            yield Ledger(file, [review for review in _read(file) if _counts(repository, branch, head, review.commit)])
+            yield Rounds(file, [review for review in _read(file) if _counts(repository, branch, head, review.commit)])
     except Timeout as error:
         raise ParsimonyError("another review of this branch is under way. Wait for it to end.") from error
 
@@ -114,8 +132,47 @@ def _read(file: Path) -> list[Review]:
 
 
 def _counts(repository: Repository, branch: str | None, head: str, reviewed: str) -> bool:
-    """With a detached HEAD, only this commit's ancestors are taken for the same piece of work."""
+    """True if the reviewed commit is of the same piece of work. With a detached HEAD, only ancestors are."""
     try:
         return branch is not None or repository.git("merge-base", reviewed, head).decode().strip() == reviewed
     except GitError:
         return False
+
+
+State = Literal["approved", "findings", "handed-over", "not-reviewed"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The result of asking for a review, whether or not one took place."""
+
+    base: str
+    commit: str
+    measurements: list[Measurement]
+    fail_on: FailOn
+    review: Review | None = None  # of an earlier commit, if the branch has used its rounds
+    round: int | None = None
+    stored: bool = False
+    why_not_reviewed: str | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # about the working tree, and so no part of the result
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.review.findings if self.review else []
+
+    @property
+    def out_of_rounds(self) -> bool:
+        return self.review is not None and self.review.commit != self.commit
+
+    @property
+    def failed(self) -> bool:
+        return self.out_of_rounds or (self.review is not None and self.review.fails(self.fail_on))
+
+    @property
+    def state(self) -> State:
+        if self.review is None:
+            return "not-reviewed"
+        if self.failed and self.round == ROUNDS:
+            return "handed-over"
+        return "findings" if self.findings else "approved"

@@ -1,21 +1,27 @@
-"""Which model reviews, and within what limits. docs/review.md describes each key."""
+"""Loads the settings: which model reviews, and within what limits. docs/review.md describes each key."""
 
-import difflib
 import os
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from parsimony.core.config_files import parse_toml, validate_config
 from parsimony.core.errors import InputError
-from parsimony.review.base_files import BaseFiles, Document
+from parsimony.review.committed_files import BaseBranch, Document
 
 Provider = Literal["anthropic", "openai", "none"]
 FailOn = Literal["blocker", "should-fix", "nit", "never"]
 Positive = Annotated[int, Field(gt=0)]
+
+_SECTION = "tool.parsimony.review"
+_HINTS = {
+    "criteria": "give it on the command line, as --criteria",
+    "test_command": "give it on the command line, as --test-command",
+    ".*key": "set ANTHROPIC_API_KEY or OPENAI_API_KEY in the environment",
+}
 
 
 class Settings(BaseModel):
@@ -50,10 +56,10 @@ class Settings(BaseModel):
         return dict(parse_qsl(urlsplit(self.base_url).query, keep_blank_values=True))
 
 
-def load_settings(base: BaseFiles, config: Path | None, options: Mapping[str, Any]) -> Settings:
-    """Options win over the config file, and that over pyproject.toml."""
+def load_settings(base: BaseBranch, config: Path | None, options: Mapping[str, Any]) -> Settings:
+    """Returns the settings. Options win over the config file, and that over pyproject.toml."""
     values: dict[str, Any] = {}
-    for layer in (*_file_layers(base, config), _checked(options, None)):
+    for layer in (*_file_layers(base, config), _option_layer(options)):
         if "provider" in values and layer.get("provider", values["provider"]) != values["provider"]:
             # One provider's key must not go to the server that was named for another.
             values = {key: value for key, value in values.items() if key not in ("model", "base_url")}
@@ -71,53 +77,34 @@ def load_settings(base: BaseFiles, config: Path | None, options: Mapping[str, An
     return settings.model_copy(update={"base_url": base_url})
 
 
-def _file_layers(base: BaseFiles, config: Path | None) -> list[dict[str, Any]]:
-    layers = []
+def _file_layers(base: BaseBranch, config: Path | None) -> Iterator[dict[str, Any]]:
     if (project := base.find("pyproject.toml")) and "parsimony" in project.text:
-        layers.append(_checked(_table(_parse(project), "tool", "parsimony", "review") or {}, project))
+        yield _read_section(project, _SECTION)
     if config:
-        document = base.read_named(config, "--config")
-        keys = _parse(document)
-        layers.append(_checked(_table(keys, "tool", "parsimony", "review") or keys.get("review", keys), document))
-    return layers
+        yield _read_section(base.read_named(config, "--config"), _SECTION, "review", "")
 
 
-def _parse(document: Document) -> dict[str, Any]:
+def _read_section(document: Document, *sections: str) -> dict[str, Any]:
+    """Returns the keys that are set in the first of these sections that the file has. "" is its top."""
+    content = parse_toml(document.text, document.source)
+    for section in sections:
+        values: Any = content
+        for key in filter(None, section.split(".")):
+            values = values.get(key) if isinstance(values, dict) else None
+        if isinstance(values, dict):
+            values = {key.replace("-", "_"): value for key, value in values.items()}
+        if values is not None:
+            settings = validate_config(Settings, values, document.source, document.text, section=section, hints=_HINTS)
+            return settings.model_dump(exclude_unset=True)
+    return {}
+
+
+def _option_layer(options: Mapping[str, Any]) -> dict[str, Any]:
     try:
-        return tomllib.loads(document.text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{document.source} is not valid TOML: {error}") from error
-
-
-def _table(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _checked(table: object, document: Document | None) -> dict[str, Any]:
-    where = f"{document.source}: " if document else ""
-    if not isinstance(table, Mapping):
-        raise InputError(f"{where}`review` should be a section, with keys such as `provider` and `model`.")
-    values = {key.replace("-", "_"): value for key, value in table.items() if value is not None}
-    try:
-        return Settings(**values).model_dump(exclude_unset=True)
+        return Settings(**{k: v for k, v in options.items() if v is not None}).model_dump(exclude_unset=True)
     except ValidationError as error:
-        first = error.errors()[0]
-        key = str(first["loc"][0])
-        if first["type"] == "extra_forbidden":
-            raise InputError(f"{where}unknown review key `{key}`; {_suggestion(key)}") from None
-        name = f"`{key}`" if document else f"--{key.replace('_', '-')}"
-        raise InputError(f"{where}{name} {first['msg'].removeprefix('Input ')}.") from None
-
-
-def _suggestion(key: str) -> str:
-    if key in ("criteria", "test_command"):
-        return f"give it on the command line, as --{key.replace('_', '-')}."
-    if key.endswith("key"):
-        return "set ANTHROPIC_API_KEY or OPENAI_API_KEY in the environment."
-    close = difflib.get_close_matches(key.lower(), Settings.model_fields, 1, 0.7)
-    return f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(Settings.model_fields)}."
+        fault = error.errors()[0]
+        raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')} {fault['msg'].removeprefix('Input ')}.") from None
 
 
 def _is_http_url(text: str) -> bool:

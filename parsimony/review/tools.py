@@ -1,4 +1,4 @@
-"""All that the reviewer can do: read, list and search the files of two commits, and give its verdict."""
+"""The reviewer's tools: read, list and search the files of two commits, and give its verdict."""
 
 import os
 import posixpath
@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from parsimony.core.errors import BaseUnavailableError
 from parsimony.git.repository import GitError, run_git
-from parsimony.review.snapshot import LINK, Snapshot, lines_of, shown_path
-from parsimony.review.verdict import Revision, Verdict, describe
+from parsimony.review.committed_files import LINK, Snapshot, lines_of, shown_path
+from parsimony.review.findings import Revision, Verdict, describe_faults
 
 SUBMIT = "submit_review"
 
@@ -85,10 +85,10 @@ class Search(_Tool):
         return _limited(_matches(self._grep(snapshot, pathspec)), "Narrow the search.") or "No line matches."
 
     def _pathspec(self, snapshot: Snapshot, path: str) -> str:
-        """The model has a name as it is shown, and git needs it as it is stored."""
+        """Returns a path as git stores it, from the path as the model was shown it."""
         for name, entry in snapshot.entries.items():
             if f"{name}/".startswith(f"{path}/"):
-                return ":(literal)" + os.fsdecode(b"/".join(entry.raw_path.split(b"/")[: path.count("/") + 1]))
+                return ":(literal)" + "/".join(entry.path.split("/")[: path.count("/") + 1])
         raise ToolError(f"There is no such file or folder at {self.revision}.")
 
     def _grep(self, snapshot: Snapshot, pathspec: str) -> bytes:
@@ -106,7 +106,7 @@ _READING_TOOLS: dict[str, type[_Tool]] = {"read_file": ReadFile, "list_files": L
 
 
 def tool_schemas() -> dict[str, dict[str, Any]]:
-    """Each tool's JSON schema, which holds its description."""
+    """Returns each tool's JSON schema, which holds its description."""
     forms: dict[str, type[BaseModel]] = {**_READING_TOOLS, SUBMIT: Verdict}
     schemas = {name: form.model_json_schema() for name, form in forms.items()}
     return {name: _inlined(schema, schema.pop("$defs", {})) for name, schema in schemas.items()}
@@ -119,13 +119,13 @@ def use_tool(name: str, arguments: str, snapshots: Snapshots) -> str:
         tool = _READING_TOOLS[name].model_validate_json(arguments or "{}")
         return tool.run(snapshots[tool.revision])
     except ValidationError as error:
-        raise ToolError(describe(error)) from error
+        raise ToolError(describe_faults(error)) from error
     except BaseUnavailableError as error:
         raise ToolError("This clone lacks that file's content.") from error
 
 
 def _inlined(schema: Any, definitions: Mapping[str, Any]) -> Any:
-    """Without references, which some local servers drop, and without titles, which only cost tokens."""
+    """Returns a schema without references, which some local servers drop, or titles, which only cost tokens."""
     if not isinstance(schema, dict):
         return schema
     if "$ref" in schema:
@@ -136,7 +136,7 @@ def _inlined(schema: Any, definitions: Mapping[str, Any]) -> Any:
 def _matches(output: bytes) -> Iterator[str]:
     for match in _MATCH.finditer(output):
         line = "(binary)" if b"\0" in match[3] else match[3].decode("utf-8", "replace")
-        yield f"{shown_path(match[1])}:{int(match[2])}: {_shortened(line, _MATCH_SIZE)}"
+        yield f"{shown_path(os.fsdecode(match[1]))}:{int(match[2])}: {_shortened(line, _MATCH_SIZE)}"
 
 
 def _limited(lines: Iterable[str], advice: str) -> str:

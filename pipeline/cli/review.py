@@ -6,13 +6,10 @@ from typing import Any, get_args
 
 import click
 
-from parsimony.git.repository import Repository
-from parsimony.review.change import Change
-from parsimony.review.reviewing import Request, review_change
-from parsimony.review.settings import FailOn, Provider, Settings, load_settings
-from parsimony.review.standard import REVIEWER_FILE, write_definition
+from parsimony.review.settings import FailOn, Provider, Settings
 from pipeline.cli.output import note
 from pipeline.cli.review_output import REVIEW_FORMATS, show
+from pipeline.operations.review import init_reviewer, review
 
 _FILE = click.Path(path_type=Path, readable=False)  # what is on disk does not matter if it is read from the base
 
@@ -22,7 +19,7 @@ _repo_option = click.option(
 
 
 def _limit(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
-    """Its default is applied later, since a config comes in between."""
+    """Returns the option for a limit. Its default is applied later, since a config comes in between."""
     default = Settings.model_fields[name.replace("-", "_")].default
     return click.option(f"--{name}", type=int, metavar=metavar, help=f"{help}  [default: {default}]")
 
@@ -50,29 +47,12 @@ def _limit(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @_limit("retries", "N", "For a request that fails.")
 @click.option("--format", "output_format", type=click.Choice(REVIEW_FORMATS), default="table", show_default=True)
 @click.pass_context
-def command(
-    context: click.Context,
-    /,
-    repo: Path | None,
-    base: str | None,
-    config: Path | None,
-    criteria: Path | None,
-    test_command: str | None,
-    reset: bool,
-    output_format: str,
-    **options: Any,
-) -> None:
+def command(context: click.Context, /, repo: Path | None, output_format: str, **options: Any) -> None:
     """Have a model review the current branch's diff, blind to what its author said."""
     if context.invoked_subcommand:
         context.obj = repo
         return
-    with Repository(repo or ".") as repository:
-        change = Change.of_current_branch(repository, base)
-        settings = load_settings(change.base, config, options)
-        document = change.base.read_named(criteria, "--criteria") if criteria else None
-        if change.has_uncommitted_work():
-            note("Warning: there are uncommitted changes or untracked files. Only what is committed is reviewed.")
-        outcome = review_change(change, Request(settings, document, test_command, reset), note)
+    outcome = review(repo, progress=note, **options)
     show(outcome, output_format)
     context.exit(1 if outcome.failed else 0)
 
@@ -83,6 +63,5 @@ def command(
 @click.pass_obj
 def init(outer_repo: Path | None, repo: Path | None, force: bool) -> None:
     """Write the reviewer's definition, .claude/agents/diff-reviewer.md."""
-    with Repository(repo or outer_repo or ".") as repository:
-        written = write_definition(repository.folder, force=force)
-    note(f"{REVIEWER_FILE} {'is written' if written else 'is there already'}. It counts once it is on the base branch.")
+    for line in init_reviewer(repo or outer_repo, force=force):
+        note(line)

@@ -9,10 +9,9 @@ from typing import Any
 
 import click
 
-from parsimony.review.briefing import figures
-from parsimony.review.outcome import Outcome
-from parsimony.review.rounds import ROUNDS, Review
-from parsimony.review.verdict import Finding
+from parsimony.review.findings import Finding
+from parsimony.review.prompt import figures
+from parsimony.review.rounds import ROUNDS, Outcome, Review
 from pipeline.cli.output import FORMATS, escape_markdown, note, print_rows
 from pipeline.io.escaping import escape_terminal
 from pipeline.model.row import Row
@@ -29,6 +28,8 @@ _REVIEW_COLUMNS = (
 
 
 def show(outcome: Outcome, output_format: str) -> None:
+    for warning in outcome.warnings:
+        note(f"Warning: {warning}")
     if output_format in ("table", "markdown"):
         _show_for_reading(outcome, output_format)
     elif output_format == "rdjsonl":
@@ -154,7 +155,7 @@ def _review_facts(review: Review) -> Row:
 
 
 def _diagnostic(finding: Finding, outcome: Outcome) -> dict[str, Any]:
-    """reviewdog posts the message as Markdown, and knows only the lines at HEAD."""
+    """Returns a finding for reviewdog, which posts the message as Markdown, and knows only the lines at HEAD."""
     row = _finding_row(finding)
     where = "" if finding.verified and finding.revision == "head" else f" at {row['location']}"
     line = max(finding.line, 1) if finding.revision == "head" else 1

@@ -8,7 +8,7 @@ import anthropic
 from anthropic.types import ToolParam
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from parsimony.review.providers.base import Message, Reply, ToolCall, ToolResult, api_key, explaining_failures
+from parsimony.review.providers import Message, Reply, ToolCall, ToolResult, api_key, explain_failures
 from parsimony.review.settings import Settings
 from parsimony.review.tools import tool_schemas
 
@@ -35,7 +35,7 @@ class _Usage(BaseModel):
 
 
 class _Response(BaseModel):
-    """The SDK builds its objects from whatever arrives, unchecked."""
+    """Checks an answer, which the SDK does not."""
 
     content: list[_Block]
     stop_reason: str
@@ -60,8 +60,8 @@ class Client:
         )
 
     def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
-        """`must_submit` is left to the prompt: a model that thinks refuses a forced choice of tool."""
-        with explaining_failures(anthropic, self._settings):
+        """Returns the model's turn. `must_submit` is left to the prompt: thinking rules out a forced tool."""
+        with explain_failures(anthropic, self._settings):
             raw = self._sdk.messages.with_raw_response.create(
                 model=self._settings.model,
                 system=system,
@@ -93,7 +93,7 @@ class Client:
 
 
 def _with_cache_mark(messages: list[Message]) -> list[Message]:
-    """Each turn resends the conversation, and the service charges less for what it has cached."""
+    """Marks the conversation for caching: each turn resends it, and the service charges less for what it cached."""
     *earlier, last = messages
     *blocks, last_block = last["content"]
     return [*earlier, {**last, "content": [*blocks, {**last_block, "cache_control": {"type": "ephemeral"}}]}]

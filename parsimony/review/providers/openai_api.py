@@ -7,7 +7,7 @@ import openai
 from openai.types.chat import ChatCompletionFunctionToolParam
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
-from parsimony.review.providers.base import Message, Reply, ToolCall, ToolResult, api_key, explaining_failures
+from parsimony.review.providers import Message, Reply, ToolCall, ToolResult, api_key, explain_failures
 from parsimony.review.settings import Settings
 from parsimony.review.tools import SUBMIT, tool_schemas
 
@@ -42,7 +42,7 @@ class _Usage(BaseModel):
 
 
 class _Response(BaseModel):
-    """The SDK builds its objects from whatever arrives, unchecked."""
+    """Checks an answer, which the SDK does not."""
 
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
@@ -70,7 +70,7 @@ class Client:
         )
 
     def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
-        with explaining_failures(openai, self._settings):
+        with explain_failures(openai, self._settings):
             raw = self._sdk.chat.completions.with_raw_response.create(
                 model=self._settings.model,
                 messages=[{"role": "system", "content": system}, *messages],

@@ -5,8 +5,7 @@ import re
 import pytest
 
 from parsimony.git.repository import Repository
-from parsimony.review.change import Change
-from parsimony.review.diff import split_into_parts
+from parsimony.review.change import Change, split_into_parts
 from parsimony.review.tools import ToolError, use_tool
 from tests.support import commit, git
 from tests.support.model_server import Http, approve, finding, report

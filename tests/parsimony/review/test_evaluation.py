@@ -4,7 +4,7 @@ import runpy
 import pytest
 from click.testing import CliRunner
 
-from parsimony.review.verdict import Finding
+from parsimony.review.findings import Finding
 from tests.support import ROOT
 from tests.support.model_server import Http, approve, finding, report
 

@@ -5,10 +5,10 @@ import yaml
 
 from parsimony.core.errors import InputError, MissingPrerequisiteError
 from parsimony.git.repository import Repository
-from parsimony.review.base_files import BaseFiles
-from parsimony.review.providers.base import api_key
+from parsimony.review.committed_files import BaseBranch
+from parsimony.review.prompt import REVIEWER_FILE, built_in_definition
+from parsimony.review.providers import api_key
 from parsimony.review.settings import Settings, load_settings
-from parsimony.review.standard import REVIEWER_FILE, built_in_definition
 from tests.support import ROOT, cli, commit
 
 
@@ -26,7 +26,7 @@ def test_options_win_over_the_config_and_that_over_pyproject(repo, on_base, tmp_
     keys = "provider = 'openai'\nmodel = 'a'\nbase_url = 'http://127.0.0.1/v1'\nretries = 1\ntimeout = 1\n"
     on_base({"pyproject.toml": f"[tool.parsimony.review]\n{keys}"})
     (tmp_path / "review.toml").write_text("[review]\r\nmodel = 'b'\r\nretries = 2\r\n", encoding="utf-8-sig")
-    base = BaseFiles(Repository(repo), "main")
+    base = BaseBranch(Repository(repo), "main")
     settings = load_settings(base, tmp_path / "review.toml", {"model": "c", "retries": None})
     assert (settings.model, settings.retries, settings.timeout) == ("c", 2, 1)
     assert load_settings(base, None, {"provider": "anthropic", "model": "d"}).server == "api.anthropic.com"
@@ -34,14 +34,14 @@ def test_options_win_over_the_config_and_that_over_pyproject(repo, on_base, tmp_
 
 def test_the_server_is_named_without_its_credentials(repo, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://user:password@127.0.0.1:81/v1/?key=secret")
-    settings = load_settings(BaseFiles(Repository(repo), "main"), None, {"provider": "openai", "model": "m"})
+    settings = load_settings(BaseBranch(Repository(repo), "main"), None, {"provider": "openai", "model": "m"})
     assert settings.server == "http://127.0.0.1:81/v1"
 
 
 def test_bad_settings_name_the_file_the_key_and_the_fix(repo, tmp_path):
     config = tmp_path / "review.toml"
     for text, message in {
-        b"modle = 'x'": "review.toml: unknown review key `modle`; did you mean `model`?",
+        b"modle = 'x'": "review.toml, line 1: unknown key `modle`; did you mean `model`?",
         b"test_command = 'x'": "as --test-command",
         b"api_key = 'sk-secret'": "in the environment",
         b"max_turns = 0": "`max_turns` should be greater than 0",
@@ -51,11 +51,11 @@ def test_bad_settings_name_the_file_the_key_and_the_fix(repo, tmp_path):
         b"provider = 'openai'\nmodel = 'm'\nbase_url = 'localhost:80'": "should be a URL",
         b"review = 1": "should be a section",
         b"model = ": "not valid TOML",
-        b"\nmodel = '\xe9'": "line 2: this is not UTF-8",
+        b"\nmodel = '\xe9'": "line 2: not valid UTF-8",
     }.items():
         config.write_bytes(text)
         with pytest.raises(InputError) as raised:
-            load_settings(BaseFiles(Repository(repo), "main"), config, {})
+            load_settings(BaseBranch(Repository(repo), "main"), config, {})
         assert message in str(raised.value)
         assert "sk-secret" not in str(raised.value)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from parsimony.core.errors import InputError
-from parsimony.review.snapshot import EXECUTABLE, LINK, SUBMODULE, Snapshot
-from parsimony.review.withholding import withhold
+from parsimony.review.committed_files import EXECUTABLE, LINK, SUBMODULE, Snapshot
+from parsimony.review.masking import mask
 
 # A list of what may pass, not of what may not: CI systems put the branch's name and its messages in variables too.
 _PASSED_VARIABLES = (
@@ -39,7 +39,7 @@ def run_tests(command: str, head: Snapshot, timeout: int, withheld: Sequence[str
         _write_files(head, folder)
         exit_code, output = _run(command, folder, timeout)
     not_started = exit_code in _NOT_STARTED and f"{_SHELL_NAME}: " in output
-    output = withhold(output.replace(str(folder), "."), withheld)
+    output = mask(output.replace(str(folder), "."), withheld)
     if len(output) > _SHOWN_CHARACTERS:
         output = f"(Only the end is shown.)\n{output[-_SHOWN_CHARACTERS:]}"
     if not_started:
@@ -53,20 +53,20 @@ def run_tests(command: str, head: Snapshot, timeout: int, withheld: Sequence[str
 
 
 def _write_files(head: Snapshot, folder: Path) -> None:
-    """Not `git archive` or a checkout: attributes would let the branch drop files, or paste its messages into them."""
+    """Writes a commit's files. With `git archive`, attributes could drop some or paste commit messages into them."""
     folder.mkdir()
     links = {}
-    for path, entry in head.entries.items():
-        if {b"", b"..", b".git"} & set(entry.raw_path.lower().split(b"/")):
+    for entry in head.entries.values():
+        if {"", "..", ".git"} & set(entry.path.lower().split("/")):
             continue  # git itself refuses to check these out
-        file = folder / os.fsdecode(entry.raw_path)
+        file = folder / entry.path
         file.parent.mkdir(parents=True, exist_ok=True)
         if entry.mode == LINK:
-            links[file] = os.fsdecode(head.content(path))
+            links[file] = os.fsdecode(head.read(entry))
         elif entry.mode == SUBMODULE:
             file.mkdir(exist_ok=True)
         else:
-            file.write_bytes(head.content(path))
+            file.write_bytes(head.read(entry))
             file.chmod(0o755 if entry.mode == EXECUTABLE else 0o644)
     for link, target in links.items():  # last, so that nothing is written through one
         link.symlink_to(target)

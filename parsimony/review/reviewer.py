@@ -5,21 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from parsimony.core.errors import InputError
-from parsimony.review.base_files import Document
-from parsimony.review.briefing import Briefing
-from parsimony.review.budget import Budget, estimate_tokens
-from parsimony.review.change import Change
-from parsimony.review.checkout import CommandResult, run_tests
-from parsimony.review.conversation import Answer, Conversation
-from parsimony.review.diff import split_into_parts
-from parsimony.review.outcome import Outcome
-from parsimony.review.providers import connect
-from parsimony.review.providers.base import Model
-from parsimony.review.rounds import ROUNDS, Review, Terms, digest, open_ledger
+from parsimony.review.change import Change, split_into_parts
+from parsimony.review.committed_files import Document
+from parsimony.review.conversation import Answer, Conversation, TokenBudget, estimate_tokens
+from parsimony.review.findings import SEVERITIES, Finding, ReviewError
+from parsimony.review.masking import mask, own_secrets
+from parsimony.review.prompt import Prompt, load_definition
+from parsimony.review.providers import Model, connect
+from parsimony.review.rounds import ROUNDS, Outcome, Review, Terms, digest, open_rounds
+from parsimony.review.running_tests import CommandResult, run_tests
 from parsimony.review.settings import Settings
-from parsimony.review.standard import load_prompt
-from parsimony.review.verdict import SEVERITIES, Finding, ReviewError
-from parsimony.review.withholding import secrets, withhold
 
 _NAMED_FILES = 10
 
@@ -39,19 +34,19 @@ def review_change(change: Change, request: Request, progress: Callable[[str], No
     outcome = Outcome(change.base.name, change.head, change.measurements, settings.fail_on)
     if why := _reason_not_to_review(change, settings):
         if request.reset:
-            with open_ledger(change.repository, change.head, reset=True):
+            with open_rounds(change.repository, change.head, reset=True):
                 progress("This branch's rounds are reset.")
         return replace(outcome, why_not_reviewed=why)
     reviewer = _Reviewer(change, request, progress)
-    with open_ledger(change.repository, change.head, reset=request.reset) as ledger:
-        number = ledger.round_of(change.head)
+    with open_rounds(change.repository, change.head, reset=request.reset) as rounds:
+        number = rounds.round_of(change.head)
         if number > ROUNDS:
-            return replace(outcome, review=ledger.gravest_of_last_round(), round=ROUNDS, stored=True)
-        earlier = ledger.of_commit(change.head)
-        stored = ledger.standing(change.head, reviewer.terms, settings.fail_on)
+            return replace(outcome, review=rounds.gravest_of_last_round(), round=ROUNDS, stored=True)
+        earlier = rounds.of_commit(change.head)
+        stored = rounds.stored_result(change.head, reviewer.terms, settings.fail_on)
         review = stored or reviewer.review()
         if stored is None:
-            ledger.add(review)
+            rounds.add(review)
     notes = [*review.notes, *(_other_opinion(other, review) for other in earlier if other is not review)]
     if review.terms != reviewer.terms:
         notes.append(
@@ -72,7 +67,7 @@ def _reason_not_to_review(change: Change, settings: Settings) -> str | None:
 
 
 def _other_opinion(other: Review, shown: Review) -> str:
-    """Trying models or criteria until one approves should not go unseen."""
+    """Returns a note of another result for the commit, so that trying models until one approves is seen."""
     differing = _differences(other.terms, shown.terms)
     result = f"reported {len(other.findings)} finding(s)" if other.findings else "approved"
     return f"Under other terms ({differing}), {other.terms.model} {result} on this same commit."
@@ -85,9 +80,9 @@ def _differences(one: Terms, other: Terms) -> str:
 class _Reviewer:
     def __init__(self, change: Change, request: Request, progress: Callable[[str], None]) -> None:
         self._change, self._request, self._settings, self._progress = change, request, request.settings, progress
-        self._prompt = load_prompt(change.base)
-        self._secrets = secrets(request.settings.base_url)
-        self._budget = Budget(request.settings.max_tokens)
+        self._prompt = load_definition(change.base)
+        self._secrets = own_secrets(request.settings.base_url)
+        self._budget = TokenBudget(request.settings.max_tokens)
         self.terms = Terms(
             merge_base=change.merge_base,
             prompt_sha256=digest(self._prompt.text),
@@ -132,15 +127,15 @@ class _Reviewer:
     def _ask(self, model: Model, parts: Sequence[str], tests: CommandResult | None) -> Iterator[Answer]:
         change, criteria = self._change, self._request.criteria
         paths = [file.path for file in change.files]
-        briefing = Briefing(self._prompt.text, criteria.text if criteria else None, change.measurements, paths, tests)
+        prompt = Prompt(self._prompt.text, criteria.text if criteria else None, change.measurements, paths, tests)
         for number, part in enumerate(parts, 1):
             subject = f"part {number} of {len(parts)}" if len(parts) > 1 else "the diff"
             self._progress(f"Sending {subject} to {self._settings.model} at {self._settings.server}.")
             conversation = Conversation(model, self._settings, change.snapshots, self._budget)
-            yield conversation.run(briefing.system(), briefing.request(part, number, len(parts)))
+            yield conversation.run(prompt.system(), prompt.request(part, number, len(parts)))
 
     def _merged(self, findings: Sequence[Finding]) -> list[Finding]:
-        """The gravest first, and each once."""
+        """Returns each finding once, the gravest first."""
         distinct = {}
         for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.file, each.line)):
             # A verified path is the repository's own, even if some password is spelt like a part of it.
@@ -155,4 +150,4 @@ class _Reviewer:
         return [f"Binary, so not reviewed: {', '.join(binary[:_NAMED_FILES])}{more}."] if binary else []
 
     def _clean(self, text: str) -> str:
-        return withhold(text, self._secrets)
+        return mask(text, self._secrets)

@@ -1,13 +1,23 @@
-"""Everything that the reviewer is told. Commit messages, the branch's name and earlier rounds have no way in."""
+"""Writes all that the reviewer is told, starting from its definition, which is a Claude Code subagent file.
+
+Commit messages, the branch's name and earlier rounds have no way in.
+"""
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
+import yaml
+
+from parsimony.core.errors import InputError
 from parsimony.core.measurement import Measurement
-from parsimony.review.checkout import CommandResult
+from parsimony.review.committed_files import BaseBranch, Document
+from parsimony.review.running_tests import CommandResult
 from parsimony.review.tools import SUBMIT
 
 _INSTRUCTIONS = f"""\
@@ -33,7 +43,7 @@ def figures(measurement: Measurement) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Briefing:
+class Prompt:
     prompt: str
     criteria: str | None
     measurements: Sequence[Measurement]
@@ -72,7 +82,56 @@ def _first(lines: Sequence[str], count: int) -> list[str]:
 
 
 def _fenced(name: str, text: str) -> str:
-    """The code is the text's own hash, so the text cannot hold its END line."""
+    """Returns the text between BEGIN and END lines. Their code is its own hash, so it cannot hold its END line."""
     content = text.encode("utf-8", "backslashreplace").removesuffix(b"\n")
     code = hashlib.sha256(content).hexdigest()[:24]
     return f"BEGIN {name} {code}\n{content.decode()}\nEND {name} {code}"
+
+
+REVIEWER_FILE = ".claude/agents/diff-reviewer.md"
+
+_DEFINITION = re.compile(r"\s*---[ \t]*\n(?P<front>.*?)^---[ \t]*$(?P<prompt>.*)", re.DOTALL | re.MULTILINE)
+
+
+def built_in_definition() -> str:
+    return files("parsimony.review").joinpath("diff-reviewer.md").read_text(encoding="utf-8")
+
+
+def load_definition(base: BaseBranch) -> Document:
+    definition = base.find(REVIEWER_FILE) or Document("built-in", built_in_definition())
+    return Document(definition.source, _prompt_of(definition))
+
+
+def write_definition(top: Path, *, force: bool) -> bool:
+    """Writes the built-in definition into a working tree. Returns False if it was there already."""
+    file, definition = top / REVIEWER_FILE, built_in_definition().encode()
+    if not file.resolve().is_relative_to(top.resolve()):
+        raise InputError(f"{file} leads out of the repository through a link. Remove the link first.")
+    if file.exists() and file.read_bytes() == definition:
+        return False
+    if file.exists() and not force:
+        raise InputError(f"{file} exists, and differs from the built-in reviewer. Give --force to replace it.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(definition)
+    return True
+
+
+def _prompt_of(definition: Document) -> str:
+    """Returns the body. A broken file is an error: skipping it, as Claude Code does, would swap it for ours."""
+    match = _DEFINITION.fullmatch(definition.text)
+    if match is None:
+        raise InputError(f"{definition.source} should start with YAML front matter, between two lines of `---`.")
+    try:
+        front = yaml.load(match["front"], yaml.BaseLoader)  # all as text, so that no date or number can be wrong
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = definition.text.count("\n", 0, match.start("front")) + 1 + (mark.line if mark else 0)
+        raise InputError(
+            f"{definition.source}, line {line}: the front matter is not valid YAML. Quote any value that holds `: `."
+        ) from error
+    for key in ("name", "description"):
+        if not isinstance(front, dict) or not front.get(key):
+            raise InputError(f"{definition.source}: the front matter has no `{key}`. Add it.")
+    if not match["prompt"].strip():
+        raise InputError(f"{definition.source} has no prompt. Write one below the front matter.")
+    return match["prompt"].strip()
