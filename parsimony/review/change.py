@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import pygit2
@@ -12,9 +12,8 @@ from parsimony.core.errors import MissingPrerequisiteError
 from parsimony.core.measurement import Measurement
 from parsimony.git.attribution import attribute, same_model
 from parsimony.git.branch import change_patches, measure_patch, team_scope
-from parsimony.git.listing import list_deltas
+from parsimony.git.deltas import Delta, changed_files
 from parsimony.git.patches import LanguagePatch
-from parsimony.git.renames import with_renames
 from parsimony.git.repository import Repository
 from parsimony.review.committed_files import EXECUTABLE, LINK, SUBMODULE, BaseBranch, Snapshot, shown_path
 from parsimony.review.rounds import current_branch
@@ -58,11 +57,7 @@ class Change:
     def files(self) -> list[FileDiff]:
         """The diff of each file. Contents are compared here, where no attribute or diff driver has a say."""
         base, head = self.snapshots["base"], self.snapshots["head"]
-        [deltas] = list_deltas(self.repository, [(self.merge_base, self.head)])
-        paired = with_renames(deltas, cache(head.read))
-        return [
-            _diff_file(base, head, old and shown_path(old.path), new and shown_path(new.path)) for old, new in paired
-        ]
+        return [_diff_file(base, head, delta) for delta in changed_files(self.repository, self.merge_base, self.head)]
 
     @cached_property
     def measurements(self) -> list[Measurement]:
@@ -102,7 +97,8 @@ def split_into_parts(files: Sequence[FileDiff], size: int) -> list[str]:
     return _pack([piece for file in files for piece in _pieces(file, size)], size)
 
 
-def _diff_file(base: Snapshot, head: Snapshot, old_path: str | None, new_path: str | None) -> FileDiff:
+def _diff_file(base: Snapshot, head: Snapshot, delta: Delta) -> FileDiff:
+    old_path, new_path = (shown_path(entry.path) if entry else None for entry in delta)
     old = base.text(old_path) if old_path else ""
     new = head.text(new_path) if new_path else ""
     header = [

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from parsimony.core.errors import InputError
 from parsimony.core.text import decode_text
-from parsimony.git.listing import Version
-from parsimony.git.repository import Repository
+from parsimony.git.repository import Repository, TreeEntry
 
 LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 
@@ -27,13 +26,9 @@ class Snapshot:
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self.repository, self.commit = repository, commit
-        self.entries: dict[str, Version] = {}
-        for record in repository.git("ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
-            facts, raw_path = record.split(b"\t", 1)
-            mode, _, object_id = facts.decode().split()
-            self.entries[shown_path(os.fsdecode(raw_path))] = Version(os.fsdecode(raw_path), mode, object_id)
+        self.entries = {shown_path(entry.path): entry for entry in repository.entries(commit)}
 
-    def read(self, entry: Version) -> bytes:
+    def read(self, entry: TreeEntry) -> bytes:
         """Returns a file's bytes. A link's are the path that it names, and a submodule's its commit, as in a diff."""
         if entry.mode == SUBMODULE:
             return f"Subproject commit {entry.blob}\n".encode()
@@ -86,17 +81,8 @@ class BaseBranch:
         self.repository, self.name, self.commit = repository, base, repository.commit(base)
 
     def find(self, path: str) -> Document | None:
-        source = f"{path} on {self.name}"
-        request = os.fsencode(f"{self.commit}:{path}\n")
-        answer = self.repository.git("cat-file", "--batch=%(objecttype)", "--follow-symlinks", stdin=request)
-        header, _, content = answer.partition(b"\n")
-        if header == b"blob":
-            return _document(source, content[:-1])
-        if not header.endswith(b" missing"):
-            raise InputError(f"{source} is not a file, nor a link to a file of that branch.")
-        if self.repository.git("--literal-pathspecs", "ls-tree", "--full-tree", self.commit, "--", path):
-            raise InputError(f"this clone lacks the content of {source}. Fetch it, or use a full clone.")
-        return None
+        content = self.repository.read_through_links(self.commit, path)
+        return None if content is None else _document(f"{path} on {self.name}", content)
 
     def read_named(self, file: Path, option: str) -> Document:
         """Returns a file that the user named: from the base branch if it is in the repository, else from the disk."""
