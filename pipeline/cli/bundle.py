@@ -8,7 +8,6 @@ from pipeline.cli.input_options import input_options
 from pipeline.cli.output import note
 from pipeline.io.locations import Folder
 from pipeline.operations.bundle import write_bundle
-from pipeline.operations.original_inputs import InputOverrides
 from pipeline.repos.bundle import CONFIG
 
 
@@ -16,9 +15,11 @@ from pipeline.repos.bundle import CONFIG
 @click.argument("url", metavar="RUN")
 @click.option("--out", metavar="DIR", required=True, help="Where the bundle goes: a new folder, or a URL.")
 @input_options
-def command(url: str, out: str, **whereabouts: Any) -> None:
+def command(url: str, out: str, **options: Any) -> None:
     """Write everything that is needed to repeat a run offline."""
     folder = Folder(out)
-    index, size = write_bundle(Folder(url), folder, InputOverrides(**whereabouts))
+    index, size, notes = write_bundle(url, out, **options)
+    for text in notes:
+        note(text)
     note(f"Wrote {size / 1e6:,.1f} MB to {folder}. `parsimony run {folder}/{CONFIG}` repeats the run.")
     note(f"Digest: {index.digest}")

@@ -3,53 +3,99 @@
 import json
 import os
 import tempfile
-from contextlib import closing
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
-from parsimony.core.errors import InputError, ParsimonyError
-from pipeline.io.downloads.download_cache import sha256_of
-from pipeline.io.locations import Folder
+import pyarrow as pa
+import pyarrow.parquet as pq
+import tomli_w
+
+from parsimony.core.errors import BaseUnavailableError, InputError, ParsimonyError
+from parsimony.measuring import prepare
+from pipeline.execution.planning import Plan
+from pipeline.io.locations import Folder, sha256_of
 from pipeline.model.addresses import is_http
-from pipeline.operations.bundle_contents import write_contents
+from pipeline.model.benchmark import HUMAN, Attempt, Submission
+from pipeline.operations.base_sources import base_notes
 from pipeline.operations.original_inputs import (
     SOURCE_COLUMNS,
     InputOverrides,
+    Location,
     OriginalInputs,
     changed_inputs,
     original_inputs,
 )
+from pipeline.published.findings import ONE_SIDE, Tally
 from pipeline.published.integrity import CheckedRun
-from pipeline.published.row_index import RowIndex, key_of
-from pipeline.published.rows import differences
+from pipeline.published.rows import RowIndex
 from pipeline.query.notices import incompleteness
-from pipeline.repos.bundle import BUNDLE_VERSION, CONFIG, INDEX, BrokenBundleError, BundleIndex, read_index
+from pipeline.repos.bundle import (
+    BUNDLE_VERSION,
+    CONFIG,
+    INDEX,
+    BrokenBundleError,
+    BundleIndex,
+    Files,
+    Pack,
+    encode_pack,
+    read_index,
+)
 from pipeline.store.manifest import CHECKSUMS, BrokenRunError, Manifest
+from pipeline.store.spool import Spool
 
+_TASKS = "tasks.parquet"
+_TEXT, _BYTES = pa.string(), pa.large_binary()
+_TASK_SCHEMA = pa.schema(
+    {"task_id": _TEXT, "repo": _TEXT, "base_commit": _TEXT, "language": _TEXT, "patch": _BYTES, "test_patch": _TEXT}
+)
+_ATTEMPT_SCHEMA = pa.schema(
+    {"task_id": _TEXT, "attempt": pa.int64(), "resolved": _TEXT, "cost_usd": pa.float64(), "patch": _BYTES}
+)
+_BATCH_BYTES = 16 << 20  # of a row group, and of a pack before it is compressed
+_BATCH_ROWS = 8192
+_COMMITS_PER_READ = 64
+_HEADER = "# `parsimony run` on this file needs no network, and should give the digest\n# {digest}\n\n"
 _REFUSALS = {
     "import": "an imported run has no patches to bundle. Share the run, or the files that it was imported from.",
     "history": "a history is not bundled, as its repository holds all its inputs. Share that, or a `git bundle` of it.",
 }
 
 
-def write_bundle(run_folder: Folder, out: Folder, where: InputOverrides) -> tuple[BundleIndex, int]:
-    """Returns the bundle's index and its size in bytes."""
-    run = _sound_run(run_folder)
-    replaced = _replaceable_files(out)
-    with tempfile.TemporaryDirectory() as scratch, closing(RowIndex(run, SOURCE_COLUMNS)) as rows:
+def write_bundle(
+    run: Location,
+    out: Location,
+    *,
+    config: Location | None = None,
+    repo_url: Location | None = None,
+    cache: Location | None = None,
+    offline: bool = False,
+) -> tuple[BundleIndex, int, list[str]]:
+    """Write all that is needed to repeat a run offline. Return the bundle's index, its size in bytes, and notes."""
+    checked, target = _intact_run(Folder(run)), Folder(out)
+    manifest, replaced = checked.manifest, _replaceable_files(target)
+    overrides = InputOverrides.of(config, repo_url, cache, offline)
+    with tempfile.TemporaryDirectory() as scratch, checked.index([*SOURCE_COLUMNS, "status"]) as rows:
         folder = Path(scratch)
-        with original_inputs(run.manifest, where) as inputs:
-            if difference := _first_difference(run.manifest, rows, inputs):
+        with original_inputs(manifest, overrides) as inputs:
+            if difference := _first_difference(manifest, rows, inputs):
                 raise ParsimonyError(
                     f"different input: {difference}. Restore the run's inputs, or repeat `parsimony run` first."
                 )
-            index = _seal(folder, inputs, run.manifest)
-        with original_inputs(run.manifest, InputOverrides(str(folder / CONFIG), None, where.cache, True)) as bundled:
-            if difference := _first_difference(run.manifest.model_copy(update={"inputs": {}}), rows, bundled):
+            _write_inputs(folder, inputs, manifest)
+            index = _write_index(folder, list(_write_packs(folder, inputs)), manifest)
+        with original_inputs(manifest, InputOverrides.of(folder / CONFIG, None, cache, offline=True)) as bundled:
+            if difference := _first_difference(manifest.model_copy(update={"inputs": {}}), rows, bundled):
                 raise ParsimonyError(f"a bundle would not repeat this run, so none was written: {difference}.")
-        return index, _store(folder, index, out, replaced)
+        return index, _store(folder, index, target, replaced), base_notes(inputs.bases)
 
 
-def _sound_run(folder: Folder) -> CheckedRun:
+def _intact_run(folder: Folder) -> CheckedRun:
+    """The run, if it is a benchmark's, undamaged and complete."""
     run = CheckedRun(folder)
     if run.manifest.kind in _REFUSALS:
         raise InputError(_REFUSALS[run.manifest.kind])
@@ -62,7 +108,7 @@ def _sound_run(folder: Folder) -> CheckedRun:
 
 
 def _replaceable_files(out: Folder) -> set[str]:
-    """An earlier bundle's. A folder that holds anything else is refused."""
+    """The files of an earlier bundle in `out`. A folder that holds anything else is refused."""
     if is_http(out.url) or (out.is_local and os.path.isfile(out.root)):
         raise InputError(f"cannot write a bundle to {out}. Give --out a folder or an object store's URL.")
     if not out.names():
@@ -74,25 +120,18 @@ def _replaceable_files(out: Folder) -> set[str]:
 
 
 def _first_difference(manifest: Manifest, rows: RowIndex, inputs: OriginalInputs) -> str | None:
-    rows.start_comparison()
-    staging = inputs.plan.staging
-    for staged in staging.rows(0, staging.row_count):
-        original = inputs.row(staged)
-        stored, _ = rows.take(key_of(original))
-        attempt = f"attempt {staged.attempt} of {staged.submission} at {original['task_id']}"
-        if staged.unavailable:
-            raise ParsimonyError(f"cannot get the patch of {attempt}: {staged.unavailable}. Try again.")
-        if stored is None:
-            return f"{attempt} is not in the run"
-        if found := differences(stored, original, SOURCE_COLUMNS):
-            return f"{attempt} has another {found[0].column}"
-    for submission, task_id, number, _ in rows.untaken():
-        return f"attempt {number} of {submission} at {task_id} is only in the run"
+    """The first way in which these inputs are not the run's, in words."""
+    tally = Tally(limit=1)
+    deque(inputs.matching_rows(rows, tally), maxlen=0)
+    for row in tally.named:
+        attempt = f"attempt {row['attempt']} of {row['submission']} at {row['task_id']}"
+        if row["result"] == ONE_SIDE:
+            raise ParsimonyError(f"cannot bundle {attempt}: {row['detail']}. Try again.")
+        return f"{attempt} has another {row['columns'][0]}" if row["columns"] else f"{attempt} is {row['detail']}"
     return next((f"{row['input']}: {row['detail']}" for row in changed_inputs(manifest, inputs.benchmark)), None)
 
 
-def _seal(folder: Path, inputs: OriginalInputs, manifest: Manifest) -> BundleIndex:
-    packs = write_contents(folder, inputs, manifest)
+def _write_index(folder: Path, packs: list[Pack], manifest: Manifest) -> BundleIndex:
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): sha256_of(path) for path in paths}
     about = manifest.model_dump(include={"name", "digest", "digests", "versions"})
@@ -104,10 +143,109 @@ def _seal(folder: Path, inputs: OriginalInputs, manifest: Manifest) -> BundleInd
 
 
 def _store(folder: Path, index: BundleIndex, out: Folder, replaced: set[str]) -> int:
-    """The index goes first: a bundle that was cut short then fails its own hashes, and can be written again."""
+    """Copy the bundle to `out`, and return its size."""
+    # The index goes first: a bundle that was cut short then fails its own hashes, and can be written again.
     names = [INDEX, CHECKSUMS, *index.files]
     for name in names:
         out.write(name, (folder / name).read_bytes())
     for name in replaced.difference(names):
         out.remove(name)
     return sum((folder / name).stat().st_size for name in names)
+
+
+def _write_inputs(folder: Path, inputs: OriginalInputs, manifest: Manifest) -> None:
+    """Write the tasks, the attempts and a config that names them."""
+    tasks = ({**asdict(task), "patch": task.reference_patch} for task in inputs.plan.tasks.values())
+    _write_table(folder / _TASKS, _TASK_SCHEMA, tasks)
+    tables = _write_attempts(folder, inputs.plan)
+    config: dict[str, Any] = {"name": manifest.name, "output": "run"}
+    if python := manifest.versions.get("python"):
+        config["python"] = ".".join(python.split(".")[:2])
+    config |= {"tasks": {"source": _TASKS}, "repos": {"bundle": "."}}
+    if manifest.scope:
+        config["scope"] = manifest.scope
+    # One section for each, so that a reader can add another.
+    submissions = [each for each in inputs.benchmark.submissions if each.name in tables]
+    sections = [tomli_w.dumps(_config_entry(each) | {"table": tables[each.name]}) for each in submissions]
+    text = "\n[[submissions]]\n".join([_HEADER.format(digest=manifest.digest) + tomli_w.dumps(config), *sections])
+    (folder / CONFIG).write_text(text, "utf-8")
+
+
+def _config_entry(submission: Submission) -> dict[str, Any]:
+    """A submission's section of the config."""
+    values = {key: getattr(submission, key) for key in ("name", "label", "harness", "ranked", "tags")}
+    if submission.lists_resolved:  # a table cannot say so itself
+        values["lists_resolved"] = True
+    return {key: value for key, value in values.items() if value not in (None, "", ())}
+
+
+def _write_attempts(folder: Path, plan: Plan) -> dict[str, str]:
+    """Write one table for each submission, since a config gives labels by the table, and return their paths."""
+    tables = {}
+    with Spool[Attempt](key_width=1) as spool:
+        spool.extend(((each.submission,), each) for each in _attempts(plan) if each.submission != HUMAN)
+        for number, ((submission,), own) in enumerate(groupby(spool.items(), itemgetter(0))):
+            tables[submission] = f"attempts/{number:05}.parquet"
+            rows = (asdict(attempt) | {"resolved": attempt.outcome} for _, attempt in own)
+            _write_table(folder / tables[submission], _ATTEMPT_SCHEMA, rows)
+    return tables
+
+
+def _attempts(plan: Plan) -> Iterator[Attempt]:
+    return (attempt for shard in plan.shards for attempt in plan.attempts(shard))
+
+
+def _write_table(path: Path, schema: pa.Schema, rows: Iterable[dict[str, Any]]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with pq.ParquetWriter(path, schema, compression="zstd", compression_level=9, write_statistics=False) as writer:
+        batch, size = [], 0
+        for row in rows:
+            batch.append(row)
+            size += len(row["patch"] or b"")
+            if size >= _BATCH_BYTES or len(batch) == _BATCH_ROWS:
+                writer.write_table(pa.Table.from_pylist(batch, schema))
+                batch, size = [], 0
+        writer.write_table(pa.Table.from_pylist(batch, schema))
+
+
+def _write_packs(folder: Path, inputs: OriginalInputs) -> Iterator[Pack]:
+    (folder / "bases").mkdir()
+    for number, (repo, commits) in enumerate(_packs(inputs)):
+        pack = Pack(path=f"bases/{number:05}.parquet", repo=repo, commits=list(commits))
+        (folder / pack.path).write_bytes(encode_pack(commits))
+        yield pack
+
+
+def _packs(inputs: OriginalInputs) -> Iterator[tuple[str, dict[str, Files]]]:
+    for repo, wanted in _wanted_paths(inputs.plan).items():
+        pack: dict[str, Files] = {}
+        size = 0
+        for commit, files in _read_bases(inputs, repo, wanted):
+            if size >= _BATCH_BYTES:
+                yield repo, pack
+                pack, size = {}, 0
+            pack[commit] = files
+            size += sum(len(content or b"") for content in files.values())
+        yield repo, pack
+
+
+def _wanted_paths(plan: Plan) -> dict[str, dict[str, set[str]]]:
+    """By repository and commit, every path that measuring may ask for."""
+    wanted: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for attempt in _attempts(plan):
+        task = plan.tasks[attempt.task_id]
+        language = attempt.language or task.language
+        if task.base_commit and (paths := prepare(attempt.patch, language, plan.scope).base_paths):
+            wanted[task.repo][task.base_commit].update(paths)
+    return wanted
+
+
+def _read_bases(inputs: OriginalInputs, repo: str, wanted: dict[str, set[str]]) -> Iterator[tuple[str, Files]]:
+    remaining = iter(wanted.items())
+    while batch := dict(islice(remaining, _COMMITS_PER_READ)):
+        found = inputs.bases.read(repo, batch)
+        for commit in batch:
+            if faults := found[commit].unavailable:
+                why = faults[min(faults)].rstrip(".")
+                raise BaseUnavailableError(f"cannot bundle {repo} at {commit}: {why}. Check --repo-url and --cache.")
+            yield commit, found[commit].contents

@@ -1,96 +1,115 @@
 """Reads a run's inputs again, and finds where they are no longer what the run says."""
 
 import json
+import os
 import posixpath
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
-from itertools import chain
 from pathlib import Path
+from typing import Self
 
 from parsimony.core.cache_folder import resolve_cache
 from parsimony.core.errors import InputError
 from parsimony.core.scope import Scope
-from pipeline.execution.plan import Plan
-from pipeline.execution.runner import reference_attempts
-from pipeline.execution.settings import Parsers
-from pipeline.execution.staging import StagedRow, Staging
+from pipeline.execution.measuring import Parsers
+from pipeline.execution.planning import Plan, PlannedShard, plan_benchmark
 from pipeline.io.config_files import config_from_manifest, load_config
-from pipeline.model.benchmark import Benchmark
+from pipeline.model.benchmark import Attempt, Benchmark
 from pipeline.model.row import INPUT_FIELDS
 from pipeline.operations.base_sources import base_source
-from pipeline.published.results import DIFFERENT_INPUT, Row
+from pipeline.published.findings import DIFFERENT_INPUT, ONE_SIDE, Row, Tally, Verdict
+from pipeline.published.rows import RowIndex, TheirAttempt, differences, key_of
 from pipeline.repos.bases import BaseSource
-from pipeline.repos.checked_clones import CheckedClones
-from pipeline.repos.clones import CloneCache
 from pipeline.sources import load_benchmark
 from pipeline.sources.history import benchmark_from_manifest
 from pipeline.store.manifest import Manifest
 
-_INPUT_NAMES = [name for name, _ in INPUT_FIELDS]
-SOURCE_COLUMNS = [name for name in _INPUT_NAMES if name != "reuse_key"]
+Location = str | os.PathLike[str]
+
+SOURCE_COLUMNS = [name for name, _ in INPUT_FIELDS if name != "reuse_key"]
 
 
 @dataclass(frozen=True)
 class InputOverrides:
-    """What a manifest does not know, or what has changed since it was written."""
+    """Where a run's inputs are now, if not where its manifest says."""
 
     config: str | None = None
     repo_url: str | None = None
     cache: Path | None = None
     offline: bool = False
 
+    @classmethod
+    def of(cls, config: Location | None, repo_url: Location | None, cache: Location | None, offline: bool) -> Self:
+        config, repo_url = (os.fspath(each) if each else None for each in (config, repo_url))
+        return cls(config, repo_url, Path(cache) if cache else None, offline)
 
-@dataclass(frozen=True)
+
+@dataclass
 class OriginalInputs:
+    """A run's inputs, read again."""
+
     benchmark: Benchmark
     plan: Plan
     bases: BaseSource
     parsers: Parsers
+    failed_downloads: int = 0  # of patches, as `matching_rows` met them
 
-    def row(self, staged: StagedRow) -> Row:
-        """The input columns, as a shard gives them."""
-        row = dict(zip(_INPUT_NAMES, self.plan.input_values(staged), strict=True))
-        return row | {"date": None if staged.date is None else datetime(1970, 1, 1) + timedelta(0, 0, staged.date)}
+    def matching_rows(self, index: RowIndex, tally: Tally) -> Iterator[tuple[PlannedShard, Attempt, Row]]:
+        """Yield each attempt whose stored row has these very inputs, shard by shard. Count every other in `tally`."""
+        # A history's `repo` is the name of its folder, which may have changed.
+        columns = [name for name in SOURCE_COLUMNS if (self.benchmark.kind, name) != ("history", "repo")]
+        originals = (
+            TheirAttempt(key_of(row), (shard, attempt, row))
+            for shard in self.plan.shards
+            for attempt, row in zip(self.plan.attempts(shard), self.plan.inputs(shard).to_pylist(), strict=True)
+        )
+        only_there = Verdict(DIFFERENT_INPUT, "in the inputs, but not in the run")
+        only_here = Verdict(DIFFERENT_INPUT, "in the run, but not in its inputs")
+        for stored, (key, (shard, attempt, original), _, _), _ in index.join(originals, tally, only_there, only_here):
+            if attempt.unavailable or stored["status"] == "patch_unavailable":
+                self.failed_downloads += bool(attempt.unavailable)
+                tally.add(key, Verdict(ONE_SIDE, "the patch's download failed", detail=attempt.unavailable))
+            elif found := differences(stored, original, columns):
+                tally.add(key, Verdict(DIFFERENT_INPUT, differences=found))
+            else:
+                yield shard, attempt, stored
 
 
 @contextmanager
-def original_inputs(manifest: Manifest, where: InputOverrides) -> Iterator[OriginalInputs]:
-    """Downloads are made afresh, unless `where` is offline."""
-    cache = resolve_cache(where.cache)
-    with _advice(manifest, where):
-        benchmark, bases, parsers = _load(manifest, where, cache)
-    with closing(Staging(benchmark.tasks, cache)) as staging:
-        with _advice(manifest, where):
-            staging.load(chain(reference_attempts(benchmark), benchmark.attempts()))
-        yield OriginalInputs(benchmark, Plan(staging, benchmark.scope), bases, parsers)
+def original_inputs(manifest: Manifest, overrides: InputOverrides) -> Iterator[OriginalInputs]:
+    """Read the inputs that the manifest or `overrides` names. Downloads are made afresh, unless it is offline."""
+    with ExitStack() as stack:
+        with _naming_the_flag(manifest, overrides):
+            benchmark, bases, parsers = _load(manifest, overrides)
+            plan = stack.enter_context(plan_benchmark(benchmark, overrides.cache))
+        yield OriginalInputs(benchmark, plan, bases, parsers)
 
 
-def _load(manifest: Manifest, where: InputOverrides, cache: Path) -> tuple[Benchmark, BaseSource, Parsers]:
+def _load(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
     if manifest.kind == "history":
-        return _load_history(manifest, where)
-    config = load_config(where.config) if where.config else config_from_manifest(manifest.config)
-    bases = base_source(config, where.repo_url, where.cache, where.offline)
-    if isinstance(bases, CloneCache):
-        bases = CheckedClones(bases.url_template, bases.cache, bases.offline)
-    benchmark = load_benchmark(config, cache=cache, offline=where.offline, refresh=not where.offline)
-    return benchmark, bases, Parsers(where.cache, config.parsers.typescript)
+        return _load_history(manifest, overrides)
+    config = load_config(overrides.config) if overrides.config else config_from_manifest(manifest.config)
+    bases = base_source(config, overrides.repo_url, overrides.cache, overrides.offline)
+    cache = resolve_cache(overrides.cache)
+    benchmark = load_benchmark(config, cache=cache, offline=overrides.offline, refresh=not overrides.offline)
+    return benchmark, bases, Parsers(overrides.cache, config.parsers.typescript)
 
 
-def _load_history(manifest: Manifest, where: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
-    if where.config:
+def _load_history(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
+    if overrides.config:
         raise InputError("a history is read from its repository alone. Give --repo-url, not --config.")
-    config: Row = manifest.config | ({"repo": where.repo_url} if where.repo_url else {})
-    return benchmark_from_manifest(manifest.model_copy(update={"config": config}), where.cache)
+    config: Row = manifest.config | ({"repo": overrides.repo_url} if overrides.repo_url else {})
+    return benchmark_from_manifest(manifest.model_copy(update={"config": config}), overrides.cache)
 
 
 @contextmanager
-def _advice(manifest: Manifest, where: InputOverrides) -> Iterator[None]:
+def _naming_the_flag(manifest: Manifest, overrides: InputOverrides) -> Iterator[None]:
+    """Add to an InputError the flag that finds inputs which have moved."""
     try:
         yield
     except InputError as error:
-        if where.config:
+        if overrides.config:
             raise
         cause = str(error).partition("; correct")[0].rstrip(".")
         flag = "--repo-url" if manifest.kind == "history" else "--config"
@@ -101,7 +120,7 @@ def changed_inputs(manifest: Manifest, benchmark: Benchmark) -> list[Row]:
     """The files and settings that are not as the manifest has them. Rows are not looked at."""
     found = [
         (location, f"its SHA-256 was {sha256} and is now {benchmark.inputs[location]}")
-        for location, sha256 in _counterparts(manifest, benchmark).items()
+        for location, sha256 in _stated_hashes(manifest, benchmark).items()
         if benchmark.inputs[location] != sha256
     ]
     stated, scope = (
@@ -117,10 +136,10 @@ def changed_inputs(manifest: Manifest, benchmark: Benchmark) -> list[Row]:
 
 
 def count_unread_inputs(manifest: Manifest, benchmark: Benchmark) -> int:
-    return len(manifest.inputs) - len(_counterparts(manifest, benchmark))
+    return len(manifest.inputs) - len(_stated_hashes(manifest, benchmark))
 
 
-def _counterparts(manifest: Manifest, benchmark: Benchmark) -> dict[str, str]:
+def _stated_hashes(manifest: Manifest, benchmark: Benchmark) -> dict[str, str]:
     """The manifest's hashes, under the locations that those files have now."""
     hashes = {location: sha256 for location, sha256 in manifest.inputs.items() if location in benchmark.inputs}
     if _is_bundle(manifest.config) == _is_bundle(benchmark.config):  # a bundle's files are its own

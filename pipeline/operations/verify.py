@@ -1,104 +1,133 @@
-"""Runs the checks that `parsimony verify` was asked for."""
+"""Checks a run's files, compares it with what others published, and measures it again."""
 
 import os
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from parsimony.core.errors import InputError
-from pipeline.io.downloads.places import base_name, is_data_file, parent
-from pipeline.io.locations import Folder, StorageError
-from pipeline.io.reading import InputFile, read_text
-from pipeline.model.addresses import without_secrets
-from pipeline.operations.original_inputs import InputOverrides
-from pipeline.operations.recomputing import Sampling, recompute, refuse_imports
+from pipeline.io.locations import Folder, StorageError, base_name, is_data_file, parent
+from pipeline.io.reading import read_text
+from pipeline.model.addresses import is_http, without_secrets
+from pipeline.model.names import language_name
+from pipeline.model.progress import SILENT, Progress
+from pipeline.operations.original_inputs import InputOverrides, Location
+from pipeline.operations.recomputing import Sampling, check_recomputed
 from pipeline.published.against_board import Rankings, check_board, rankings_of
 from pipeline.published.against_records import check_records
-from pipeline.published.against_run import check_run
-from pipeline.published.against_table import check_table
-from pipeline.published.files import PublishedFile, find_files, fresh_fetcher, is_named
+from pipeline.published.against_run import check_run, check_table
+from pipeline.published.files import PublishedFile, find_files, fresh_fetcher
+from pipeline.published.findings import Check, Row
 from pipeline.published.integrity import CheckedRun
-from pipeline.published.results import Check, Row
-from pipeline.published.row_index import RowIndex
+from pipeline.published.rows import RowIndex
 from pipeline.query import Run, load_run
+from pipeline.query.notices import provenance
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, parse_manifest
 from pipeline.store.shards import SHARD_FOLDER, stem_of
 
+NAMED_ATTEMPTS = 100
+
 
 @dataclass(frozen=True)
-class Request:
-    against: Sequence[str] = ()
-    language: str | None = None
-    sampling: Sampling | None = None
-    where: InputOverrides = field(default_factory=InputOverrides)
-    limit: int = 100
+class Verification:
+    """What `verify` found."""
 
-
-@dataclass
-class Report:
-    manifest: Manifest  # with digests counted from the rows
+    manifest: Manifest = field(repr=False)  # with digests counted from the rows
     checks: list[Check]
     sources: list[Row]  # each file that the run was compared with, and its hash
     notes: list[str]
 
     @property
     def ok(self) -> bool:
+        """True if every check passed."""
         return all(check.passed for check in self.checks)
 
+    @property
+    def findings(self) -> list[Row]:
+        """The rows that `parsimony verify --format json` prints, each with only the columns of its `part`."""
+        return [row for check in self.checks for row in check.findings()]
 
-def verify(run: str | os.PathLike[str], against: str | os.PathLike[str] | Sequence[str] = ()) -> Report:
-    """Check a run's files against its manifest, and compare it with whatever `against` names."""
-    references = [against] if isinstance(against, str | os.PathLike) else against
-    return check(Folder(run), Request([os.fspath(each) for each in references]))
-
-
-def check(folder: Folder, request: Request) -> Report:
-    try:
-        with ExitStack() as stack:
-            return _Verifier(CheckedRun(folder), request, stack).report()
-    except sqlite3.OperationalError as error:
-        raise StorageError(f"cannot compare in the temporary folder: {error}. Free space or set TMPDIR.") from error
+    def __bool__(self) -> bool:
+        return self.ok  # so that `assert verify(run)` cannot pass on a failed run
 
 
-class _Verifier:
-    def __init__(self, run: CheckedRun, request: Request, stack: ExitStack) -> None:
-        self._run, self._request, self._stack = run, request, stack
-        self._fetcher = stack.enter_context(fresh_fetcher())
-        self._files: dict[str, PublishedFile] = {}
-        self._notes: list[str] = []
+def verify(
+    run: Location,
+    against: Location | Iterable[Location] = (),
+    *,
+    language: str | None = None,
+    encoding: str | None = None,
+    recompute: int | Literal["all"] | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    config: Location | None = None,
+    repo_url: Location | None = None,
+    cache: Location | None = None,
+    offline: bool = False,
+    limit: int = NAMED_ATTEMPTS,
+    progress: Progress = SILENT,
+) -> Verification:
+    """Check the run at a path or URL against its own manifest, and against each of `against`.
 
-    def report(self) -> Report:
-        run, request = self._run, self._request
-        if request.sampling:
-            refuse_imports(run.manifest)
-        checks = [run.report()]
-        if run.has_all_rows:
-            checks += self._comparisons()
-            if request.sampling:
-                checks.append(recompute(self._index, run.counted, request.sampling, request.where, request.limit))
-        elif request.against or request.sampling:
+    Those are runs, manifests, upstream's records, tables or boards. The keywords are the flags of `parsimony verify`.
+    A check that fails makes `ok` false; input that cannot be read raises ParsimonyError.
+    """
+    given = [against] if isinstance(against, str | os.PathLike) else against
+    references = list(dict.fromkeys(os.fspath(each) for each in given))
+    sampling = None if recompute is None else Sampling(_sample_size(recompute), seed, workers)
+    checked = CheckedRun(Folder(run))
+    if sampling and checked.manifest.kind == "import":
+        raise InputError("an imported run has no patches to measure again. Leave out --recompute.")
+    checks = [checked.as_check()]
+    with ExitStack() as stack:
+        comparisons = _Comparisons(checked, stack, language and language_name(language), encoding, limit)
+        if checked.has_all_rows:
+            checks += comparisons.against(references)
+            if sampling:
+                overrides = InputOverrides.of(config, repo_url, cache, offline)
+                checks.append(
+                    check_recomputed(comparisons.index, checked.counted, sampling, overrides, limit, progress)
+                )
+        elif references or sampling:
             checks[0].fail("Some shards cannot be read, so the run was not compared with anything else.")
-        sources = [{"file": name, "sha256": found.sha256} for name, found in self._files.items()]
-        return Report(run.counted, checks, sources, self._notes)
+    sources = [{"file": name, "sha256": found.sha256} for name, found in comparisons.files.items()]
+    return Verification(checked.counted, checks, sources, [*provenance(checked.counted), *comparisons.notes])
+
+
+def _sample_size(recompute: int | str) -> int | None:
+    """The number of rows to measure again, or None for all."""
+    text = str(recompute)
+    if text.lower() == "all":
+        return None
+    if not text.isdecimal() or len(text) > 15 or not int(text):
+        raise InputError(f"--recompute takes a number of rows from 1, or `all`, not {text!r}.")
+    return int(text)
+
+
+class _Comparisons:
+    """Compares one run with each reference, and indexes or ranks it only once, when a comparison needs that."""
+
+    def __init__(
+        self, run: CheckedRun, stack: ExitStack, language: str | None, encoding: str | None, limit: int
+    ) -> None:
+        self._run, self._stack, self._language, self._limit = run, stack, language, limit
+        self._fetcher = stack.enter_context(fresh_fetcher(encoding))
+        self.files: dict[str, PublishedFile] = {}
+        self.notes: list[str] = []
 
     @cached_property
-    def _index(self) -> RowIndex:
-        return self._stack.enter_context(closing(RowIndex(self._run)))
+    def index(self) -> RowIndex:
+        return self._stack.enter_context(self._run.index())
 
     @cached_property
-    def _queries(self) -> Run:
+    def _ranked(self) -> tuple[Run, Rankings]:
         run = load_run(self._run.folder.url)
         self._stack.enter_context(run.connection)
-        return run
+        return run, rankings_of(run)
 
-    @cached_property
-    def _rankings(self) -> Rankings:
-        return rankings_of(self._queries)
-
-    def _comparisons(self) -> Iterator[Check]:
-        references = dict.fromkeys(self._request.against)
+    def against(self, references: list[str]) -> Iterator[Check]:
         runs = [reference for reference in references if _is_run(reference)]
         for reference in references:
             if reference not in runs:
@@ -106,35 +135,35 @@ class _Verifier:
         for reference in runs:
             other = CheckedRun(Folder(reference))
             yield self._against_run(other.manifest, other, without_secrets(reference))
-        if records := [found for found in self._files.values() if found.kind == "records"]:
-            yield check_records(self._index, self._run.counted, records, self._request.limit)
-        for found in self._files.values():
+        if records := [found.file for found in self.files.values() if found.kind == "records"]:
+            yield check_records(self.index, self._run.counted, records, self._limit)
+        for found in self.files.values():
             yield from self._against_file(found)
 
     def _find(self, reference: str) -> None:
-        files = find_files(reference, "--against", self._fetcher)
+        files = find_files(reference, "--against", self._fetcher, self.notes)
         known = [found for found in files if found.kind]
-        if not known and all(is_named(found.file, reference) and not read_text(found.file).strip() for found in files):
+        if not known and all(found.is_named and not read_text(found.file).strip() for found in files):
             raise BrokenRunError(f"{files[0].file.name} is empty, so there is nothing to compare.")
         if not known:
             raise InputError(
                 f"{without_secrets(reference)} is not a run, a manifest, upstream's records (agent, task_id, metrics), "
                 "a table (submission, task_id, resolved, net_units) or a board (submission, ratio). Check --against."
             )
-        self._files |= {found.file.name: found for found in known}
-        self._notes += [f"{found.file.name} was skipped: it holds no figures." for found in files if not found.kind]
+        self.files |= {found.file.name: found for found in known}
+        self.notes += [f"{found.file.name} was skipped: it holds no figures." for found in files if not found.kind]
 
     def _against_file(self, found: PublishedFile) -> Iterator[Check]:
         file = found.file
         if found.kind == "manifest":
             manifest = parse_manifest(read_text(file).encode(), file.name)
             differs = manifest.digests != self._run.counted.digests
-            yield self._against_run(manifest, self._run_around(file) if differs else None, file.name)
+            yield self._against_run(manifest, _run_around(found.location) if differs else None, file.name)
         elif found.kind == "table":
-            yield check_table(self._index, self._run.counted, file, self._request.limit)
+            yield check_table(self.index, self._run.counted, file, self._limit)
         elif found.kind == "board":
             try:
-                yield from check_board(self._queries, self._rankings, file, self._request.language)
+                yield from check_board(*self._ranked, file, self._language)
             except BrokenRunError:
                 sentence = "A damaged run is not ranked."
                 yield Check("board", "Strict ranking against a published board", file.name, False, [sentence])
@@ -142,20 +171,22 @@ class _Verifier:
     def _against_run(self, manifest: Manifest, other: CheckedRun | None, name: str) -> Check:
         if other and not other.has_any_shard:  # its manifest was published alone
             other = None
-        return check_run(self._run.counted, lambda: self._index, manifest, other, name, self._request.limit)
+        return check_run(self._run.counted, lambda: self.index, manifest, other, name, self._limit)
 
-    def _run_around(self, manifest: InputFile) -> CheckedRun | None:
-        location = next((given for given in self._request.against if is_named(manifest, given)), manifest.name)
-        with suppress(StorageError, BrokenRunError):  # a host may serve the manifest and refuse the rest
-            return CheckedRun(Folder(parent(location) or ".")) if base_name(location) == MANIFEST else None
-        return None
+
+def _run_around(manifest: str) -> CheckedRun | None:
+    """The run whose manifest is at this location, if it can be read."""
+    with suppress(StorageError, BrokenRunError):  # a host may serve the manifest and refuse the rest
+        return CheckedRun(Folder(parent(manifest) or ".")) if base_name(manifest) == MANIFEST else None
+    return None
 
 
 def _is_run(reference: str) -> bool:
+    """True if the reference is a run's folder, and not a file or a folder of files."""
     if not os.path.isdir(reference) and (is_data_file(reference) or "*" in without_secrets(reference)):
         return False
     folder = Folder(reference)
-    if reference.startswith(("http://", "https://")):
+    if is_http(reference):
         with suppress(StorageError):
             return folder.read(MANIFEST) is not None
         return False

@@ -1,34 +1,56 @@
-"""Compares a run with upstream's records, attempt by attempt."""
+"""Compares a run with upstream's records, attempt by attempt, and tells upstream's known differences from faults."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
+from pipeline.io.reading import InputFile
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.names import first_names
-from pipeline.model.row import FIGURES
-from pipeline.published.files import PublishedFile
-from pipeline.published.published_rates import Rate, compare_rates
-from pipeline.published.record_classes import NEWER_SYNTAX, classify, classify_metrics
-from pipeline.published.results import DIFFERENT_INPUT, EXPLAINED, FAILING, ONE_SIDE, Check, Row, Tally, Verdict
-from pipeline.published.row_index import RowIndex
-from pipeline.published.rows import differences
-from pipeline.published.upstream import UpstreamRecord, read_upstream
+from pipeline.model.row import FIGURES, FILE_FIGURES, RETRIED_STATUSES
+from pipeline.published.against_run import Rate, compare_rates
+from pipeline.published.findings import (
+    DIFFERENT_INPUT,
+    EXPLAINED,
+    FAILING,
+    IDENTICAL,
+    MISMATCH,
+    ONE_SIDE,
+    Check,
+    Difference,
+    Row,
+    Tally,
+    Verdict,
+)
+from pipeline.published.rows import RowIndex, TheirAttempt, differences, is_older_python
+from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream
 from pipeline.store.manifest import Manifest
 
+UPSTREAM_PYTHON = "3.14"
 
-def check_records(index: RowIndex, manifest: Manifest, files: Sequence[PublishedFile], limit: int) -> Check:
-    against = files[0].file.name + (f" and {len(files) - 1} more files" if len(files) > 1 else "")
-    comparison = _Comparison(index, manifest.kind == "import", limit)
-    for found in files:
-        for record in read_upstream(found.file):
-            comparison.add(record)
-    return comparison.close(Check("records", "Attempts against upstream's records", against), manifest)
+APPROXIMATED = "upstream approximated, and net agrees"
+REPAIRED = "measured only here, thanks to a repair"
+BACKUP_NAME = "upstream excluded a backup_name file"
+ZERO_FOR_OUT_OF_SCOPE = "upstream gives 0 for an out-of-scope patch"
+FILES_CHANGED = "only upstream's files_changed is higher"
+NEWER_SYNTAX = "syntax newer than our Python"
+
+_APPROXIMATED_FIGURES = ("units_added", "units_deleted", "churn", "structural_churn")
+_MOST_EXACT_EDITS = 500  # past this, upstream approximates an alignment
+_NOT_TRIED_HERE = ("not_measured", "unsupported_language", "too_large", *RETRIED_STATUSES)
 
 
-class _Comparison:
-    def __init__(self, index: RowIndex, is_import: bool, limit: int) -> None:
-        index.start_comparison()
-        self._index, self._is_import = index, is_import
+def check_records(index: RowIndex, manifest: Manifest, files: Sequence[InputFile], limit: int) -> Check:
+    """Compare the run with the records of all these files, as one side."""
+    against = files[0].name + (f" and {len(files) - 1} more files" if len(files) > 1 else "")
+    comparison = _RecordComparison(index, manifest, limit)
+    comparison.compare(files)
+    return comparison.as_check(against)
+
+
+class _RecordComparison:
+    def __init__(self, index: RowIndex, manifest: Manifest, limit: int) -> None:
+        self._index, self._manifest, self._is_import = index, manifest, manifest.kind == "import"
         self._attempts, self._references = Tally(limit), Tally(limit)
         self._submissions: set[str] = set()
         self._seen_references: set[tuple[str, str]] = set()
@@ -37,31 +59,32 @@ class _Comparison:
         self._lacking: Counter[str] = Counter()
         self._joined = self._hashes = self._matching_hashes = self._repeats = 0
 
-    def add(self, record: UpstreamRecord) -> None:
-        key = (record.submission, record.task_id, record.attempt, record.language)
-        self._submissions.add(record.submission)
-        if rate := record.published_rate:
-            self._rates.add((record.submission, record.language, rate.resolved, rate.attempts))
-        row, is_repeat = self._index.take(key, any_language=True)
-        if row is None:
-            self._attempts.add(key, Verdict(ONE_SIDE, "only in the records"), record.origin)
-            return
-        verdict = classify(row, record, self._is_import)
-        self._repeats += is_repeat
-        if not is_repeat or verdict.result in FAILING:
-            self._attempts.add(key, verdict, record.origin)
-        if not is_repeat:
-            self._note_what_was_checked(row, record)
-        self._add_reference(record)
+    def compare(self, files: Sequence[InputFile]) -> None:
+        one_sided = Verdict(ONE_SIDE, "only in the records"), Verdict(ONE_SIDE, "only in the run")
+        joined = self._index.join(self._read(files), self._attempts, *one_sided, their_submissions_only=True)
+        for row, (key, record, origin, _), is_repeat in joined:
+            verdict = _classify(row, record, self._is_import)
+            self._repeats += is_repeat
+            if not is_repeat or verdict.result in FAILING:
+                self._attempts.add(key, verdict, origin)
+            if not is_repeat:
+                self._note_what_was_checked(row, record)
+            self._compare_reference(record)
 
-    def close(self, check: Check, manifest: Manifest) -> Check:
-        for key in self._index.untaken():
-            if key[0] in self._submissions:
-                self._attempts.add(key, Verdict(ONE_SIDE, "only in the run"))
+    def _read(self, files: Sequence[InputFile]) -> Iterator[TheirAttempt[UpstreamRecord]]:
+        for record in chain.from_iterable(map(read_upstream, files)):
+            self._submissions.add(record.submission)
+            if rate := record.published_rate:
+                self._rates.add((record.submission, record.language, rate.resolved, rate.attempts))
+            key = (record.submission, record.task_id, record.attempt, record.language)
+            yield TheirAttempt(key, record, record.origin, any_language=True)
+
+    def as_check(self, against: str) -> Check:
+        check, manifest = Check("records", "Attempts against upstream's records", against), self._manifest
         check.sentences.append(f"{self._matching_hashes:,} of {self._hashes:,} patch hashes match.")
-        self._attempts.close(check)
+        self._attempts.write_to(check)
         if self._references.counts:
-            self._references.close(check, "reference patches", may_be_empty=True)
+            self._references.write_to(check, "reference patches", may_be_empty=True)
         if any(tally.counts[EXPLAINED, NEWER_SYNTAX] for tally in (self._attempts, self._references)):
             check.sentences.append("Newer syntax is taken on the run's word. To confirm it, add --recompute all.")
         compare_rates(check, manifest, self._rates)
@@ -94,19 +117,141 @@ class _Comparison:
             self._hashes += 1
             self._matching_hashes += record.patch_sha256 == row["patch_sha256"]
 
-    def _add_reference(self, record: UpstreamRecord) -> None:
-        """Every submission's record repeats the reference patch's figures, so each version is compared once."""
+    def _compare_reference(self, record: UpstreamRecord) -> None:
+        """Compare the reference patch's figures. Every submission repeats them, so each version counts once."""
         metrics, key = record.human_metrics, (HUMAN, record.task_id, 1, record.language)
         stated = {"patch_sha256": record.reference_patch_sha256, "base_commit": record.base_commit}
-        row, _ = self._index.take(key, any_language=True) if metrics or stated["patch_sha256"] else (None, False)
-        if row is None or row["status"] == "missing_patch":
+        stored = self._index.find(key, any_language=True) if metrics or stated["patch_sha256"] else None
+        if stored is None or (row := stored[1])["status"] == "missing_patch":
             return
         if found := differences(row, stated, [name for name in stated if stated[name] and row[name]]):
             verdict = Verdict(DIFFERENT_INPUT, differences=found)
         elif metrics:
-            verdict = classify_metrics(row, metrics, record.python_version)
+            verdict = _classify_metrics(row, metrics, record.python_version)
         else:
             return
         if (version := (record.task_id, repr(verdict))) not in self._seen_references:
             self._seen_references.add(version)
             self._references.add(key, verdict, record.origin)
+
+
+def _classify(row: Row, record: UpstreamRecord, is_import: bool) -> Verdict:
+    """The class of an attempt, given our row and upstream's record of it."""
+    if found := _different_inputs(row, record, is_import):
+        return Verdict(DIFFERENT_INPUT, differences=found)
+    ours, theirs = row["status"], record.status
+    if ours == theirs == "missing_patch":
+        return Verdict(IDENTICAL, "neither side has a patch")
+    if record.metrics and record.analysis_status in ("ok", None):
+        return _classify_metrics(row, record.metrics, record.python_version)
+    if record.analysis_status == "error":
+        return _classify_upstream_error(row, record.detail, may_be_a_tie=True)
+    return Verdict(ONE_SIDE, "upstream did not measure it", detail=record.detail)
+
+
+def _classify_metrics(row: Row, metrics: Metrics, python_version: str | None) -> Verdict:
+    ours, theirs = row["status"], metrics.status
+    if theirs == "not_measured":
+        return Verdict(ONE_SIDE, "upstream did not measure it", detail=metrics.detail)
+    if theirs == "syntax_error":
+        return _classify_upstream_error(row, metrics.detail, may_be_a_tie=False)
+    if ours in _NOT_TRIED_HERE:
+        return Verdict(ONE_SIDE, "measured only by upstream", detail=row["detail"] or ours)
+    if ours == "measured":
+        return _compare_figures(row, metrics)
+    figures = [Difference(name, None, value) for name, value in metrics.figures.items() if value]
+    if ours == "out_of_scope" and not figures:
+        return Verdict(EXPLAINED, ZERO_FOR_OUT_OF_SCOPE)
+    is_unparsed = (row["language"], ours, theirs) == ("python", "syntax_error", "measured")
+    if is_unparsed and is_older_python(row["python_version"], python_version or UPSTREAM_PYTHON):
+        return Verdict(EXPLAINED, NEWER_SYNTAX, detail=row["detail"])
+    found = figures if ours == theirs else [Difference("status", ours, theirs)]
+    return Verdict(MISMATCH, differences=found, detail=row["detail"])
+
+
+def _different_inputs(row: Row, record: UpstreamRecord, is_import: bool) -> list[Difference]:
+    stated = {"patch_sha256": record.patch_sha256, "base_commit": record.base_commit, "outcome": record.outcome}
+    if record.language != "python":  # which is also what a record reads as when it names none
+        stated["language"] = record.language
+    known = [name for name, value in stated.items() if value is not None and not (is_import and row[name] is None)]
+    if record.analysis_status == "missing_patch" and record.patch_sha256 is None:
+        known.append("patch_sha256")
+    if row["status"] == "patch_unavailable":
+        return []
+    found = differences(row, stated, known)
+    if record.resolved not in (None, row["outcome"] == "resolved") and "outcome" not in [side.column for side in found]:
+        found.append(Difference("outcome", row["outcome"], "resolved" if record.resolved else "not resolved"))
+    if row["status"] == "missing_patch" and record.metrics and not found:
+        found.append(Difference("patch", None, "a patch"))
+    return found
+
+
+def _classify_upstream_error(row: Row, detail: str | None, *, may_be_a_tie: bool) -> Verdict:
+    """The class of an attempt that upstream failed on. It applies a hunk at an offset too, unless two places tie."""
+    if row["status"] in _NOT_TRIED_HERE:
+        return Verdict(ONE_SIDE, "tried only by upstream", detail=row["detail"] or row["status"])
+    if row["status"] != "measured":
+        return Verdict(IDENTICAL, "neither side could measure it")
+    shared = {"final_newline"} if may_be_a_tie else {"final_newline", "offset"}
+    if repairs := sorted(set(row["repairs"] or ()) - shared):
+        return Verdict(EXPLAINED, REPAIRED, detail=", ".join(repairs))
+    return Verdict(MISMATCH, differences=[Difference("status", "measured", "failed")], detail=detail)
+
+
+def _compare_figures(row: Row, metrics: Metrics) -> Verdict:
+    theirs = {name: value for name, value in metrics.figures.items() if value is not None and row[name] is not None}
+    if not theirs:
+        return Verdict(ONE_SIDE, "the two sides have no figure in common")
+    found = differences(row, theirs, theirs)
+    has_backup_name = "backup_name" in (row["repairs"] or ())
+    if metrics.status == "out_of_scope" and not has_backup_name:
+        return Verdict(MISMATCH, differences=[Difference("status", "measured", "out_of_scope"), *found])
+    if not found and metrics.status == "measured":
+        return Verdict(IDENTICAL)
+    if found and metrics.status == "measured" and (reason := _known_upstream_difference(found, theirs, metrics)):
+        return Verdict(EXPLAINED, reason, found)
+    if has_backup_name and _agrees_without_excluded_files(row, theirs, metrics):
+        return Verdict(EXPLAINED, BACKUP_NAME, found)
+    return Verdict(MISMATCH, differences=found)
+
+
+def _known_upstream_difference(found: list[Difference], theirs: dict[str, int], metrics: Metrics) -> str | None:
+    """Which of upstream's two shortcuts explains the differences, if one does. Both can only raise a figure."""
+    columns = {side.column for side in found} - {"files_changed"}
+    if any(side.theirs < side.ours for side in found):
+        return None
+    if not columns:
+        return FILES_CHANGED
+    is_approximated = metrics.approximate_files and "net_units" in theirs and columns <= set(_APPROXIMATED_FIGURES)
+    is_possible = _is_one_shorter_alignment(found, theirs) and _is_possible_structural_churn(found, theirs)
+    return APPROXIMATED if is_approximated and is_possible else None
+
+
+def _is_possible_structural_churn(found: list[Difference], theirs: dict[str, int]) -> bool:
+    """True unless it exceeds churn in a change too short to approximate: shapes align wherever units do."""
+    churn = theirs.get("churn", theirs.get("units_added", 0) + theirs.get("units_deleted", 0))
+    shapes = (side for side in found if side.column == "structural_churn")
+    return all(side.theirs <= churn or max(churn, side.ours) > _MOST_EXACT_EDITS for side in shapes)
+
+
+def _is_one_shorter_alignment(found: list[Difference], theirs: dict[str, int]) -> bool:
+    """True if the excess is that of units that an alignment missed, each once added and once deleted."""
+    excess = {side.column: side.theirs - side.ours for side in found}
+    weights = {"units_added": 2, "units_deleted": 2, "churn": 1}
+    return len({excess.get(name, 0) * weight for name, weight in weights.items() if name in theirs}) <= 1
+
+
+def _agrees_without_excluded_files(row: Row, theirs: dict[str, int], metrics: Metrics) -> bool:
+    """True if the files that upstream counted agree. The repair excuses only those that it left out."""
+    if not row["files"]:  # an import has no figures by file, so only "every file was left out" can be confirmed
+        return metrics.status == "out_of_scope" and not any(theirs.values())
+    counted = set(metrics.touched_files or ()) - set(metrics.excluded_files or ())
+
+    def was_counted(path: str) -> bool:
+        is_excluded = any(name.startswith(path) for name in metrics.excluded_files or ())
+        return not is_excluded and (metrics.touched_files is None or path in counted)
+
+    files = [file for file in row["files"] if not file["excluded_because"] and was_counted(file["path"])]
+    rest = {name: sum(file[name] or 0 for file in files) for name in FILE_FIGURES}
+    found = differences(rest | {"files_changed": sum(bool(file["churn"]) for file in files)}, theirs, theirs)
+    return not found or _known_upstream_difference(found, theirs, metrics) is not None

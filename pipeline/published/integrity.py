@@ -1,19 +1,20 @@
 """Checks a run's files against its manifest, by counting everything again from the shards."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import pyarrow as pa
 
 from pipeline.io.locations import Folder, StorageError
 from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import HUMAN
-from pipeline.model.row import KEY, RETRIED_STATUSES, SCHEMA
-from pipeline.published.results import Check, Row
+from pipeline.model.row import KEY, SCHEMA
+from pipeline.published.findings import Check, Row
+from pipeline.published.rows import RowIndex
 from pipeline.query.notices import incompleteness
-from pipeline.store.digests import GROUPS, HEADLINE_GROUPS, Digests, DigestTally, headline
+from pipeline.store.digests import GROUPS, HEADLINE_GROUPS, Digests
 from pipeline.store.manifest import (
     CHECKSUMS,
     MANIFEST,
@@ -25,12 +26,15 @@ from pipeline.store.manifest import (
     read_manifest,
 )
 from pipeline.store.shards import SHARD_FOLDER, decode_shard
+from pipeline.store.spool import Spool
+from pipeline.store.writer import RunTotals
 
+_COMPARED_COLUMNS = [name for name in SCHEMA.names if name != "reuse_key"]
 _UNREADABLE = (pa.ArrowException, OSError, ValueError)
 
 
 class CheckedRun:
-    """`manifest` is what the run claims. `counted` has the same form, with digests taken from the rows."""
+    """A run whose files were checked. `manifest` is what it claims, and `counted` the same as its rows give it."""
 
     def __init__(self, folder: Folder) -> None:
         data = folder.read(MANIFEST)
@@ -40,9 +44,6 @@ class CheckedRun:
         self.caveats: list[str] = []
         self.has_any_shard = False
         self.groups = [group for group in GROUPS if group in HEADLINE_GROUPS or group in self.manifest.digests]
-        self._tally = DigestTally(self.groups)
-        self._statuses: Counter[str] = Counter()
-        self._row_counts: Counter[str] = Counter()
         self.counted = self._count()
         self.has_all_rows = len(self.counted.shards) == len({shard.path for shard in self.manifest.shards})
         if not self.problems:  # a bad shard spoils every total, which would say nothing more
@@ -51,15 +52,22 @@ class CheckedRun:
         self._check_checksums(hashlib.sha256(data or b"").hexdigest())
         self._look_for_strays()
 
-    def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """The rows that were counted, one shard at a time."""
+    def rows(self, columns: Sequence[str]) -> Iterator[Row]:
+        """The rows that were counted, with one shard in memory at a time."""
         for shard in self.counted.shards:
             data = self.folder.read(shard.path)
             if data is None or hashlib.sha256(data).hexdigest() != shard.sha256:
                 raise BrokenRunError(f"{self.folder}/{shard.path} changed while it was being checked. Try again.")
-            yield _decoded(data, columns)
+            for batch in _decoded(data, columns).to_batches(1024):
+                yield from batch.to_pylist()
 
-    def report(self) -> Check:
+    @contextmanager
+    def index(self, columns: Sequence[str] = _COMPARED_COLUMNS) -> Iterator[RowIndex]:
+        """The rows by key, to be joined with another side."""
+        with Spool[list[Any]](len(KEY)) as spool:
+            yield RowIndex(self.rows(columns), columns, spool, str(self.folder))
+
+    def as_check(self) -> Check:
         check = Check("files", "Files against the manifest", tables={"files": self.problems})
         if self.problems:
             check.fail(f"Files that are not as the manifest says: {len({row['path'] for row in self.problems}):,}.")
@@ -80,59 +88,45 @@ class CheckedRun:
         listed = {shard.path: shard for shard in self.manifest.shards}
         if len(listed) < len(self.manifest.shards):
             self._problem("changed", MANIFEST, "it lists a shard twice")
-        shards = [counted for shard in listed.values() if (counted := self._count_shard(shard))]
-        described = {entry.name: entry for entry in self.manifest.submissions}
-        entries = {
-            name: described.get(name, SubmissionEntry(name=name)).model_copy(
-                update={"rows": self._row_counts[name], "digests": self._tally.of_submission(name)}
-            )
-            for name in sorted({*described, *self._row_counts})
-        }
-        human, digests = entries.pop(HUMAN, None), self._tally.of_run()
-        totals = {"digest": headline(digests), "digests": digests, "rows": self._row_counts.total()}
-        complete = not any(self._statuses[status] for status in RETRIED_STATUSES)
-        parts = {"shards": shards, "submissions": list(entries.values()), "human": human}
-        return self.manifest.model_copy(
-            update=totals | parts | {"statuses": dict(self._statuses), "complete": complete}
-        )
+        totals = RunTotals(self.groups)
+        for shard in listed.values():
+            self._count_shard(shard, totals)
+        return totals.manifest(self.manifest)
 
-    def _count_shard(self, shard: ShardEntry) -> ShardEntry | None:
+    def _count_shard(self, shard: ShardEntry, totals: RunTotals) -> None:
         data = self.folder.read(shard.path)
         if data is None:
             self._problem("missing", shard.path, "the manifest lists it")
-            return None
+            return
         self.has_any_shard = True
         sha256 = hashlib.sha256(data).hexdigest()
         faults = [] if sha256 == shard.sha256 else ["its SHA-256 is not the manifest's"]
         try:
             rows = _decoded(data, sorted({column for group in self.groups for column in GROUPS[group]}))
-            digests = self._tally.add(rows)
+            counted = totals.add(shard.path, sha256, rows)
         except _UNREADABLE as error:
             self._problem("changed", shard.path, "; ".join([*faults, f"it cannot be read: {str(error)[:200]}"]))
-            return None
-        self._statuses.update(rows["status"].to_pylist())
-        self._row_counts.update(rows["submission"].to_pylist())
+            return
         if rows.num_rows != shard.rows:
             faults.append(f"it has {rows.num_rows:,} rows, not {shard.rows:,}")
-        if groups := _unlike(digests, shard.digests):
+        if groups := _differing_groups(counted.digests, shard.digests):
             faults.append(f"its rows give another digest for {groups}")
         if faults:
             self._problem("changed", shard.path, "; ".join(faults))
-        return ShardEntry(path=shard.path, sha256=sha256, rows=rows.num_rows, digests=digests)
 
     def _check_totals(self) -> None:
         claimed, counted = self.manifest, self.counted
         for key in ("digest", "rows", "statuses", "complete"):
             if getattr(claimed, key) != getattr(counted, key):
                 self._problem("changed", MANIFEST, f"`{key}` does not fit the rows: they give {getattr(counted, key)}")
-        if groups := _unlike(counted.digests, claimed.digests):
+        if groups := _differing_groups(counted.digests, claimed.digests):
             self._problem("changed", MANIFEST, f"the rows give another digest for {groups}")
         if len({entry.name for entry in claimed.submissions} - {HUMAN}) < len(claimed.submissions):
             self._problem("changed", MANIFEST, "it lists a submission twice, or the reference patches as one")
         claims, counts = entries_of(claimed), entries_of(counted)
         for name in sorted({*claims, *counts}):
             claim, count = claims.get(name), counts.get(name)
-            if not claim or not count or claim.rows != count.rows or _unlike(count.digests, claim.digests):
+            if not claim or not count or claim.rows != count.rows or _differing_groups(count.digests, claim.digests):
                 self._problem("changed", MANIFEST, f"its entry for submission {name} does not fit the rows")
         if unknown := sorted(set(claimed.digests) - set(GROUPS)):
             self.caveats.append(f"Not checked, as they are of a later release: {', '.join(unknown)}.")
@@ -170,7 +164,7 @@ def entries_of(manifest: Manifest) -> dict[str, SubmissionEntry]:
 
 
 def _decoded(data: bytes, columns: Sequence[str]) -> pa.Table:
-    """Other Parquet writers choose other types for the same values."""
+    """A shard's columns in our types: other Parquet writers choose others for the same values."""
     rows = decode_shard(data, columns).cast(pa.schema([SCHEMA.field(name) for name in columns]))
     rows.validate(full=True)
     if any(rows[name].null_count for name in (*KEY, "status") if name in columns):
@@ -178,5 +172,5 @@ def _decoded(data: bytes, columns: Sequence[str]) -> pa.Table:
     return rows
 
 
-def _unlike(counted: Digests, claimed: Digests) -> str:
+def _differing_groups(counted: Digests, claimed: Digests) -> str:
     return ", ".join(group for group in counted if counted[group] != claimed.get(group))

@@ -1,4 +1,7 @@
-"""`bundle.json`: a bundle's files and their hashes. Keys are only ever added, and every version stays readable."""
+"""A bundle's index, `bundle.json`, and its packs of base files, which a run reads in place of repositories.
+
+The index's keys are only ever added, and every version stays readable.
+"""
 
 import hashlib
 import json
@@ -16,13 +19,15 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.io.locations import Folder
 from pipeline.repos.bases import BaseFiles, BaseSource
-from pipeline.store.digests import Digests
 
 BUNDLE_VERSION = 1
 INDEX = "bundle.json"
 CONFIG = "config.toml"
 
 _Name = Annotated[str, StringConstraints(pattern=re.compile(r"^(\w[\w-]*/)*\w[\w.-]*\Z", re.ASCII))]  # stays inside
+_PACK_SCHEMA = pa.schema({"commit": pa.string(), "path": pa.binary(), "content": pa.large_binary()})
+
+Files = dict[str, bytes | None]  # one commit's, by path; None where it has no such file
 
 
 class BrokenBundleError(ParsimonyError):
@@ -40,12 +45,14 @@ class Pack(BaseModel):
 
 
 class BundleIndex(BaseModel):
+    """What `bundle.json` holds."""
+
     model_config = ConfigDict(extra="allow")
 
     bundle_version: int
     name: str
     digest: str  # of the run that was bundled
-    digests: Digests
+    digests: dict[str, str]
     versions: dict[str, str]
     files: dict[_Name, str]  # the SHA-256 of each
     packs: list[Pack]
@@ -71,7 +78,8 @@ def read_index(folder: Folder) -> BundleIndex:
         raise BrokenBundleError(f"{folder}/{INDEX} is damaged or truncated: {error}. Get a whole copy.") from error
 
 
-def read_checked(folder: Folder, index: BundleIndex, name: str) -> bytes:
+def _read_checked(folder: Folder, index: BundleIndex, name: str) -> bytes:
+    """The bytes of one of the bundle's files, which must have the hash that the index lists."""
     data = folder.read(name)
     if data is None:
         raise BrokenBundleError(f"{folder}/{name} is missing, though {INDEX} lists it. Get a whole copy.")
@@ -80,28 +88,23 @@ def read_checked(folder: Folder, index: BundleIndex, name: str) -> bytes:
     return data
 
 
-Files = dict[str, bytes | None]  # by path
-
-_SCHEMA = pa.schema({"commit": pa.string(), "path": pa.binary(), "content": pa.large_binary()})
-
-
 def encode_pack(commits: Mapping[str, Files]) -> bytes:
-    """Versions of one file lie side by side in one page, so that each costs little more than its changes."""
+    """The commits' files as Parquet. Versions of a file share a page, so each costs little more than its changes."""
     rows = [
         {"commit": commit, "path": path.encode(errors="surrogateescape"), "content": content}
         for commit, files in commits.items()
         for path, content in files.items()
     ]
-    table = pa.Table.from_pylist(rows, _SCHEMA).sort_by([("path", "ascending"), ("commit", "ascending")])
+    table = pa.Table.from_pylist(rows, _PACK_SCHEMA).sort_by([("path", "ascending"), ("commit", "ascending")])
     sink = pa.BufferOutputStream()
     options = {"use_dictionary": False, "write_statistics": False, "data_page_size": 1 << 26}
     pq.write_table(table, sink, compression="zstd", compression_level=9, **options)
     return bytes(sink.getvalue())
 
 
-def decode_pack(data: bytes) -> dict[str, Files]:
+def _decode_pack(data: bytes) -> dict[str, Files]:
     commits: dict[str, Files] = {}
-    for row in pq.ParquetFile(pa.BufferReader(data)).read(_SCHEMA.names, use_threads=False).to_pylist():
+    for row in pq.ParquetFile(pa.BufferReader(data)).read(_PACK_SCHEMA.names, use_threads=False).to_pylist():
         commits.setdefault(row["commit"], {})[row["path"].decode(errors="surrogateescape")] = row["content"]
     return commits
 
@@ -144,14 +147,14 @@ class BundledBases:
         self._folder, self._fallback = Folder(location), fallback
         self.index = read_index(self._folder)
         for name in sorted(self.index.files.keys() - {CONFIG}):
-            read_checked(self._folder, self.index, name)
+            _read_checked(self._folder, self.index, name)
         self._pack_names = {(pack.repo, commit): pack.path for pack in self.index.packs for commit in pack.commits}
         self._pack = lru_cache(maxsize=4)(self._read_pack)
 
     @property
     def has_original_config(self) -> bool:
         with suppress(BrokenBundleError):
-            return bool(read_checked(self._folder, self.index, CONFIG))
+            return bool(_read_checked(self._folder, self.index, CONFIG))
         return False
 
     def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
@@ -168,4 +171,4 @@ class BundledBases:
         return PackedBases({commit: self._pack(name).get(commit, {}) for name, commit in held}, self._fallback)
 
     def _read_pack(self, name: str) -> dict[str, Files]:
-        return decode_pack(read_checked(self._folder, self.index, name))
+        return _decode_pack(_read_checked(self._folder, self.index, name))

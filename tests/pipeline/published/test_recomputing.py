@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from pipeline.model.row import GUARD_FIGURES
 from pipeline.store.manifest import SubmissionEntry
 from tests.support import cli, commit, git, real_data, real_repo_url
 from tests.support.benchmarks import adding
@@ -48,6 +49,12 @@ def test_every_kind_of_forged_row_is_caught(made_up):
         verified = recomputed(made_up)
         assert verified.exit_code == 1
         assert [named[:3] for named in verified.named] == [(result, "agent1", "task-0-1")]
+
+
+def test_a_run_cannot_shed_its_flags(made_up):
+    unflagged = dict.fromkeys(("flags", "flags_unchecked", *GUARD_FIGURES))
+    forge(made_up.out, lambda rows: [row | unflagged for row in rows])
+    assert recomputed(made_up).count("mismatch") == made_up.row_count
 
 
 @pytest.mark.parametrize("version", ["3.9.0", "3.11.0"])

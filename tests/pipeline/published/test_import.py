@@ -41,7 +41,7 @@ def test_a_table_becomes_a_run_in_which_unknown_is_not_zero(earlier):
 def test_the_digest_depends_on_neither_form_nor_order(earlier, tmp_path):
     expected = manifest_of(earlier).digests
     saved = "Results\r\nSubmission;Task ID;Attempt;Resolved;Net units\r\nb;t2;1;;0\r\nb;t1;1;YES;\r\n"
-    saved += "a;t1;2;0;-3\r\n\r\na;t1;1;pass;1.200\r\n"
+    saved += "a;t1;2;0;-3\r\n\r\na;t1;1;pass;1 200\r\n"
     columns = {"submission": list("aabb"), "task_id": ["t1", "t1", "t1", "t2"], "attempt": [1, 2, 1, 1]}
     columns |= {"resolved": [True, False, True, None], "net_units": [1200.0, -3.0, float("nan"), 0.0]}
     pq.write_table(pa.table(columns), tmp_path / "source.parquet")
@@ -149,3 +149,29 @@ def test_the_published_samples_import(tmp_path):
         ("python", "not_measured", 2),
         ("typescript", "measured", 1),
     ]
+
+
+def test_a_status_is_known_in_any_spelling(tmp_path):
+    rows = "a,t1,1,0,Out_of_scope\na,t2,1,0,OUT OF SCOPE\na,t3,1,0,Worker-Failed\n"
+    (tmp_path / "table.csv").write_text("submission,task_id,resolved,net_units,status\n" + rows)
+    cli("import", tmp_path / "table.csv", "--out", tmp_path / "run")
+    assert query(tmp_path / "run", "SELECT status, net_units FROM attempts ORDER BY task_id") == [
+        ("out_of_scope", None),
+        ("out_of_scope", None),
+        ("not_measured", None),
+    ]
+
+
+def test_a_legacy_encoding_is_refused_until_it_is_named(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/a.csv").write_text(HEADER + "a,t,1,true,1\n")
+    row = '[{"submission": "модель", "task_id": "t", "resolved": true, "net_units": 2}]'
+    (tmp_path / "tables/b.json").write_bytes(row.encode("cp1251"))
+    importing = ("import", tmp_path / "tables", "--out", tmp_path / "run")
+    verifying = ("verify", tmp_path / "run", "--against", tmp_path / "tables")
+    for command in (importing, verifying):
+        for options, said in (([], "b.json, line 1"), (["--encoding", "runes"], "'runes'")):
+            refused = cli(*command, *options)
+            assert (refused.exit_code, said in refused.stderr, "--encoding" in refused.stderr) == (2, True, True)
+        assert cli(*command, "--encoding", "cp1251").exit_code == 0
+    assert [entry.name for entry in manifest_of(tmp_path / "run").submissions] == ["a", "модель"]

@@ -1,4 +1,4 @@
-"""What a check finds."""
+"""What `verify` finds: a class for each compared attempt, and their counts in one section of the report."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ Key = tuple[str, str, int, str]  # submission, task, attempt and language
 
 @dataclass
 class Check:
-    """One section of the report."""
+    """One section of the report: whether it passed, its sentences, and its tables of findings."""
 
     name: str
     title: str
@@ -33,6 +33,13 @@ class Check:
         self.passed = False
         self.sentences.append(sentence)
 
+    def findings(self) -> list[Row]:
+        """The verdict and then every table's rows, as CSV and JSON list them."""
+        verdict = {"result": "ok" if self.passed else "failed", "detail": " ".join([*self.warnings, *self.sentences])}
+        parts = {"verdict": [verdict]} | self.tables
+        own = {"check": self.name, "against": self.against}
+        return [own | {"part": part} | row for part, rows in parts.items() for row in rows]
+
 
 class Difference(NamedTuple):
     column: str
@@ -41,6 +48,8 @@ class Difference(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """The class of one compared attempt, and why."""
+
     result: str  # one of CLASSES
     reason: str = ""  # one of a few fixed phrases, since attempts are counted by it
     differences: Sequence[Difference] = ()
@@ -53,26 +62,26 @@ class Tally:
     def __init__(self, limit: int, other_side: str = "there") -> None:
         self.counts: Counter[tuple[str, str]] = Counter()
         self._limit, self._other_side = limit, other_side
-        self._named: list[Row] = []
+        self.named: list[Row] = []
 
     def add(self, key: Key, verdict: Verdict, origin: str | None = None) -> None:
         kind = (verdict.result, verdict.reason)
         self.counts[kind] += 1
         limit = min(self._limit, 5) if verdict.result == ONE_SIDE else self._limit
         if verdict.result != IDENTICAL and (not self._limit or self.counts[kind] <= limit):
-            self._named.append(self._name(key, verdict, origin))
+            self.named.append(self._name(key, verdict, origin))
 
     def count(self, *results: str) -> int:
         return sum(count for (result, _), count in self.counts.items() if result in results)
 
-    def close(self, check: Check, noun: str = "attempts", *, may_be_empty: bool = False) -> None:
+    def write_to(self, check: Check, noun: str = "attempts", *, may_be_empty: bool = False) -> None:
         """Write the counts and the named attempts into the check, and fail it if they say so."""
         counts = ", ".join(f"{self.count(result):,} {result}" for result in CLASSES)
         check.sentences.append(f"{noun.capitalize()}: {counts}.")
         check.passed &= not self.count(*FAILING)
         if not may_be_empty and not self.count(IDENTICAL, EXPLAINED, *FAILING):
             check.fail("There is nothing to compare: no attempt has a result on both sides.")
-        if unnamed := self.counts.total() - self.count(IDENTICAL) - len(self._named):
+        if unnamed := self.counts.total() - self.count(IDENTICAL) - len(self.named):
             check.sentences.append(f"{unnamed:,} more {noun} are counted but not named; --limit 0 names them all.")
         kinds = sorted(self.counts, key=lambda kind: (CLASSES.index(kind[0]), kind[1]))
         check.tables.setdefault("counts", []).extend(
@@ -80,7 +89,7 @@ class Tally:
             for result, reason in kinds
         )
         named = check.tables.setdefault("attempts", [])
-        named += self._named
+        named += self.named
         named.sort(key=lambda row: (-CLASSES.index(row["result"]), row["submission"], row["task_id"], row["attempt"]))
 
     def _name(self, key: Key, verdict: Verdict, origin: str | None) -> Row:

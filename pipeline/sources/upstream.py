@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.io.reading import InputFile, Record, is_blank, read_records
-from pipeline.io.reading.fields import TASK_ID_NAMES
+from pipeline.io.reading.fields import SUBMISSION_NAMES, TASK_ID_NAMES
 from pipeline.model.benchmark import Outcome
 from pipeline.model.names import short_name
 from pipeline.model.row import FIGURES
-from pipeline.published.files import SUBMISSION_NAMES
 from pipeline.store.manifest import PublishedRate
 
 _FIELDS = {
-    "submission": SUBMISSION_NAMES,
+    "submission": ["agent", *SUBMISSION_NAMES],
     "task_id": TASK_ID_NAMES,
     **{
         name: []
@@ -34,6 +33,8 @@ _VERDICTS: dict[str, Outcome] = {"resolved": "resolved", "failed": "failed"}
 
 @dataclass(frozen=True, slots=True)
 class Metrics:
+    """What upstream measured of one patch."""
+
     figures: dict[str, int | None]  # those that the record has; None where a file did not parse
     touched_files: list[str] | None
     excluded_files: list[str] | None
@@ -60,6 +61,8 @@ class Metrics:
 
 @dataclass(frozen=True, slots=True)
 class UpstreamRecord:
+    """One attempt, as upstream published it."""
+
     origin: str
     submission: str
     task_id: str
@@ -100,6 +103,7 @@ def read_upstream(file: InputFile) -> Iterator[UpstreamRecord]:
 
 
 def figure(record: Record, field: str) -> int | None:
+    """A whole number that is small enough to stay exact in a query."""
     value = record.integer(field)
     if value is not None and abs(value) >= 2**53:
         raise record.error(field, "is too large to be a count of units")
@@ -107,6 +111,7 @@ def figure(record: Record, field: str) -> int | None:
 
 
 def hexadecimal(record: Record, field: str) -> str | None:
+    """A hash or a commit id, in lower case."""
     text = record.optional_text(field)
     return None if text is None or is_blank(text) else text.lower()
 

@@ -22,7 +22,7 @@ from tests.support.snapshots import FinishedBenchmark
 from tests.support.tampering import Verified, edit_manifest
 from tests.support.web import serving
 
-STORED = Path(__file__).with_name("version-1")
+STORED = Path(__file__).parent / "stored/bundle-1"
 # Importing costs more than the commands do. The S3 client keeps its address, so it needs a process of its own.
 IN_ONE_PROCESS = """
 import json, sys
