@@ -10,8 +10,8 @@ import click
 from tqdm import tqdm
 
 from pipeline.cli.output import note
+from pipeline.execution.measuring import ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS
 from pipeline.execution.runner import RunResult
-from pipeline.execution.settings import ATTEMPT_SECONDS
 from pipeline.model.progress import Progress
 
 _LOG_SECONDS = 15.0
@@ -24,7 +24,7 @@ workers_option = click.option(
 )
 attempt_timeout_option = click.option(
     "--attempt-timeout",
-    type=click.IntRange(min=1, max=86400),
+    type=click.IntRange(min=1, max=LONGEST_ATTEMPT_SECONDS),
     default=ATTEMPT_SECONDS,
     show_default=True,
     metavar="SECONDS",

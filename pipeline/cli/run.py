@@ -3,21 +3,13 @@ from pathlib import Path
 
 import click
 
-from parsimony.core.cache_folder import default_cache
-from parsimony.core.errors import InputError
-from pipeline.cli.execution_options import announce, attempt_timeout_option, workers_option
+from pipeline.cli.execution_options import announce, attempt_timeout_option, shown_progress, workers_option
 from pipeline.cli.options import cache_option, format_option
 from pipeline.cli.output import note, print_rows
 from pipeline.cli.rank import show_run
-from pipeline.execution.ray_session import address_of_enclosing_job
-from pipeline.execution.runner import forecast, run_benchmark
-from pipeline.execution.settings import Parsers, Settings
-from pipeline.execution.versions import PYTHON_MINOR
-from pipeline.io.config_files import load_config
+from pipeline.execution.runner import RepoForecast
 from pipeline.model.addresses import without_secrets
-from pipeline.model.benchmark import Benchmark
-from pipeline.operations.base_sources import base_source
-from pipeline.sources import load_benchmark
+from pipeline.operations import run as operation
 
 
 @click.command()
@@ -46,46 +38,37 @@ def command(
     output_format: str,
 ) -> None:
     """Measure a benchmark, resuming if possible, and print its ranking."""
-    if offline and refresh:
-        raise InputError("--refresh downloads and --offline forbids it. Leave one out.")
-    if address and workers == 0:
-        raise InputError("--workers 0 stays in this process and --address joins a cluster. Leave one out.")
-    cache = cache and cache.expanduser().absolute()  # a cluster's nodes have other working folders
-    config = load_config(config_location)
-    output = out or config.output
-    if not output:
-        raise InputError(f"{config_location} has no `output`. Add one, or give --out.")
-    if config.python and config.python.split(".")[:2] != PYTHON_MINOR.split("."):
-        note(
-            f"The config asks for Python {config.python} and this is {PYTHON_MINOR}: some files may parse on only one."
-        )
-
-    settings = Settings(
-        output=output,
-        bases=base_source(config, repo_url, cache, offline),
-        cache=cache,
-        parsers=Parsers(cache, config.parsers.typescript),
-        workers=workers,
-        address=address or address_of_enclosing_job(),
-        attempt_seconds=attempt_timeout,
-    )
-    benchmark = load_benchmark(
-        config, cache=cache or default_cache(), offline=offline, refresh=refresh, dry_run=dry_run
-    )
     if dry_run:
-        _show_forecast(benchmark, settings, output_format)
+        repos, notes = operation.dry_run(
+            config_location, out, repo_url=repo_url, cache=cache, offline=offline, refresh=refresh
+        )
+        _show_forecast(repos, notes, output_format)
         return
-    result = run_benchmark(benchmark, settings)
-    announce(result, without_secrets(output))
-    show_run(output, output_format)
-    if not result.manifest.complete:
+    with shown_progress() as progress:
+        result = operation.run(
+            config_location,
+            out,
+            repo_url=repo_url,
+            cache=cache,
+            workers=workers,
+            address=address,
+            offline=offline,
+            refresh=refresh,
+            attempt_timeout=attempt_timeout,
+            progress=progress,
+        )
+    announce(result, without_secrets(result.out))
+    for text in result.notes:
+        if text not in result.manifest.notes:  # those come with the ranking
+            note(text)
+    show_run(result.out, output_format)
+    if not result.complete:
         raise SystemExit(1)
 
 
-def _show_forecast(benchmark: Benchmark, settings: Settings, output_format: str) -> None:
-    repos = forecast(benchmark, settings)
+def _show_forecast(repos: list[RepoForecast], notes: list[str], output_format: str) -> None:
     print_rows(map(asdict, repos), output_format)
-    for warning in benchmark.notes:
+    for warning in notes:
         note(warning)
     note(
         f"Would download {sum(repo.download for repo in repos):,} patches, "

@@ -24,7 +24,7 @@ from parsimony.measuring import PreparedPatch, prepare
 from pipeline.model.benchmark import Attempt, Task
 from pipeline.repos.bases import BaseFiles, BaseSource
 
-ATTEMPT_SECONDS = 120
+ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS = 120, 86400
 _COMMITS_PER_READ = 64  # bounds the base files in memory
 _T = TypeVar("_T")
 
