@@ -59,8 +59,7 @@ def command(
         )
     announce(result, without_secrets(result.out))
     for text in result.notes:
-        if text not in result.manifest.notes:  # those come with the ranking
-            note(text)
+        note(text)
     show_run(result.out, output_format)
     if not result.complete:
         raise SystemExit(1)

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ _NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it would aim 
 _NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 _OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
 _LOCAL_TOKEN = secrets.token_hex(32)  # one for each process, because Ray remembers the first that it reads
+_ONE_AT_A_TIME = threading.RLock()  # a process has one Ray, and one set of environment variables
 _LONGEST_SOCKET_FOLDER = 20  # Ray adds about 85 characters, and a socket's path holds 103
 
 
@@ -53,10 +54,11 @@ def loopback_environment() -> Iterator[str]:
 
 @contextmanager
 def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
-    environment = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
     # A token of its own keeps the machine's other users out of this Ray.
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _LOCAL_TOKEN}
     with (
+        _ONE_AT_A_TIME,
+        nullcontext(WorkerEnvironment(os.path.expanduser("~"), os.getcwd())) as environment,
         loopback_environment() as private_home,
         _environment(token),
         _connected(
@@ -82,7 +84,7 @@ def joined_ray(address: str) -> Iterator[None]:
             variables |= _NO_ADDRESS_LOOKUP
     if "RAY_AUTH_MODE" not in os.environ and _has_token():
         variables["RAY_AUTH_MODE"] = "token"  # without it, a driver retries for ever
-    with ExitStack() as stack:
+    with _ONE_AT_A_TIME, ExitStack() as stack:
         stack.enter_context(_environment(variables))
         try:
             stack.enter_context(_connected(address=address))

@@ -57,7 +57,7 @@ def test_a_cluster_that_loses_a_node_ends_with_the_digests_of_a_local_run(tmp_pa
 
 def test_unfit_nodes_are_named_before_any_work(made_up, tmp_path):
     shutil.copytree(ROOT / "parsimony", tmp_path / "older/parsimony")
-    (tmp_path / "older/parsimony/older.py").touch()
+    (tmp_path / "older/parsimony/languages/older.py").touch()
     shutil.copytree(ROOT / "pipeline", tmp_path / "edited/pipeline")
     (tmp_path / "edited/pipeline/execution/edited.py").touch()
     with loopback_cluster() as cluster:

@@ -3,9 +3,15 @@
 import json
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from pipeline import open_run
+from pipeline.io.locations import Folder
+from pipeline.store.lease import Lease
+from pipeline.store.manifest import Description
+from pipeline.store.shards import write_shard
+from pipeline.store.writer import seal
 from tests.support import cli
 
 STORED = Path(__file__).with_name("stored")
@@ -27,15 +33,17 @@ def test_it_verifies_and_ranks_as_it_did(name):
     assert {row["submission"]: round(row["ratio"], 3) for row in ranking} == RATIOS
 
 
-def test_a_run_without_the_flag_columns_reads_as_unchecked():
-    with open_run(STORED / "format-1-without-flags") as run:
-        found = run.sql("SELECT DISTINCT net_units_guarded, len(flags_unchecked) FROM attempts").fetchall()
-    assert found == [(None, 5)]
-    assert cli("rank", STORED / "format-1-without-flags", "--guarded").exit_code == 2
-
-
-def test_runs_are_compared_on_the_groups_that_both_have():
-    assert cli("verify", STORED / "format-1-without-flags", "--against", STORED / "format-1").exit_code == 0
+def test_a_column_that_a_run_lacks_reads_as_null(tmp_path):
+    lacking = ["cost_usd", "repairs", "net_units_guarded"]
+    folder = Folder(tmp_path)
+    rows = pq.read_table(STORED / "format-1/shards", use_threads=False).drop_columns(lacking)
+    with Lease(folder) as lease:
+        seal(lease, Description(name="older"), [write_shard(folder, "all", rows)])
+    with open_run(tmp_path) as run:
+        assert run.sql(f"SELECT DISTINCT {', '.join(lacking)} FROM attempts").fetchall() == [(None, None, None)]
+    ranking = json.loads(cli("rank", tmp_path, "--format", "json").stdout)
+    assert {row["submission"]: round(row["ratio"], 3) for row in ranking} == RATIOS
+    assert cli("verify", tmp_path).exit_code == 0
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
