@@ -19,7 +19,6 @@ def command(url: str, out: str, **options: Any) -> None:
     """Write everything that is needed to repeat a run offline."""
     folder = Folder(out)
     index, size, notes = write_bundle(url, out, **options)
-    for text in notes:
-        note(text)
+    note(*notes)
     note(f"Wrote {size / 1e6:,.1f} MB to {folder}. `parsimony run {folder}/{CONFIG}` repeats the run.")
     note(f"Digest: {index.digest}")

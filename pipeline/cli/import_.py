@@ -22,8 +22,7 @@ from pipeline.operations.import_ import import_files
 def command(files: tuple[str, ...], out: str, output_format: str, **options: Any) -> None:
     """Make a run from published records or a table of measurements."""
     manifest, notes = import_files(files, out, **options)
-    for warning in notes:
-        note(warning)
+    note(*notes)
     attempts = sum(entry.rows for entry in manifest.submissions)
     note(f"Imported {attempts:,} attempts of {len(manifest.submissions):,} submissions; the run is in {Folder(out)}")
     note(f"Digest: {manifest.digest}")

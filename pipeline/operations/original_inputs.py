@@ -18,11 +18,11 @@ from pipeline.io.config_files import config_from_manifest, load_config
 from pipeline.model.benchmark import Attempt, Benchmark
 from pipeline.model.row import INPUT_FIELDS
 from pipeline.operations.base_sources import base_source
+from pipeline.operations.history import benchmark_from_manifest
 from pipeline.published.findings import DIFFERENT_INPUT, ONE_SIDE, Row, Tally, Verdict
 from pipeline.published.rows import RowIndex, TheirAttempt, differences, key_of
 from pipeline.repos.bases import BaseSource
 from pipeline.sources import load_benchmark
-from pipeline.sources.history import benchmark_from_manifest
 from pipeline.store.manifest import Manifest
 
 Location = str | os.PathLike[str]

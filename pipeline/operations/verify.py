@@ -22,7 +22,7 @@ from pipeline.published.files import PublishedFile, find_files, fresh_fetcher
 from pipeline.published.findings import Check, Row
 from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import RowIndex
-from pipeline.query import Run, load_run
+from pipeline.query import Run, querying
 from pipeline.query.notices import provenance
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, parse_manifest
 from pipeline.store.shards import SHARD_FOLDER, stem_of
@@ -123,8 +123,7 @@ class _Comparisons:
 
     @cached_property
     def _ranked(self) -> tuple[Run, Rankings]:
-        run = load_run(self._run.folder.url)
-        self._stack.enter_context(run.connection)
+        run = self._stack.enter_context(querying(self._run.folder.url))
         return run, rankings_of(run)
 
     def against(self, references: list[str]) -> Iterator[Check]:
