@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO
 
 from parsimony.core.errors import InputError
-from parsimony.core.text import decode_chunks
 from pipeline.io.reading.columns import Columns, Fields, MissingColumnError, column_key
 from pipeline.io.reading.csv_file import csv_records
 from pipeline.io.reading.files import InputFile, open_bytes, peek, read_patch, read_text, text_chunks
@@ -16,7 +15,6 @@ __all__ = [
     "MissingColumnError",
     "Record",
     "column_key",
-    "decode_text",
     "is_blank",
     "is_json_or_parquet",
     "json_values",
@@ -75,7 +73,3 @@ def _parquet_records(stream: BinaryIO, columns: Columns) -> Iterator[Record]:
                 yield Record(dict(zip(wanted, values, strict=True)), f"{columns.file}, row {number}")
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{columns.file} is damaged or cut short ({error}); get a whole copy") from error
-
-
-def decode_text(content: bytes) -> str:
-    return "".join(decode_chunks([content], "task.toml", None, None))
