@@ -9,9 +9,8 @@ import click
 from parsimony.core.scope import Scope
 from pipeline.cli.execution_options import announce, attempt_timeout_option, shown_progress, workers_option
 from pipeline.cli.options import cache_option, format_option
-from pipeline.cli.output import note, print_rows
+from pipeline.cli.output import FOR_READING, note, print_rows, say, span
 from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
-from pipeline.cli.showing import FOR_READING, say, span
 from pipeline.model.addresses import without_secrets
 from pipeline.model.row import Row
 from pipeline.operations.history import MeasuredHistory, measure_history
@@ -80,8 +79,7 @@ def command(
             attempt_seconds=attempt_timeout,
             progress=progress,
         )
-    for text in history.notes:
-        note(text)
+    note(*history.notes)
     announce(history.run, without_secrets(out))
     if trend or output_format not in FOR_READING:
         view = history.trend if trend else history.summary

@@ -68,8 +68,7 @@ def command(
         max_net=max_net,
         cache=cache,
     )
-    for text in change.notes:
-        note(text)
+    note(*change.notes)
     _show(change, output_format, explain)
     if not change.ok:
         sys.exit(1)

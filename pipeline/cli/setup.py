@@ -13,6 +13,5 @@ from pipeline.operations.setup import install_typescript
 def command(parser: str, cache: Path | None) -> None:
     """Install the pinned JavaScript and TypeScript parser with npm, and print its folder."""
     installed = install_typescript(cache)
-    for text in installed.notes:
-        note(text)
+    note(*installed.notes)
     click.echo(installed.folder)

@@ -18,7 +18,7 @@ from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Benchmark
 from pipeline.model.progress import SILENT, Progress
 from pipeline.model.row import Row
-from pipeline.query import Run, load_run
+from pipeline.query import Run, querying
 from pipeline.query.database import stream_rows
 from pipeline.query.notices import CAUTION
 from pipeline.repos.bases import BaseSource
@@ -81,8 +81,7 @@ def measure_history(
         raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
     settings = Settings(out, history.bases, cache, parsers, workers, attempt_seconds=attempt_seconds)
     result = run_benchmark(history.benchmark(), settings, progress)
-    run = load_run(out)
-    with run.connection:
+    with querying(out) as run:
         caveats = [*run.manifest.notes, *_gaps(run), CAUTION]
         return MeasuredHistory(result, _view(run, "history_summary"), _view(run, "history_trend"), caveats, notes)
 
