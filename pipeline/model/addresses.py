@@ -32,7 +32,7 @@ def without_secrets(text: str) -> str:
 
 
 def is_unclear_address(location: str) -> bool:
-    """Whether a part of its password could be taken for a host or a path, and so be sent or written as one."""
+    """True if a part of its password could be taken for a host or a path, and so be sent or written as one."""
     return is_url(location) and bool(_BROKEN_USER_INFO.search(location) or _SPACED_USER_INFO.search(location))
 
 

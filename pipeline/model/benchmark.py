@@ -51,7 +51,10 @@ class Attempt:
 
 @dataclass
 class Benchmark:
-    """`attempts` streams, and is called once. `submissions`, `inputs` and `notes` are whole once it is exhausted."""
+    """The tasks and attempts of a run.
+
+    `attempts` streams, and is called once. `submissions`, `inputs` and `notes` are whole once it is exhausted.
+    """
 
     name: str
     tasks: list[Task]

@@ -29,6 +29,8 @@ _OUTCOMES: dict[str | None, Outcome] = {"pass": "resolved", "fail": "failed"}
 
 
 class Release:
+    """The trials of one release, by configuration."""
+
     def __init__(self, context: Context) -> None:
         folder = context.config.deepswe.artifacts or ""
         self._pattern = _patch_pattern(context.fetcher.require(join(folder, "release.json"), "artifacts"), folder)

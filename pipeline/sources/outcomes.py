@@ -66,7 +66,7 @@ def is_run_report(file: InputFile) -> bool:
 
 
 def _run_reports(file: InputFile) -> Iterator[dict[str, Any]]:
-    """The lists of each report in the file: one alone, one on each line, or a JSON list of them."""
+    """The lists of ids of each report in the file: one alone, one on each line, or a JSON list of them."""
     documents = (part for value, _ in json_values(file) for part in (value if isinstance(value, list) else [value]))
     for number, document in enumerate(documents, 1):
         if (lists := _id_lists(document)) is not None:

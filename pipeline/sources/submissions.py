@@ -45,7 +45,7 @@ def prefetch_indexes(config: Config, fetcher: Fetcher) -> None:
 
 
 def read_entry(context: Context) -> Iterator[Attempt]:
-    """Find the entry's submissions and outcomes now, so that bad input shows early. Patches are read on demand."""
+    """The entry's attempts. Outcomes are read now, so that bad input shows early; patches are read on demand."""
     entry, locations = context.entry, _locations(context)
     if len(locations) > 1 and (keys := [key for key in ("name", "outcomes") if getattr(entry, key)]):
         raise InputError(

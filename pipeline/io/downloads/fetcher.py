@@ -33,6 +33,8 @@ class NotDownloadedError(UnavailableError):
 
 
 class Fetcher:
+    """Finds, lists and downloads the input files of one run."""
+
     def __init__(
         self,
         cache: Path,
@@ -118,6 +120,7 @@ class Fetcher:
         return sorted(listing)
 
     def close(self) -> None:
+        """Stop the downloads that are still waiting or being retried."""
         self.remote.stopped.set()
 
     def _cached_or_downloaded(self, url: str, holds_patches: bool, ask_again: bool) -> str:
