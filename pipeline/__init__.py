@@ -11,6 +11,7 @@ _HOMES = {
     "ParsimonyError": "parsimony.core.errors",
     "Progress": "pipeline.model.progress",
     "UnfinishedRunError": "pipeline.store.manifest",
+    "rank": "pipeline.operations.rank",
     "run": "pipeline.operations.run",
     "verify": "pipeline.operations.verify",
 }
@@ -21,6 +22,7 @@ __all__ = [
     "Progress",
     "UnfinishedRunError",
     "open_run",
+    "rank",
     "run",
     "verify",
 ]
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
     from parsimony.core.errors import InputError, ParsimonyError
     from pipeline.model.progress import Progress
+    from pipeline.operations.rank import rank
     from pipeline.operations.run import run
     from pipeline.operations.verify import verify
     from pipeline.store.manifest import BrokenRunError, UnfinishedRunError

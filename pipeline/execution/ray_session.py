@@ -10,7 +10,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -125,15 +125,15 @@ def _connected(**options: Any) -> Iterator[None]:
     if ray.is_initialized():  # the calling program's own
         yield
         return
-    # Ray puts the working folder on each worker's import path, and measured code must never be imported.
-    with tempfile.TemporaryDirectory(prefix="ray") as empty:
-        try:
-            with chdir(empty), _interrupts_deferred(), warnings.catch_warnings(action="ignore", category=FutureWarning):
-                ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
-            yield
-        finally:
-            with _interrupts_deferred():
-                ray.shutdown()
+    # Ray puts any other job's working folder on each worker's import path, and measured code must never be imported.
+    job = ray.job_config.JobConfig(_client_job=True)
+    try:
+        with _interrupts_deferred(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+            ray.init(job_config=job, logging_level=logging.ERROR, log_to_driver=False, **options)
+        yield
+    finally:
+        with _interrupts_deferred():
+            ray.shutdown()
 
 
 @contextmanager

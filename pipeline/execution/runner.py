@@ -1,7 +1,7 @@
 """Runs a benchmark: plan, reuse what holds, measure the rest, and seal the run."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 
@@ -15,7 +15,7 @@ from pipeline.execution.settings import Settings
 from pipeline.execution.versions import versions
 from pipeline.execution.worker import ShardWork, result_columns
 from pipeline.io.locations import Folder
-from pipeline.model.benchmark import HUMAN, Attempt, Benchmark, Outcome
+from pipeline.model.benchmark import Benchmark
 from pipeline.model.progress import SILENT, Progress
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
@@ -119,13 +119,6 @@ class _Work:
             shard, list(rest.values()), settings.bases, settings.parsers, attempt_seconds=settings.attempt_seconds
         )
         return ShardWork(self._folder.url, shard.stem, inputs, known, list(rest), batch)
-
-
-def reference_attempts(benchmark: Benchmark) -> Iterator[Attempt]:
-    """One for every task, even without a reference patch, so that a run always knows its tasks."""
-    for task in benchmark.tasks if benchmark.kind == "benchmark" else ():
-        outcome: Outcome = "unknown" if task.reference_patch is None else "resolved"
-        yield Attempt(HUMAN, task.task_id, task.reference_patch, outcome, origin="the tasks")
 
 
 def _describe(benchmark: Benchmark, plan: Plan) -> Description:

@@ -6,8 +6,6 @@ from pathlib import Path
 from pipeline.execution.measuring import ATTEMPT_SECONDS, Parsers
 from pipeline.repos.bases import BaseSource
 
-__all__ = ["ATTEMPT_SECONDS", "Parsers", "Settings"]
-
 
 @dataclass(frozen=True)
 class Settings:

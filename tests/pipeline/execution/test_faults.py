@@ -30,7 +30,8 @@ def start(made_up, workers, env=None, *options):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ray_gives_the_digests_of_one_process_and_imports_nothing_from_the_working_folder(made_up, workers):
-    (made_up.folder / "pipeline.py").write_text("raise SystemExit('measured code was run')")
+    for name in ("pipeline.py", "ray.py", "json.py"):
+        (made_up.folder / name).write_text("raise SystemExit('measured code was run')")
     done = parsimony("run", "benchmark.toml", "--cache", "cache", "--workers", workers, cwd=made_up.folder)
     assert done.returncode == 0, done.stderr
     assert digests(made_up.out) == made_up.undisturbed_digests()

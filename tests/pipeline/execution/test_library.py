@@ -12,9 +12,10 @@ from tests.support.benchmarks import adding, measured_and_reused
 from tests.support.sabotage import SABOTAGED
 
 
-def test_a_program_runs_and_verifies_in_silence(made_up, capfd):
+def test_a_program_runs_ranks_and_verifies_in_silence(made_up, capfd):
     result = pipeline.run(made_up.config, made_up.folder / "mine", cache=made_up.cache, workers=0)
     assert pipeline.verify(made_up.folder / "mine").ok
+    assert pipeline.rank(made_up.folder / "mine")["submission"].to_pylist() == list(made_up.patches)
     assert capfd.readouterr() == ("", "")
     assert (result.complete, result.digest, result.notes) == (True, made_up.undisturbed_digests()[0], [])
 
