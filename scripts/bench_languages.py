@@ -26,7 +26,7 @@ from parsimony.measuring import clear_caches, measure, prepare
 from parsimony.patches.patched_files import PatchedFiles
 from parsimony.patches.reading import read_sections
 from pipeline.cli.output import note, print_rows
-from pipeline.execution.settings import Parsers
+from pipeline.execution.measuring import Parsers
 from pipeline.io.config_files import load_config
 from pipeline.operations.base_sources import base_source
 from pipeline.sources import load_benchmark

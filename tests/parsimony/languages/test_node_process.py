@@ -15,7 +15,7 @@ from parsimony.core.errors import MissingPrerequisiteError, ParsimonyError
 from parsimony.languages import parser_versions, require
 from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
-from pipeline.execution.settings import Parsers
+from pipeline.execution.measuring import Parsers
 from tests.support.languages import DIALECTS, units
 from tests.support.typescript import typescript_folder
 
