@@ -1,4 +1,4 @@
-"""What a reader must be told beside a run's figures."""
+"""The notes, titles, caveats and footnotes that go beside a run's figures."""
 
 import json
 from collections import Counter

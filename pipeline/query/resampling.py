@@ -25,7 +25,7 @@ _ROUNDING_ERROR = 1e-9
 
 
 class StableRng:
-    """Reads PCG64's raw stream, which NumPy keeps the same between releases, as it does not `Generator`'s methods."""
+    """Random integers that are the same in every NumPy release: PCG64's raw stream is stable, `Generator` is not."""
 
     def __init__(self, seed: int) -> None:
         self._source = np.random.PCG64(seed)
@@ -39,7 +39,7 @@ class StableRng:
 
 
 def ratios(own: Floats, baseline: Floats) -> Floats:
-    """NaN where the baseline is not positive."""
+    """`own / baseline`, or NaN where the baseline is not positive."""
     return own / np.where(baseline > _ROUNDING_ERROR, baseline, np.nan)
 
 
@@ -92,7 +92,7 @@ def drawn_sums(times: Floats, table: Floats) -> Floats:
 
 
 def _quantiles(draws: Floats, tail: float) -> Range:
-    """Interpolated, as by `np.quantile`, whose overhead is several times the work."""
+    """The range of the known draws without `tail` at each end. `np.quantile` gives the same, several times slower."""
     known = np.sort(draws[~np.isnan(draws)])
     if not len(known):
         return None, None
@@ -130,7 +130,10 @@ def comparison_ranges(a: Floats, b: Floats) -> tuple[Range, Range]:
 
 
 def _widened_tail(sizes: Floats) -> float:
-    """Plain percentiles are too narrow when few tasks carry the sums: widen them as Student's t widens the normal."""
+    """The share of draws to cut from each end of a comparison's range.
+
+    Plain percentiles are too narrow when few tasks carry the sums: they are widened as Student's t widens the normal.
+    """
     effective_tasks = max(float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else 0, MIN_TASKS)
     freedom = effective_tasks - 1
     z = NormalDist().inv_cdf(1 - TAIL)

@@ -113,7 +113,7 @@ def register_functions(connection: duckdb.DuckDBPyConnection, keep_alive: object
 
 
 def _cells(board: pa.StructArray, repeats: pa.StructArray) -> Cells:
-    """`repeats` are the attempts of the cells that have several. Both come in any order."""
+    """The board as sorted arrays. `repeats` are the attempts of the cells that have several, in any order."""
     order = np.argsort(_cell_keys(board))
     columns = {field.name: _column(board, field.name)[order] for field in board.type}
     sizes, repeated = np.repeat(columns["own"], columns["attempts"]), _column(repeats, "size")
@@ -133,7 +133,7 @@ def _column(rows: pa.StructArray, name: str) -> NDArray[Any]:
 
 
 def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]]:
-    """One row for each submission. `contenders` are those that have a rank."""
+    """A row of ranges and peer sensitivity for each submission. `contenders` are those that have a rank."""
     if not cells.shared.any():
         return []
     cells, numbers = cells.renumbered(np.isin(cells.task, cells.task[cells.shared]))
@@ -157,6 +157,7 @@ def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]
 
 
 def _rank_ranges(cells: Cells, has_rank: Booleans) -> Iterator[tuple[int, int, int]]:
+    """Each ranked submission's number, with the best and worst rank of its 95% range."""
     if not has_rank.any():
         return
     # Cells that no rank depends on must not even change the draws.
@@ -206,7 +207,11 @@ def _sum_of_rows(table: Floats, rows: Integers) -> Floats:
 
 
 def _redrawn_means(cells: Cells) -> Floats:
-    """Redraws x cells: each cell's mean with its attempts resampled."""
+    """Redraws x cells: each cell's mean with its attempts resampled.
+
+    A shortcut for large runs: attempts are resampled 200 times in advance (down to 4 times on the largest boards), and
+    each pick of a task takes one of those. A test compares it with plain resampling.
+    """
     if cells.attempts.max() == 1:
         return cells.own[None, :]
     work = max(len(cells.sizes), cells.submissions * min(cells.tasks, MAX_BUNDLES))

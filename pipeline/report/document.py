@@ -1,4 +1,8 @@
-"""Puts the markup, styles, scripts, chart library and data into one file that may load nothing else."""
+"""Puts the markup, styles, scripts, chart library and data into one file that may load nothing else.
+
+There is no build step: the files of `page/` are inlined as they are. They are formatted by Prettier at 120 columns.
+`vendor/VERSIONS` says how to update the chart library.
+"""
 
 import base64
 import gzip

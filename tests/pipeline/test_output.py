@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import subprocess
 import sys
 from datetime import datetime
 from decimal import Decimal
@@ -81,3 +82,22 @@ def test_a_narrow_terminal_loses_nothing(printed, monkeypatch):
     assert all(str(WIDE[f"figure{n}"]) in text for n in range(12))
     assert text.count("漢") == 30
     assert all(WIDE["name"] in block for block in text.split("\n\n"))
+
+
+@pytest.mark.parametrize("width", [30, 200])
+def test_a_terminal_shows_text_as_it_is(printed, monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    cells = ["007", "1e5", "[bold]x", "", "True", "0.50", "\x01", "q" * 100]
+    text = printed([{"name": f"row{n}", "text": cell} for n, cell in enumerate(cells)], "table")
+    assert [line.split()[1:] for line in text.splitlines()[2:9]] == [
+        *(cell.split() for cell in cells[:6]),
+        ["\\x01"],
+    ]
+    assert text.count("q") == 100 and max(map(len, text.splitlines())) <= width
+    assert printed([], "table", columns=["a" * 20, "b" * 20]).count("b") == 20
+
+
+def test_printing_and_options_load_no_table_engine():
+    code = "import sys, pipeline.cli.options; print(*{'pyarrow', 'duckdb', 'numpy', 'ray'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from parsimony.core.errors import InputError
 from pipeline.cli.rank import show_run
+from pipeline.operations.rank import rank
 from tests.support import cli
 from tests.support.runs import grid, make_run, reference, row
 
@@ -124,3 +126,40 @@ def test_an_incomplete_run_ends_with_a_cause(tmp_path, capsys, output_format):
 def test_unstated_harnesses_are_noted_once(tmp_path, stated, notes):
     make_run(tmp_path, ROWS, submissions=[{"name": name, "harness": "mini"} for name in stated])
     assert re.findall("No harness is stated for (.*?),", cli("rank", tmp_path).stdout) == notes
+
+
+@pytest.mark.parametrize(
+    "variant", [{}, {"baseline": "human", "min_tasks": 6}, {"language": "all"}, {"language": "Java", "min_peers": 1}]
+)
+def test_the_library_gives_the_rows_of_the_command(tmp_path, variant):
+    make_run(tmp_path, [*ROWS, *grid(SIZES, language="java")])
+    table = rank(tmp_path, **variant)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in variant.items()]
+    assert table.num_rows and table.to_pylist() == ranked(tmp_path, *flags)
+    assert {str(kind) for kind in table.schema.types if "string" not in str(kind)} <= {"int64", "double", "bool"}
+    assert "Java has no published" in json.loads(table.schema.metadata[b"notes"])[0]
+
+
+@pytest.mark.parametrize(
+    ("variant", "message"),
+    [
+        ({"language": "go"}, "one of: python, all"),
+        ({"guarded": True}, "needs flags"),
+        ({"baseline": "humans"}, "baseline must be"),
+        ({"min_peers": 0}, "min_peers must be"),
+        ({"min_tasks": 1.5}, "min_tasks must be"),
+        ({"strict": "false"}, "strict must be"),
+    ],
+)
+def test_the_library_refuses_what_the_command_does(run, variant, message):
+    with pytest.raises(InputError, match=message):
+        rank(str(run), **variant)
+
+
+def test_the_library_warns_of_an_incomplete_run_and_of_a_history(tmp_path, capsys):
+    with pytest.warns(UserWarning, match="incomplete"):
+        table = rank(make_run(tmp_path / "part", [*ROWS, row("a", "t9", None, status="base_unavailable")]))
+    assert (table.num_rows, table.schema.metadata[b"complete"]) == (4, b"false")
+    with pytest.warns(UserWarning, match="parsimony history"):
+        assert rank(make_run(tmp_path / "history", grid(SIZES), kind="history"))["ratio"].to_pylist() == []
+    assert capsys.readouterr() == ("", "")

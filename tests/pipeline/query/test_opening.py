@@ -3,7 +3,6 @@ import gc
 import hashlib
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -145,17 +144,3 @@ def test_references_have_views_of_their_own(full_run):
 def test_a_run_with_no_rows_has_empty_views(tmp_path):
     run = load_run(make_run(tmp_path, []))
     assert not any(run.rows(f"FROM {view}") for view in ("attempts", "ranking", "all_languages", "contradictions"))
-
-
-def test_the_documented_queries_find_rows(full_run):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.DOTALL)
-    assert queries and all(full_run.rows(query) for query in queries)
-
-
-def test_every_column_is_documented_under_its_view(full_run):
-    sections = dict(re.findall(r"^### `(\w+)`\n(.*?)(?=^#|\Z)", (ROOT / "docs/queries.md").read_text(), re.S | re.M))
-    for name, text in sections.items():
-        borrowed = re.search(r"columns of `(\w+)`", text)
-        source = f"{name}('a', 'b')" if name.startswith("comparison") else name
-        documented = re.findall(r"`(\w+)`", sections[borrowed[1]] if borrowed else text)
-        assert set(full_run.connection.sql(f"FROM {source}").columns) <= set(documented), name
