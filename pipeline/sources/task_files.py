@@ -20,6 +20,7 @@ from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Task
 from pipeline.model.config import TasksConfig
 from pipeline.model.names import first_names
+from pipeline.repos.clones import CloneCache
 
 _FIELDS = {
     "task_id": TASK_ID_NAMES,
@@ -130,8 +131,6 @@ def _from_folder(folder: str, names: list[str], fetcher: Fetcher) -> Iterator[Re
 
 
 def _from_commit(url: str, commit: str, fetcher: Fetcher) -> Iterator[Record]:
-    from pipeline.repos.clones import CloneCache  # pygit2 is slow to import
-
     clones, place = CloneCache(url, fetcher.cache, fetcher.offline), f"{without_secrets(url)}@{commit}"
     repo = "_tasks/" + hashlib.sha256(without_secrets(url).encode()).hexdigest()[:16]
     try:

@@ -1,3 +1,0 @@
-from pipeline.io.locations import sha256_of
-
-__all__ = ["sha256_of"]
