@@ -1,11 +1,13 @@
-"""Options that several commands share."""
+"""Options that several commands share. `measure` imports this, so it must not load pyarrow or DuckDB."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from parsimony.languages import LANGUAGES
 from pipeline.cli.output import FORMATS
 from pipeline.model.variant import LARGEST_COUNT, Variant
 
@@ -34,6 +36,8 @@ cache_option = click.option(
     help="Where clones, downloads and parsers are kept.  [default: $PARSIMONY_CACHE, or your user cache folder]",
 )
 
+# Variants of the ranking.
+
 min_peers_option = count_option(
     "--min-peers", Variant.min_peers, "Count a task only if N other ranked submissions solved it.", least=1
 )
@@ -46,3 +50,44 @@ strict_option = click.option(
 guarded_option = click.option(
     "--guarded", is_flag=True, help="Count net_units_guarded, and leave out attempts flagged hardcoded_test_input."
 )
+
+# Input files.
+
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of text files that have no byte-order mark, such as cp1252. [default: UTF-8]"
+)
+
+
+def input_options(command: _Command) -> _Command:
+    """Add the flags that say where a run's original inputs are now."""
+    options = [
+        click.option("--config", metavar="CONFIG", help="Where the inputs are now. [default: as the run recorded]"),
+        click.option("--repo-url", metavar="TEMPLATE", help="Where repositories are, with {owner} and {name}."),
+        cache_option,
+        click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+# The files and languages of a team's own repository.
+
+
+def _globs(context: click.Context, parameter: click.Parameter, globs: tuple[str, ...]) -> tuple[str, ...]:
+    """A shell completes `./src`, which a .gitignore file writes as `/src`."""
+    return tuple("*" if glob in (".", "./") else glob[1:] if glob.startswith("./") else glob for glob in globs)
+
+
+_glob_option = partial(click.option, multiple=True, metavar="GLOB", callback=_globs)
+
+language_option = click.option(
+    "--language",
+    "languages",
+    type=click.Choice(LANGUAGES, case_sensitive=False),
+    multiple=True,
+    help="Measure only this language; repeat it for several.  [default: every language touched]",
+)
+path_option = _glob_option("--path", "only", help="Count only the files that match; repeat it for several.")
+include_option = _glob_option("--include", help="Also count these source files, which the rules exclude.")
+exclude_option = _glob_option("--exclude", help="Do not count these files.")

@@ -15,8 +15,9 @@ _PAIRS = """
 WITH heaviest AS (
     SELECT
         submission_a, submission_b, language,
-        list(
-            struct_pack(task_id, mean_net_a, mean_net_b, difference, weight) ORDER BY abs(difference) DESC, task_id
+        min_by(
+            struct_pack(task_id, mean_net_a, mean_net_b, difference, weight), (-abs(difference), task),
+            least(greatest($top, 1), 999_999) -- the counts that min_by takes
         )[:$top] AS heaviest_tasks
     FROM _weighed_tasks($firsts, $seconds, $language, $strict, $guarded) GROUP BY ALL
 )

@@ -36,7 +36,7 @@ CAUTION = (
     "Differences may come from the work that each was given. A change with no mark is unattributed, not human."
 )
 
-UNPUBLISHED_LANGUAGES = ("java", "rust")
+UNPUBLISHED_LANGUAGES = ("java", "rust", "c", "c++", "c#", "ruby")
 
 _GLOBS = ("include", "exclude", "only")
 

@@ -47,6 +47,7 @@ _STATISTICS = """STRUCT(
     submission_number BIGINT, ratio_low DOUBLE, ratio_high DOUBLE, complexity_low DOUBLE, complexity_high DOUBLE,
     rank_low BIGINT, rank_high BIGINT, without_peer_low DOUBLE, without_peer_high DOUBLE, pivotal_peer_number BIGINT
 )[]"""
+_PAIR = "STRUCT(task INTEGER, a DOUBLE, b DOUBLE)[]"
 _RANGES = "STRUCT(ratio_low DOUBLE, ratio_high DOUBLE, difference_low DOUBLE, difference_high DOUBLE)"
 
 
@@ -100,16 +101,21 @@ def register_functions(connection: duckdb.DuckDBPyConnection, keep_alive: object
         cells = (_cells(board.values, attempts.values) for board, attempts in zip(boards, repeats, strict=True))
         return pa.array(map(board_statistics, cells, contenders.to_pylist()), arrow_types[0])
 
-    def ranges(firsts: pa.ChunkedArray, seconds: pa.ChunkedArray) -> pa.Array:
-        pairs = zip(firsts, seconds, strict=True)
-        found = (comparison_ranges(a.values.to_numpy(), b.values.to_numpy()) for a, b in pairs)
-        return pa.array([ratio + difference for ratio, difference in found], arrow_types[1])
+    def ranges(pairs: pa.ChunkedArray) -> pa.Array:
+        return pa.array([_pair_ranges(pair.values) for pair in pairs], arrow_types[1])
 
     vars(statistics)["keep_alive"] = keep_alive  # a connection takes no attributes, but holds its functions
     sqltype, arrow = connection.sqltype, PythonUDFType.ARROW
     board = [sqltype(_CELLS), sqltype(_REPEATS), sqltype("BIGINT[]")]
     connection.create_function("_board_statistics", statistics, board, sqltype(_STATISTICS), type=arrow)
-    connection.create_function("_comparison_ranges", ranges, [sqltype("DOUBLE[]")] * 2, sqltype(_RANGES), type=arrow)
+    connection.create_function("_comparison_ranges", ranges, [sqltype(_PAIR)], sqltype(_RANGES), type=arrow)
+
+
+def _pair_ranges(tasks: pa.StructArray) -> tuple[float | None, ...]:
+    """The ends of the ratio's range and then the difference's, from two submissions' tasks in any order."""
+    order = np.argsort(_column(tasks, "task"))
+    ratio, difference = comparison_ranges(_column(tasks, "a")[order], _column(tasks, "b")[order])
+    return ratio + difference
 
 
 def _cells(board: pa.StructArray, repeats: pa.StructArray) -> Cells:

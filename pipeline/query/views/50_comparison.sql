@@ -3,17 +3,18 @@
 
 CREATE MACRO _paired_tasks(firsts, seconds, board, strict, guarded) AS TABLE
 WITH means AS MATERIALIZED (
-    SELECT language, task_id, submission, avg(size) AS mean_net
+    SELECT language, task_id, submission, avg(size) AS mean_net, dense_rank() OVER (ORDER BY task_id)::INTEGER AS task
     FROM _sized(strict, guarded)
     WHERE outcome = 'resolved' AND size IS NOT NULL AND language = coalesce(board, language)
         AND list_contains(list_concat(firsts, seconds), submission)
     GROUP BY language, task_id, submission
 )
 SELECT
-    submission_a, submission_b, language, task_id, mean_net_a, mean_net_b, mean_net_a - mean_net_b AS difference
+    submission_a, submission_b, language, one.task_id, mean_net_a, mean_net_b,
+    mean_net_a - mean_net_b AS difference, task
 FROM (FROM means WHERE list_contains(firsts, submission)) AS one(language, task_id, submission_a, mean_net_a)
 JOIN (FROM means WHERE list_contains(seconds, submission)) AS other(language, task_id, submission_b, mean_net_b)
-USING (language, task_id);
+USING (language, task);
 
 CREATE MACRO _weighed_tasks(firsts, seconds, board, strict, guarded) AS TABLE
 WITH
@@ -36,15 +37,12 @@ summed AS MATERIALIZED (
         _sum(t.difference) / count(*) AS difference,
         count(*) FILTER (t.difference < 0) AS tasks_a_smaller,
         count(*) FILTER (t.difference > 0) AS tasks_b_smaller,
-        list(t.mean_net_a ORDER BY task_id) AS sizes_a,
-        list(t.mean_net_b ORDER BY task_id) AS sizes_b
+        list({'task': task, 'a': t.mean_net_a, 'b': t.mean_net_b}) AS sizes
     FROM _paired_tasks(firsts, seconds, board, strict, guarded) AS t
     GROUP BY submission_a, submission_b, language
     ORDER BY shared_tasks DESC -- only for speed: neighbours with as many tasks share their draws
 ),
-resampled AS MATERIALIZED (
-    SELECT * EXCLUDE (sizes_a, sizes_b), _comparison_ranges(sizes_a, sizes_b) AS ranges FROM summed
-)
+resampled AS MATERIALIZED (SELECT * EXCLUDE (sizes), _comparison_ranges(sizes) AS ranges FROM summed)
 SELECT
     submission_a, submission_b, language, shared_tasks, ratio, ranges.ratio_low, ranges.ratio_high,
     CASE
@@ -58,7 +56,7 @@ SELECT
 FROM resampled;
 
 CREATE MACRO comparison_tasks(a, b, strict := false, guarded := false) AS TABLE
-SELECT * EXCLUDE (submission_a, submission_b) FROM _weighed_tasks([a], [b], NULL, strict, guarded)
+SELECT * EXCLUDE (submission_a, submission_b, task) FROM _weighed_tasks([a], [b], NULL, strict, guarded)
 ORDER BY language, abs(difference) DESC, task_id;
 
 CREATE MACRO comparison(a, b, strict := false, guarded := false) AS TABLE
