@@ -1,7 +1,15 @@
 """Puts the markup, styles, scripts, chart library and data into one file that may load nothing else.
 
 There is no build step: the files of `page/` are inlined as they are. They are formatted by Prettier at 120 columns.
-`vendor/VERSIONS` says how to update the chart library.
+
+To update Chart.js, run this in an empty folder, edit `vendor/VERSIONS`, and run tests/pipeline/report with `chromium`
+on the PATH:
+
+    npm install --prefix . chart.js
+    vendor=PROJECT/pipeline/report/vendor
+    cp node_modules/chart.js/dist/chart.umd.min.js $vendor/
+    cp node_modules/chart.js/LICENSE* $vendor/chart.js.LICENSE
+    cp node_modules/@kurkle/color/LICENSE* $vendor/kurkle-color.LICENSE
 """
 
 import base64
