@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pygments.lexers.javascript import JavascriptLexer
-from pygments.token import Comment, String
+from pygments.token import Comment, String, is_token_subtype
 
 import parsimony
 import pipeline
@@ -114,5 +114,5 @@ def _spell_python(node: ast.AST, words: list[str], imported: set[Path]) -> None:
 
 def _javascript_tokens(source: str) -> Iterator[str]:
     for kind, text in JavascriptLexer().get_tokens(source):
-        if kind not in Comment:
-            yield text if kind in String else text.strip()
+        if not is_token_subtype(kind, Comment):
+            yield text if is_token_subtype(kind, String) else text.strip()

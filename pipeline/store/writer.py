@@ -133,4 +133,4 @@ class RunTotals:
             "statuses": dict(sorted(self._statuses.items())),
             "shards": self._shards,
         }
-        return Manifest(**dict(description) | counted)
+        return Manifest.model_validate(dict(description) | counted)
