@@ -14,9 +14,9 @@ from pipeline.io.locations import Folder, base_name
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import HUMAN, Outcome
 from pipeline.model.names import first_names
-from pipeline.published.files import PublishedFile, find_files, fresh_fetcher, read_table, stated, table_row
+from pipeline.published.files import PublishedFile, find_files, fresh_fetcher, read_table, table_row
 from pipeline.published.findings import Row
-from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream
+from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream, stated
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
 from pipeline.store.shards import rows_to_table
 from pipeline.store.spool import Spool

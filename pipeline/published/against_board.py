@@ -9,9 +9,9 @@ from parsimony.core.errors import InputError
 from pipeline.io.reading import InputFile, Record, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES
 from pipeline.model.names import first_names, language_name, short_name
-from pipeline.published.files import stated
 from pipeline.published.findings import DIFFERENT_INPUT, IDENTICAL, MISMATCH, ONE_SIDE, Check, Row
 from pipeline.query import Run, Variant
+from pipeline.sources.upstream import stated
 
 _FIELDS = {
     "submission": SUBMISSION_NAMES,

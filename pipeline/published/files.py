@@ -19,7 +19,7 @@ from pipeline.model.config import DownloadsConfig
 from pipeline.model.names import language_name
 from pipeline.model.row import FIGURES, RETRIED_STATUSES, STATUSES
 from pipeline.published.findings import Row
-from pipeline.sources.upstream import figure, hexadecimal
+from pipeline.sources.upstream import figure, hexadecimal, stated
 
 Kind = Literal["records", "table", "board", "manifest"]
 
@@ -105,12 +105,6 @@ def table_row(record: Record, language: str) -> Row:
         "repairs": _repairs(record),
         **_result(record),
     }
-
-
-def stated(record: Record, field: str) -> str | None:
-    """A field's text, or None where it is empty or a word such as N/A."""
-    text = record.optional_text(field)
-    return None if text is None or is_blank(text) else text
 
 
 def _repairs(record: Record) -> list[str]:

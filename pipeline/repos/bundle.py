@@ -4,20 +4,20 @@ The index's keys are only ever added, and every version stays readable.
 """
 
 import hashlib
-import json
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Self
+from typing import Annotated
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.io.locations import Folder
+from pipeline.io.versioned_json import parse_versioned
 from pipeline.repos.bases import BaseFiles, BaseSource
 
 BUNDLE_VERSION = 1
@@ -62,20 +62,10 @@ def read_index(folder: Folder) -> BundleIndex:
     data = folder.read(INDEX)
     if data is None:
         raise InputError(f"there is no bundle at {folder}: {INDEX} is missing. Correct `repos.bundle` in the config.")
-    try:
-        document = json.loads(data)
-        version = document.get("bundle_version") if isinstance(document, dict) else None
-        if isinstance(version, int) and version > BUNDLE_VERSION:
-            raise InputError(
-                f"{folder}/{INDEX} has version {version}; this release reads up to {BUNDLE_VERSION}. Upgrade it."
-            )
-        return BundleIndex.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise BrokenBundleError(f"{folder}/{INDEX} is damaged: {cause}. Get a whole copy.") from error
-    except (ValueError, RecursionError) as error:
-        raise BrokenBundleError(f"{folder}/{INDEX} is damaged or truncated: {error}. Get a whole copy.") from error
+    where = f"{folder}/{INDEX}"
+    return parse_versioned(
+        BundleIndex, data, where, key="bundle_version", newest=BUNDLE_VERSION, damaged=BrokenBundleError
+    )
 
 
 def _read_checked(folder: Folder, index: BundleIndex, name: str) -> bytes:
@@ -109,7 +99,7 @@ def _decode_pack(data: bytes) -> dict[str, Files]:
     return commits
 
 
-@dataclass(frozen=True)
+@dataclass
 class PackedBases:
     """A BaseSource that holds the files of a few commits. `fallback` is asked for any other."""
 
@@ -117,11 +107,16 @@ class PackedBases:
     fallback: BaseSource | None
 
     def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
-        lacking = {commit: set(paths) - self.commits.get(commit, {}).keys() for commit, paths in wanted.items()}
-        found = self._read_elsewhere(repo, {commit: paths for commit, paths in lacking.items() if paths})
+        held = self.for_shard(repo, wanted).commits
+        lacking = {commit: rest for commit in wanted if (rest := set(wanted[commit]) - held.get(commit, {}).keys())}
+        if self.fallback and lacking:
+            found = self.fallback.read(repo, lacking)
+        else:
+            why = "is not in the bundle; give --repo-url to fetch it"
+            found = {commit: BaseFiles({}, {path: f"{path} {why}" for path in lacking[commit]}) for commit in lacking}
         for commit, paths in wanted.items():
-            held = {path: self.commits[commit][path] for path in paths if path not in lacking[commit]}
-            found.setdefault(commit, BaseFiles()).contents.update(held)
+            contents = {path: held[commit][path] for path in paths if path not in lacking.get(commit, ())}
+            found.setdefault(commit, BaseFiles()).contents.update(contents)
         return found
 
     def check_access(self, repo: str) -> None:
@@ -130,21 +125,16 @@ class PackedBases:
     def has_cached(self, repo: str) -> bool:
         return True
 
-    def for_shard(self, repo: str, commits: Collection[str]) -> Self:
+    def for_shard(self, repo: str, commits: Collection[str]) -> "PackedBases":
         return self
 
-    def _read_elsewhere(self, repo: str, wanted: dict[str, set[str]]) -> dict[str, BaseFiles]:
-        if self.fallback and wanted:
-            return self.fallback.read(repo, wanted)
-        why = "is not in the bundle; give --repo-url to fetch it"
-        return {commit: BaseFiles({}, {path: f"{path} {why}" for path in paths}) for commit, paths in wanted.items()}
 
-
-class BundledBases:
-    """A BaseSource over a bundle, whose files it checks against their hashes on opening."""
+class BundledBases(PackedBases):
+    """A whole bundle, which unpacks commits as they are asked for. Opening it checks every file against its hash."""
 
     def __init__(self, location: str, fallback: BaseSource | None = None) -> None:
-        self._folder, self._fallback = Folder(location), fallback
+        super().__init__({}, fallback)
+        self._folder = Folder(location)
         self.index = read_index(self._folder)
         for name in sorted(self.index.files.keys() - {CONFIG}):
             _read_checked(self._folder, self.index, name)
@@ -157,18 +147,9 @@ class BundledBases:
             return bool(_read_checked(self._folder, self.index, CONFIG))
         return False
 
-    def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
-        return self.for_shard(repo, wanted).read(repo, wanted)
-
-    def check_access(self, repo: str) -> None:
-        """There is nothing to reach."""
-
-    def has_cached(self, repo: str) -> bool:
-        return True
-
     def for_shard(self, repo: str, commits: Collection[str]) -> PackedBases:
         held = sorted((name, commit) for commit in commits if (name := self._pack_names.get((repo, commit))))
-        return PackedBases({commit: self._pack(name).get(commit, {}) for name, commit in held}, self._fallback)
+        return PackedBases({commit: self._pack(name).get(commit, {}) for name, commit in held}, self.fallback)
 
     def _read_pack(self, name: str) -> dict[str, Files]:
         return _decode_pack(_read_checked(self._folder, self.index, name))

@@ -110,10 +110,16 @@ def figure(record: Record, field: str) -> int | None:
     return value
 
 
+def stated(record: Record, field: str) -> str | None:
+    """A field's text, or None where it is empty or a word such as N/A."""
+    text = record.optional_text(field)
+    return None if text is None or is_blank(text) else text
+
+
 def hexadecimal(record: Record, field: str) -> str | None:
     """A hash or a commit id, in lower case."""
-    text = record.optional_text(field)
-    return None if text is None or is_blank(text) else text.lower()
+    text = stated(record, field)
+    return text and text.lower()
 
 
 def _upstream_record(record: Record) -> UpstreamRecord:
