@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli.input_options import input_options
+from pipeline.cli.options import input_options
 from pipeline.cli.output import note
 from pipeline.io.locations import Folder
 from pipeline.operations.bundle import write_bundle

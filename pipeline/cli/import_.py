@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli.input_options import encoding_option
-from pipeline.cli.options import format_option
+from pipeline.cli.options import encoding_option, format_option
 from pipeline.cli.output import note
 from pipeline.cli.rank import show_run
 from pipeline.io.locations import Folder

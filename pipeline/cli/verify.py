@@ -7,8 +7,7 @@ import click
 
 from parsimony.core.errors import InputError
 from pipeline.cli.execution_options import shown_progress, workers_option
-from pipeline.cli.input_options import encoding_option, input_options
-from pipeline.cli.options import format_option
+from pipeline.cli.options import encoding_option, format_option, input_options
 from pipeline.cli.output import FOR_READING, escape_markdown, print_rows, say
 from pipeline.io.escaping import escape_terminal
 from pipeline.operations.verify import NAMED_ATTEMPTS, Verification, verify
