@@ -106,7 +106,7 @@ def register_functions(connection: duckdb.DuckDBPyConnection, keep_alive: object
 
     vars(statistics)["keep_alive"] = keep_alive  # a connection takes no attributes, but holds its functions
     sqltype, arrow = connection.sqltype, PythonUDFType.ARROW
-    board = [sqltype(_CELLS), sqltype(_REPEATS), sqltype("BIGINT[]")]
+    board: list[Any] = [sqltype(_CELLS), sqltype(_REPEATS), sqltype("BIGINT[]")]
     connection.create_function("_board_statistics", statistics, board, sqltype(_STATISTICS), type=arrow)
     connection.create_function("_comparison_ranges", ranges, [sqltype(_PAIR)], sqltype(_RANGES), type=arrow)
 
