@@ -49,7 +49,8 @@ def test_an_attempt_that_crashes_or_hangs_costs_only_its_row(made_up):
     bad = {"task-0-0": adding("CRASH_HERE"), "task-1-0": adding("HANG_HERE"), "task-1-1": adding("RAISE_HERE")}
     made_up.patches["agent1"] |= bad
     made_up.save()
-    assert start(made_up, 2, SABOTAGED, "--attempt-timeout", 3).finish().returncode == 1
+    done = start(made_up, 2, SABOTAGED, "--attempt-timeout", 3).finish()
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
     failed = dict(query(made_up.out, FAILED))
     assert failed.keys() == bad.keys()
     assert "Killed" in failed["task-0-0"]
