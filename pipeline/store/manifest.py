@@ -1,12 +1,12 @@
 """`manifest.json`: what a run holds and where it came from. Keys are only ever added."""
 
-import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.io.locations import Folder
+from pipeline.io.versioned_json import parse_versioned
 from pipeline.model.addresses import is_http
 from pipeline.store.digests import Digests
 from pipeline.store.shards import SHARD_FOLDER
@@ -90,20 +90,7 @@ class Manifest(Description):
 
 
 def parse_manifest(data: bytes, where: str) -> Manifest:
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise BrokenRunError(f"{where} is damaged or truncated: {error}") from error
-    version = document.get("format_version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{where} has format version {version}; this release reads up to {FORMAT_VERSION}. Upgrade it."
-        )
-    try:
-        return Manifest.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise BrokenRunError(f"{where} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    return parse_versioned(Manifest, data, where, key="format_version", newest=FORMAT_VERSION, damaged=BrokenRunError)
 
 
 def read_manifest(folder: Folder) -> Manifest:
