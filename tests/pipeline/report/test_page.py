@@ -61,7 +61,7 @@ def test_variants(visit, run, file):
         page.select_option("#choose-variant", variant)
         assert column(page, "Ratio") == printed_ratios(run, *flags)
     page.select_option("#choose-variant", "guarded")
-    expect(page.locator("#view")).to_contain_text("guarded size is unknown")
+    expect(page.locator("#view")).to_contain_text("net_units_guarded is unknown")
 
 
 def test_filters_hide_rows_and_change_no_ratio(visit, file):
