@@ -8,9 +8,15 @@ import click
 
 from parsimony.core.scope import Scope
 from pipeline.cli.execution_options import announce, attempt_timeout_option, shown_progress, workers_option
-from pipeline.cli.options import cache_option, format_option
+from pipeline.cli.options import (
+    cache_option,
+    exclude_option,
+    format_option,
+    include_option,
+    language_option,
+    path_option,
+)
 from pipeline.cli.output import FOR_READING, note, print_rows, say, span
-from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.model.addresses import without_secrets
 from pipeline.model.row import Row
 from pipeline.operations.history import MeasuredHistory, measure_history

@@ -12,9 +12,15 @@ import click
 from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
 from parsimony.explaining import FileExplanation
-from pipeline.cli.options import cache_option, format_option
+from pipeline.cli.options import (
+    cache_option,
+    exclude_option,
+    format_option,
+    include_option,
+    language_option,
+    path_option,
+)
 from pipeline.cli.output import escape_markdown, note, print_rows
-from pipeline.cli.scope_options import exclude_option, include_option, language_option, path_option
 from pipeline.io.escaping import escape_terminal
 from pipeline.operations.measure import LanguageResult, MeasuredChange, measure_change
 

@@ -13,12 +13,11 @@ from pygments.lexers.javascript import JavascriptLexer
 from pygments.token import Comment, String, is_token_subtype
 
 import parsimony
-import pipeline
 from parsimony.languages import LANGUAGES, parser_versions
 
 PYTHON_MINOR = f"{sys.version_info.major}.{sys.version_info.minor}"
 
-_PACKAGES = {package.__name__: Path(package.__path__[0]) for package in (parsimony, pipeline)}
+_PACKAGES = {"parsimony": Path(parsimony.__path__[0]), "pipeline": Path(__file__).parents[1]}
 _MEASURES_OR_READS_BASES = ("pipeline.execution.measuring", "pipeline.repos")
 _CARRIES_INPUTS = ("pipeline.io", "pipeline.model")  # what they deliver is itself in a row's reuse key
 
