@@ -77,7 +77,7 @@ def write_bundle(
 ) -> tuple[BundleIndex, int, list[str]]:
     """Write all that is needed to repeat a run offline. Return the bundle's index, its size in bytes, and notes."""
     checked, target = _intact_run(Folder(run)), Folder(out)
-    manifest, replaced = checked.manifest, _replaceable_files(target)
+    manifest, replaced = checked.located, _replaceable_files(target)
     overrides = InputOverrides.of(config, repo_url, cache, offline)
     with tempfile.TemporaryDirectory() as scratch, checked.index([*SOURCE_COLUMNS, "status"]) as rows:
         folder = Path(scratch)

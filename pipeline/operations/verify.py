@@ -88,7 +88,7 @@ def verify(
             if sampling:
                 overrides = InputOverrides.of(config, repo_url, cache, offline)
                 checks.append(
-                    check_recomputed(comparisons.index, checked.counted, sampling, overrides, limit, progress)
+                    check_recomputed(comparisons.index, checked.located, sampling, overrides, limit, progress)
                 )
         elif references or sampling:
             checks[0].fail("Some shards cannot be read, so the run was not compared with anything else.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.io.local_paths import with_absolute_paths
 from pipeline.io.locations import Folder, StorageError
 from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import HUMAN
@@ -51,6 +52,11 @@ class CheckedRun:
         self._check_rates()
         self._check_checksums(hashlib.sha256(data or b"").hexdigest())
         self._look_for_strays()
+
+    @property
+    def located(self) -> Manifest:
+        """`counted`, with the paths that its config and inputs have on this machine."""
+        return with_absolute_paths(self.counted, self.folder)
 
     def rows(self, columns: Sequence[str]) -> Iterator[Row]:
         """The rows that were counted, with one shard in memory at a time."""
