@@ -2,10 +2,13 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
+from pipeline.cli.options import encoding_option
 from pipeline.cli.output import note
+from pipeline.model.benchmark import describe_layouts
 from pipeline.operations.init import init
 
 
@@ -20,15 +23,19 @@ from pipeline.operations.init import init
     help="The config file to write.",
 )
 @click.option("--repo-url", metavar="TEMPLATE", help="Where the repositories are, with {owner} and {name}.")
+@encoding_option
+@click.option("--threshold", type=float, metavar="REWARD", help="The least reward that counts as resolved.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-def command(tasks: str | None, submissions: str | None, out: Path, repo_url: str | None, force: bool) -> None:
+def command(tasks: str | None, submissions: str | None, out: Path, **options: Any) -> None:
     """Write a config for a tasks file and a folder of submissions.
 
-    SUBMISSIONS may also be one submission's folder, a predictions file or a table of attempts. With no arguments,
-    tasks.* and submissions/ of the working folder are used. Nothing is written unless they can be read.
+    SUBMISSIONS may also be one submission's folder, in any harness's layout, a predictions file, a table of attempts
+    or a path like 'results/{task}/model.patch'. With no arguments, tasks.* and submissions/ of the working folder are
+    used. Nothing is written unless they can be read.
     """
-    result = init(tasks, submissions, out, repo_url=repo_url, force=force)
+    result = init(tasks, submissions, out, **options)
+    note(*describe_layouts({each.name: each.layout for each in result.submissions}))
     for warning in result.notes:
         note(f"Warning: {warning}")
-    note(f"Wrote {out}. Tasks: {result.tasks}, submissions: {result.submissions}, attempts: {result.attempts}.")
+    note(f"Wrote {out}. Tasks: {result.tasks}, submissions: {len(result.submissions)}, attempts: {result.attempts}.")
     note(f"Next: parsimony run {shlex.quote(str(out))}")

@@ -1,6 +1,7 @@
 """Loads a benchmark's config from a file, a URL or a run's manifest."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def parse_config(text: str, location: str) -> Config:
     """The config that `text` is when it lies at `location`."""
     name = without_secrets(location)
     values = parse_toml(text, name)
-    path = location.partition("?")[0] if is_url(location) else os.path.abspath(os.path.expanduser(location))
+    path = re.split("[?#]", location)[0] if is_url(location) else os.path.abspath(os.path.expanduser(location))
     values.setdefault("name", Path(path).stem)
     if Path(path).parent == shipped_folder() and isinstance(values.get("output"), str):
         values["output"] = values["output"] if is_url(values["output"]) else os.path.abspath(values["output"])

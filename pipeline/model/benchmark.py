@@ -1,11 +1,13 @@
 """What a source hands to the pipeline: tasks, submissions and attempts."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 from parsimony.core.scope import Scope
+from pipeline.model.names import first_names
 
 Outcome = Literal["resolved", "failed", "unknown"]
 
@@ -21,6 +23,7 @@ class Task:
     language: str
     reference_patch: bytes | None = None
     test_patch: str | None = None
+    problem_statement: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,7 @@ class Submission:
     ranked: bool = True
     tags: tuple[str, ...] = ()
     lists_resolved: bool = False  # its outcomes are a list of the resolved tasks, so an empty one is a verdict too
+    layout: str | None = field(default=None, compare=False)  # what its files were read as, such as "OpenHands"
 
 
 @dataclass(slots=True)
@@ -65,3 +69,24 @@ class Benchmark:
     config: dict[str, Any] = field(default_factory=dict)  # JSON values without secrets, stored in the manifest
     inputs: dict[str, str] = field(default_factory=dict)  # location without secrets -> SHA-256 of its bytes
     notes: list[str] = field(default_factory=list)  # warnings, shown by `run` and `status`
+
+
+def similar_names(names: Iterable[str]) -> list[str]:
+    """A note for each group of submissions whose names differ only in letter case or spacing."""
+    groups = defaultdict(set)
+    for name in names:
+        groups["".join(name.casefold().split())].add(name)
+    return [
+        f"{' and '.join(map(repr, sorted(group)))} differ only in letter case or spacing, and count as "
+        f"{len(group)} submissions, which are each other's peers; if they are one, spell its name one way"
+        for group in groups.values()
+        if len(group) > 1
+    ]
+
+
+def describe_layouts(layouts: Mapping[str, str | None]) -> list[str]:
+    """A sentence for each layout that was found, given each submission's."""
+    groups = defaultdict(list)
+    for name, layout in layouts.items():
+        groups[layout].append(name)
+    return [f"Read {first_names(names)} as {layout}." for layout, names in groups.items() if layout]

@@ -36,11 +36,22 @@ def _resolve(location: str, info: ValidationInfo) -> str:
     return os.path.normpath(os.path.join(folder, os.path.expanduser(location)))
 
 
+def _check_template(template: str) -> str:
+    if "{task}" not in template:
+        raise ValueError("needs {task} where the task's id stands, as in results/{task}/model.patch")
+    if unknown := re.search(r"\{(?!task\}|attempt\})\w*\}", template):
+        raise ValueError(f"has {unknown[0]}; use only {{task}}, {{attempt}} and *")
+    return template
+
+
 Text = Annotated[str, Field(min_length=1)]
 Location = Annotated[Text, AfterValidator(_resolve)]
+Template = Annotated[Text, AfterValidator(_check_template), AfterValidator(_resolve)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Encoding = Annotated[Text, AfterValidator(check_encoding)]
-TableField = Literal["submission", "task_id", "patch", "resolved", "attempt", "cost_usd", "harness"]
+AttemptField = Literal["submission", "task_id", "patch", "resolved", "attempt", "cost_usd", "harness", "ranked"]
+TaskField = Literal["task_id", "repo", "base_commit", "patch", "test_patch", "language", "problem_statement"]
+_KINDS = ("source", "patches", "table", "records", "swebench", "deepswe")
 
 
 class _Section(BaseModel):
@@ -49,6 +60,7 @@ class _Section(BaseModel):
 
 class TasksConfig(_Section):
     source: Location
+    columns: dict[TaskField, Text] = {}
     encoding: Encoding | None = None
     commit: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{7,64}$", description="7 to 64 hex digits")
     split: Text = "test"
@@ -87,11 +99,13 @@ class DownloadsConfig(_Section):
     backoff: Annotated[float, Field(ge=0)] = 0.5
     timeout: Annotated[float, Field(gt=0)] = 60
     anonymous_buckets: Texts = []
+    bucket_urls: dict[str, Location] = {}
 
 
 class SwebenchConfig(_Section):
     experiments: Location | None = None
     logs: Location | None = None
+    trajs: Location | None = None
     predictions: Location | None = None
     github: Location | None = None
 
@@ -103,11 +117,17 @@ class DeepsweConfig(_Section):
 class SubmissionConfig(_Section):
     source: Location | None = None
     predictions: Location | None = None
+    patches: Template | None = None
     outcomes: Location | None = None
     table: Location | None = None
-    columns: dict[TableField, Text] = {}
+    records: Location | None = None
+    hosts: Texts = []
+    columns: dict[AttemptField, Text] = {}
+    duplicates: Literal["error", "last"] | None = None  # None: an error, unless the layout appends its reruns
+    threshold: Annotated[float, Field(allow_inf_nan=False)] | None = None
     encoding: Encoding | None = None
     swebench: Text | None = None
+    assets: dict[Literal["repo", "commit", "logs"], Text] = {}
     deepswe: Text | None = None
     name: Annotated[Text, AfterValidator(composed)] | None = None
     label: Text | None = None
@@ -118,15 +138,20 @@ class SubmissionConfig(_Section):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        kinds = [key for key in ("source", "table", "swebench", "deepswe") if getattr(self, key)]
+        kinds = [key for key in _KINDS if getattr(self, key)]
         files = [key for key in ("predictions", "outcomes") if getattr(self, key)]
         if not kinds and not self.predictions:
-            raise ValueError("needs one of `source`, `predictions`, `table`, `swebench` and `deepswe`")
-        if len(kinds) > 1 or (files and (self.table or self.deepswe)):
+            raise ValueError("needs one of `source`, `predictions`, " + ", ".join(f"`{key}`" for key in _KINDS[1:]))
+        has_own_files = self.table or self.records or self.deepswe
+        if len(kinds) > 1 or (files and has_own_files) or (self.patches and self.predictions):
             first, second, *_ = kinds + files
             raise ValueError(f"has both `{first}` and `{second}`; remove one, or give each its own [[submissions]]")
-        if self.columns and not self.table:
-            raise ValueError("has `columns`, which only goes with `table`")
+        if self.hosts and not self.records:
+            raise ValueError("has `hosts`, which only goes with `records`")
+        if (self.records or self.deepswe) and (self.columns or self.duplicates or self.threshold is not None):
+            raise ValueError(f"has `{kinds[0]}`, whose form is fixed; remove `columns`, `duplicates` and `threshold`")
+        if not self.table and (fields := sorted(self.columns.keys() & {"submission", "harness", "ranked"})):
+            raise ValueError(f"has `columns.{fields[0]}`, which only goes with `table`")
         return self
 
 
@@ -134,7 +159,7 @@ class Config(_Section):
     name: Text = "benchmark"
     output: Location | None = None
     python: str | None = Field(default=None, pattern=r"^3\.\d+(\.\d+)?$", description='a version such as "3.14"')
-    tasks: TasksConfig
+    tasks: TasksConfig | None = None  # upstream's records name their own
     repos: ReposConfig = ReposConfig()
     parsers: ParsersConfig = ParsersConfig()
     scope: ScopeConfig = ScopeConfig()
@@ -144,7 +169,9 @@ class Config(_Section):
     submissions: list[SubmissionConfig] = []
 
     @model_validator(mode="after")
-    def _knows_its_hosts(self) -> Self:
+    def _has_the_sections_it_needs(self) -> Self:
+        if not self.tasks and not any(entry.records for entry in self.submissions):
+            raise ValueError("has no tasks; add [tasks] with `source`")
         if not self.swebench.experiments and any(entry.swebench for entry in self.submissions):
             raise ValueError("has `swebench` submissions, so it needs `experiments` under [swebench]")
         if not self.deepswe.artifacts and any(entry.deepswe for entry in self.submissions):

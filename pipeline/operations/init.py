@@ -1,63 +1,92 @@
 """Writes a first config for files that the user already has."""
 
-import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomli_w
+
 from parsimony.core.cache_folder import default_cache
 from parsimony.core.errors import InputError
+from parsimony.core.text import EncodingError
 from pipeline.io.config_files import parse_config
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.io.locations import is_data_file, join, write_atomically
-from pipeline.model.addresses import is_url
-from pipeline.model.config import DownloadsConfig, ReposConfig
+from pipeline.io.downloads.globs import is_paperwork
+from pipeline.io.locations import is_data_file, is_hidden, join, write_atomically
+from pipeline.model.addresses import is_url, without_secrets
+from pipeline.model.benchmark import Submission
+from pipeline.model.config import Config, ReposConfig
 from pipeline.sources import load_benchmark
-from pipeline.sources.folder import SubmissionFolder
+from pipeline.sources.context import Context, Roster
+from pipeline.sources.layouts.detection import holds_one_submission
 from pipeline.sources.table import is_table
+from pipeline.sources.templates import is_template
 
 _TEMPLATE = """\
 # Relative paths start at this file. Run it with `parsimony run`.
-name = {name}
-output = {output}
+{top}
 
 [tasks]
-source = {tasks}
+{tasks}
 # repos = ["owner/name"]    # measure only these; `ids` and `language` filter too
 
 [repos]
-url = {repo_url}    # a local path works too
+{repos}    # a local path works too
 """
 _SUBMISSIONS = """
 [[submissions]]
-{key} = {location}
+{}
 # ranked = false    # for a run that graded itself
 """
+_TABLE_PART = re.compile(r"([^/]+=[^/]*/)*[^/]+|.*\.arrow")  # at the top, in Hive's folders, or in a saved data set
 
 
 @dataclass(frozen=True)
 class InitResult:
-    """How much the new config reads, and the notes from reading it."""
+    """What the new config reads, and the notes from reading it."""
 
     tasks: int
-    submissions: int
+    submissions: list[Submission]
     attempts: int
     notes: list[str]
 
 
 def init(
-    tasks: str | None, submissions: str | None, out: Path, *, repo_url: str | None = None, force: bool = False
+    tasks: str | None,
+    submissions: str | None,
+    out: Path,
+    *,
+    repo_url: str | None = None,
+    encoding: str | None = None,
+    threshold: float | None = None,
+    force: bool = False,
 ) -> InitResult:
     """Write a config to `out`, if the inputs can be read. Without `tasks`, the working folder's are used."""
     if out.exists() and not force:
         raise InputError(f"{out} exists; choose another --out, or replace it with --force")
     if tasks is None:
         tasks, submissions = _find_tasks_here(), "submissions" if os.path.isdir("submissions") else None
-    text = _draft_config(tasks, submissions, repo_url, out, Fetcher(default_cache(), DownloadsConfig()))
-    benchmark = load_benchmark(parse_config(text, str(out)), cache=default_cache(), dry_run=True)
-    attempts = sum(1 for _ in benchmark.attempts())
+    folder = Path(os.path.abspath(out)).parent
+    name = folder.name or "benchmark" if out.stem in ("benchmark", "config") else out.stem
+    text = _TEMPLATE.format(
+        top=_keys(name=name, output=f"runs/{name}"),
+        tasks=_keys(source=_seen_from(folder, tasks), encoding=encoding),
+        repos=_keys(url=_seen_from(folder, repo_url) if repo_url else ReposConfig().url),
+    )
+    try:
+        if submissions is not None:
+            location = submissions if is_url(submissions) else os.path.abspath(os.path.expanduser(submissions))
+            options = {"encoding": encoding, "threshold": threshold}
+            draft = parse_config(text + _SUBMISSIONS.format(_keys(source=location, **options)), str(out))
+            key, location = _entry(location, draft)
+            text += _SUBMISSIONS.format(_keys(**{key: _seen_from(folder, location)}, **options))
+        benchmark = load_benchmark(parse_config(text, str(out)), cache=default_cache(), dry_run=True)
+        attempts = sum(1 for _ in benchmark.attempts())
+    except EncodingError as error:  # there is no config yet to put the key in
+        raise InputError(re.sub(r"`encoding`.*?\]+", "--encoding", str(error))) from error
     write_atomically(out, text.encode())
-    return InitResult(len(benchmark.tasks), len(benchmark.submissions), attempts, benchmark.notes)
+    return InitResult(len(benchmark.tasks), benchmark.submissions, attempts, benchmark.notes)
 
 
 def _find_tasks_here() -> str:
@@ -67,36 +96,27 @@ def _find_tasks_here() -> str:
     return found[0]
 
 
-def _draft_config(tasks: str, submissions: str | None, repo_url: str | None, out: Path, fetcher: Fetcher) -> str:
-    folder = Path(os.path.abspath(out)).parent
-    name = folder.name or "benchmark" if out.stem in ("benchmark", "config") else out.stem
-    text = _TEMPLATE.format(
-        name=_quoted(name),
-        output=_quoted(f"runs/{name}"),
-        tasks=_quoted(_seen_from(folder, tasks)),
-        repo_url=_quoted(_seen_from(folder, repo_url) if repo_url else ReposConfig().url),
-    )
-    if submissions is None:
-        return text
-    key, location = _entry(submissions if is_url(submissions) else os.path.abspath(submissions), fetcher)
-    return text + _SUBMISSIONS.format(key=key, location=_quoted(_seen_from(folder, location)))
-
-
-def _entry(location: str, fetcher: Fetcher) -> tuple[str, str]:
-    """The key and value for a table or a folder of them, one submission, or a folder of submissions."""
+def _entry(location: str, draft: Config) -> tuple[str, str]:
+    """The key and value for a path template, a table or a folder of them, or one or several submissions."""
+    if is_template(location):
+        return "patches", location
     if "*" in location:
         return "source", location
+    entry = draft.submissions[0]
+    fetcher = Fetcher(default_cache(), draft.downloads).with_encoding(entry.encoding, "--encoding")
     names = fetcher.list_files(location)
     if names == []:
-        raise InputError(f"{location} does not exist or is empty; name a folder of submissions")
+        raise InputError(f"{without_secrets(location)} does not exist or is empty; name a folder of submissions")
     if names == [""] or (names is None and is_data_file(location)):
         return "table" if is_table(fetcher.require(location, "source")) else "source", location
     if names is None:
         return "source", location
-    first = next((name for name in names if is_data_file(name) and "/" not in name), None)
+    parts = (name for name in names if _TABLE_PART.fullmatch(name) and is_data_file(name))
+    first = next((name for name in parts if not (is_hidden(name) or is_paperwork(name))), None)
     if first and is_table(fetcher.require(join(location, first), "source")):
         return "table", location
-    return "source", location if SubmissionFolder(location, fetcher).is_one_submission() else join(location, "*")
+    is_one = holds_one_submission(location, Context(draft, entry, fetcher, {}, set(), [], Roster()))
+    return "source", location if is_one else join(location, "*")
 
 
 def _seen_from(folder: Path, location: str) -> str:
@@ -108,5 +128,5 @@ def _seen_from(folder: Path, location: str) -> str:
     return path if relative.startswith("../../") else relative
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _keys(**values: object) -> str:
+    return tomli_w.dumps({key: value for key, value in values.items() if value is not None}).rstrip()

@@ -1,12 +1,10 @@
 """Turns a config into tasks, submissions and a stream of attempts."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from parsimony.core.errors import InputError
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.model.benchmark import Attempt, Benchmark
+from pipeline.model.benchmark import Attempt, Benchmark, Task, similar_names
 from pipeline.model.config import Config
 from pipeline.sources import deepswe, submissions, table
 from pipeline.sources.context import Context, Roster
@@ -20,27 +18,26 @@ def load_benchmark(
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
     notes, roster = list[str](), Roster()
     try:
-        with _suggesting_refresh(fetcher):
+        tasks, known_ids = dict[str, Task](), set[str]()
+        if config.tasks:
             for_tasks = fetcher.with_encoding(config.tasks.encoding, "`encoding` under [tasks]")
             tasks, known_ids = load_tasks(config.tasks, for_tasks, notes)
-            submissions.prefetch_indexes(config, fetcher)
-            streams, releases = [], dict[str | None, deepswe.Release]()
-            for entry in config.submissions:
-                for_entry = fetcher.with_encoding(entry.encoding, "`encoding` in its [[submissions]]")
-                streams.append(
-                    _read_entry(Context(config, entry, for_entry, tasks, known_ids, notes, roster), releases)
-                )
+        submissions.prefetch_indexes(config, fetcher)
+        streams, releases = [], dict[str | None, deepswe.Release]()
+        for entry in config.submissions:
+            for_entry = fetcher.with_encoding(entry.encoding, "`encoding` in its [[submissions]]")
+            streams.append(_read_entry(Context(config, entry, for_entry, tasks, known_ids, notes, roster), releases))
     except BaseException:
         fetcher.close()
         raise
 
     def attempts() -> Iterator[Attempt]:
         try:
-            with _suggesting_refresh(fetcher):
-                for stream in streams:
-                    yield from stream
+            for stream in streams:
+                yield from stream
         finally:
             fetcher.close()
+        notes[:] = dict.fromkeys([*notes, *similar_names(submission.name for submission in roster.submissions)])
         for location in sorted(fetcher.inputs):  # downloads end in any order
             fetcher.inputs[location] = fetcher.inputs.pop(location)
 
@@ -54,17 +51,6 @@ def load_benchmark(
         inputs=fetcher.inputs,
         notes=notes,
     )
-
-
-@contextmanager
-def _suggesting_refresh(fetcher: Fetcher) -> Iterator[None]:
-    """Add a hint to input errors: a bad or absent download stays cached after its server has been put right."""
-    try:
-        yield
-    except InputError as error:
-        if fetcher.web_hosts and not fetcher.refresh:
-            raise InputError(f"{error}. Downloads are cached: `parsimony run --refresh` gets them again") from error
-        raise
 
 
 def _read_entry(context: Context, releases: dict[str | None, deepswe.Release]) -> Iterator[Attempt]:

@@ -66,7 +66,7 @@ def test_the_manifests_copy_has_no_secrets_and_turns_back(tmp_path):
         (TASKS + '[[submissions]]\nswebench = "a"', "needs `experiments`"),
         (TASKS + 'commit = "--upload-pack=x"', "hex digits"),
         (TASKS + 'encoding = "ansi"', "line 3: `tasks.encoding` 'ansi' is not a known encoding"),
-        ('name = "a"', r"`tasks` is missing; add \[tasks\] with `source`"),
+        ('name = "a"', r"has no tasks; add \[tasks\] with `source`"),
         ('tasks = "a.json"', r"write \[tasks\]"),
         ('output = "C:\\Users"', "write paths with /"),
         ("name = \n", "not valid TOML: .*line 1"),

@@ -25,7 +25,7 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
     above, delimiter = _find_header(head, columns)
     header, line_end = _split(head[above], delimiter), head[above][len(head[above].rstrip("\r\n")) :]
     positions = columns.match(header, f"{columns.file}, line {above + 1}").items()
-    columns.check_required()
+    columns.check_header()
     width = len(header)
     named = max((number for number, name in enumerate(header, 1) if name.strip()), default=0)
     csv.field_size_limit(2**31 - 1)

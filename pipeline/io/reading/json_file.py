@@ -77,8 +77,6 @@ def json_records(
                 raise InputError(f"{origin}: the entry {key!r} says that it is {row[keyed[0]]!r}; correct one")
             columns.found.update(row)
         yield Record(row, origin)
-    if layouts:
-        columns.check_required()
 
 
 def _entries(stream: BinaryIO, file: InputFile, columns: Columns, keyed: bool) -> Iterator[tuple[str, str | None, Any]]:
@@ -98,6 +96,9 @@ def _entries(stream: BinaryIO, file: InputFile, columns: Columns, keyed: bool) -
 
 def _table_entries(whole: dict[str, Any], columns: Columns, keyed: bool) -> Iterable[tuple[str | None, Any]] | None:
     """The keys and records of an object that holds a table. None if the object is itself one record."""
+    match whole:
+        case {"columns": [str(), *_] as names, "data": [*rows]} if all(isinstance(row, list) for row in rows):
+            return _named_rows(names, rows, columns.file)  # as W&B writes, and pandas with orient="split"
     known, first = columns.count_known(whole), next(iter(whole.values()), None)
     if known and all(_rows_of(column) == _rows_of(first) is not None for column in whole.values()):  # as pandas writes
         cells = [column if isinstance(column, list) else column.values() for column in whole.values()]
@@ -114,6 +115,13 @@ def _table_entries(whole: dict[str, Any], columns: Columns, keyed: bool) -> Iter
     if not known and (keyed or all(isinstance(value, dict) for value in whole.values())):
         return _pairs(whole)
     return None
+
+
+def _named_rows(names: list[Any], rows: list[list[Any]], file: str) -> Iterator[tuple[None, dict[str, Any]]]:
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names):
+            raise InputError(f"{file}, entry {number}: {len(row)} cells for {len(names)} columns; write the file again")
+        yield None, _as_object(list(zip(map(str, names), row, strict=True)))
 
 
 def _rows_of(column: object) -> list[str] | int | None:

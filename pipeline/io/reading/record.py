@@ -16,13 +16,20 @@ from pipeline.model.names import composed
 
 _BLANKS = frozenset(["", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "-", "\u2013", "\u2014"])
 _WORDS: dict[Outcome, str] = {
-    "resolved": "resolved true t yes y 1 pass passed solved success wahr vrai verdadero",
-    "failed": "failed false f no n 0 fail unresolved not_resolved unsolved failure empty_patch falsch faux falso",
+    "resolved": "resolved true t yes y pass passed solved success wahr vrai verdadero",
+    "failed": "failed false f no n fail unresolved not_resolved unsolved failure empty_patch falsch faux falso",
     "unknown": "unknown error errored timeout pending skipped incomplete no_logs no_generation no_submission",
 }
 _OUTCOMES: dict[str, Outcome] = {word: outcome for outcome, words in _WORDS.items() for word in words.split()}
 _DECORATION = str.maketrans({"\u2212": "-"} | dict.fromkeys("$ '\u2019"))
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])(?P<more>\d{2,3}\1)*\d{3}(?P<fraction>(?!\1)[.,]\d*)?")
+
+# A record has this field where its outcome is in a column `passed`, beside others that count tests.
+TESTS_PASSED = "tests_passed"
+
+
+class UnclearOutcomeError(InputError):
+    """A number may or may not mean resolved, and only the user can say which."""
 
 
 def is_blank(value: object) -> bool:
@@ -74,16 +81,41 @@ class Record:
         except UnicodeEncodeError:
             return value.encode(errors="surrogatepass")
 
-    def outcome(self, field: str) -> Outcome:
+    def outcome(self, field: str, threshold: float | None = None) -> Outcome:
+        """With a `threshold`, a number is a reward, and resolves the task from that value up."""
         value = self.values.get(field)
         if isinstance(value, bool):
             return "resolved" if value else "failed"
         if outcome := _OUTCOMES.get(str(value).strip().lower().replace(" ", "_")):
             return outcome
+        try:
+            number = int(value) if value in ("0", "1") else self.number(field)
+        except InputError:
+            raise self.error(field, "is not an outcome; write true, false, or nothing where it is unknown") from None
+        if number is None:
+            return "unknown"
+        if field == "resolved" and TESTS_PASSED in self.values:
+            raise UnclearOutcomeError(
+                f"{self.origin}: `passed` {value!r} may count tests, as a column beside it does; add a `resolved` "
+                'column, or if it is the verdict, rename it or set `columns = { resolved = "passed" }`'
+            )
+        if threshold is not None:
+            return "resolved" if number >= threshold else "failed"
+        if number in (0, 1):
+            return "resolved" if number else "failed"
+        raise UnclearOutcomeError(
+            f"{self.origin}: the reward {value!r} is not an outcome; set the least reward that counts as resolved, "
+            "as `threshold = 1.0` in its [[submissions]], or with --threshold"
+        )
+
+    def flag(self, field: str) -> bool | None:
+        """True or false, written in any way that an outcome is; None where the cell is blank."""
+        if is_blank(self.values.get(field)):
+            return None
         with suppress(InputError):
-            if (number := self.number(field)) in (0, 1, None):
-                return "unknown" if number is None else "resolved" if number else "failed"
-        raise self.error(field, "is not an outcome; write true, false, or nothing where it is unknown")
+            if (outcome := self.outcome(field)) != "unknown":
+                return outcome == "resolved"
+        raise self.error(field, "should be true or false")
 
     def integer(self, field: str) -> int | None:
         value = self.values.get(field)

@@ -67,3 +67,15 @@ def test_a_table_of_scores_does_not_make_a_folder_one_submission(folder):
     write(folder, {"submissions/results.csv": "submission,score\na,1\n"})
     assert cli("init").exit_code == 0
     assert names(folder / "benchmark.toml") == ["a", 'b "2"']
+
+
+def test_the_encoding_and_the_threshold_go_into_the_config(folder):
+    write(folder, {"t.csv": "submission,task_id,patch,reward\ncaf\xe9,t1,x,0.5\n".encode("cp1252")})
+    assert "--encoding" in cli("init", "tasks.jsonl", "t.csv").stderr
+    assert "--threshold" in cli("init", "tasks.jsonl", "t.csv", "--encoding", "cp1252").stderr
+    assert cli("init", "tasks.jsonl", "t.csv", "--encoding", "cp1252", "--threshold", "0.5").exit_code == 0
+    assert names(folder / "benchmark.toml") == ["caf\xe9"]
+
+
+def test_a_path_template(folder):
+    assert "as a path template" in cli("init", "tasks.jsonl", "submissions/*/logs/{task}/patch.diff").stderr

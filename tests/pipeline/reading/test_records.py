@@ -118,7 +118,7 @@ def test_a_repeated_key_gives_both_records(tmp_path):
 
 
 def test_a_renamed_column_wins_over_the_usual_name(tmp_path):
-    [record] = records(tmp_path, "task_id,id,patch\n7,t1,x\n", renamed={"task_id": "ID"})
+    [record] = records(tmp_path, "task_id,id,patch\n7,t1,x\n", renamed={"task_id": ["ID"]})
     assert record.text("task_id") == "t1"
 
 

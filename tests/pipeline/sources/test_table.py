@@ -59,7 +59,7 @@ def test_rows_arrive_before_the_file_is_read_to_its_end(tmp_path):
         ("task_id,patch,resolved\n", "", "no column `submission`.*map it with `columns`"),
         (HEADER, 'columns = { attempt = "seed" }', "no column `seed`"),
         (HEADER, "", "holds no attempts"),
-        (HEADER + "a,t1,p,1,0\n", "", "line 2: `attempt` '0' .* from 1"),
+        (HEADER + "a,t1,p,1,-1\n", "", "line 2: `attempt` '-1' .* from 0 or 1"),
         (HEADER + ",t1,p,1,1\n", "", "line 2: `submission` is missing"),
         (HEADER + "(human),t1,p,1,1\n", "", "kept for the reference patches"),
         (HEADER + "a,t1,p,1,1\nb,t2,p,1,1\n", 'name = "x"', "line 3: the table holds several submissions"),
