@@ -1,6 +1,8 @@
 """Paths and URLs: their parts, and the filesystem behind each, so that no other stage knows about S3 or HTTP."""
 
+import errno
 import hashlib
+import mimetypes
 import os
 import re
 import uuid
@@ -17,7 +19,9 @@ from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.model.addresses import is_http, is_url, refuse_unclear_address, without_secrets
 
 PARTIAL_SUFFIX = ".partial"
-_DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)
+_DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq|arrow|feather)(\.gz)?$", re.IGNORECASE)
+_SYNTAX_IN_NAME = re.compile(r"[#?]|%(?=23|3F|40|25)")
+_ESCAPE_IN_NAME = re.compile(r"%(23|3F|40|25)")
 
 
 class StorageError(ParsimonyError):
@@ -25,20 +29,34 @@ class StorageError(ParsimonyError):
 
 
 def join(folder: str, name: str) -> str:
+    """The location of the file or folder `name`. In a URL, nothing in the name can pass for a query or a fragment."""
     if is_http(folder):
-        address, mark, query = folder.partition("?")
-        return f"{address.rstrip('/')}/{quote(name)}{mark}{query}"
+        address, query = _split_query(folder)
+        return f"{address.rstrip('/')}/{quote(name)}{query}"
+    if is_url(folder):
+        name = _SYNTAX_IN_NAME.sub(lambda match: quote(match[0]), name)
     return f"{folder.rstrip('/')}/{name}"
 
 
 def parent(location: str) -> str:
-    address, mark, query = location.partition("?") if is_http(location) else (location, "", "")
-    return address.rstrip("/").rpartition("/")[0] + mark + query
+    address, query = _split_query(location)
+    return address.rstrip("/").rpartition("/")[0] + query
 
 
 def base_name(location: str) -> str:
-    address = unquote(without_secrets(location)) if is_http(location) else location
-    return address.rstrip("/").rpartition("/")[2]
+    if is_url(location):
+        location = (unquote if is_http(location) else _unescaped)(without_secrets(location))
+    return location.rstrip("/").rpartition("/")[2]
+
+
+def _split_query(location: str) -> tuple[str, str]:
+    """A web address up to its query, and the query. The fragment is dropped."""
+    address, mark, query = location.partition("#")[0].partition("?") if is_http(location) else (location, "", "")
+    return address, mark + query
+
+
+def _unescaped(path: str) -> str:
+    return _ESCAPE_IN_NAME.sub(lambda match: unquote(match[0]), path)
 
 
 def stem(location: str) -> str:
@@ -47,6 +65,10 @@ def stem(location: str) -> str:
 
 def is_data_file(location: str) -> bool:
     return _DATA_SUFFIX.search(base_name(location)) is not None
+
+
+def is_s3(location: str) -> bool:
+    return location.startswith(("s3://", "s3a://"))
 
 
 def is_hidden(name: str) -> bool:
@@ -67,15 +89,58 @@ def open_filesystem(location: str, **options: Any) -> tuple[fsspec.AbstractFileS
     if not is_url(location):
         return LocalFileSystem(), os.path.abspath(os.path.expanduser(location))
     refuse_unclear_address(location)
-    if location.startswith(("s3://", "s3a://")):
-        options.setdefault("use_listings_cache", False)  # a cached listing misses other writers' files
-        if not options.keys() & {"anon", "key", "profile"}:
-            options["anon"] = not _has_aws_credentials()
     try:
-        filesystem, path = fsspec.core.url_to_fs(location, **options)
-    except (ValueError, ImportError) as error:
-        raise InputError(without_secrets(f"cannot open {location}: {error}")) from error
-    return filesystem, path
+        if is_http(location):
+            address = "".join(_split_query(location))
+            return fsspec.filesystem("http", **_web_options(address, **options)), address
+        address = location
+        if is_s3(location):
+            address, options = _s3_address_and_options(location, options)
+        elif "::" in location:  # a chain, such as zip://name::https://host/file.zip
+            options = dict.fromkeys(("http", "https"), _web_options(location))
+        filesystem, path = fsspec.core.url_to_fs(address, **options)
+    except InputError:
+        raise
+    except Exception as error:  # each backend has its own exception types, and some connect at once
+        kind = InputError if isinstance(error, ValueError | ImportError) else StorageError
+        raise kind(f"cannot open {without_secrets(location)}: {safe_reason(error, location)}") from None
+    return filesystem, _unescaped(path)
+
+
+def safe_reason(error: Exception, location: str) -> str:
+    """Why a library failed at `location`. Raise `from None` with it, so that no traceback shows the library's words.
+
+    A library that had to be given a secret may echo any part of it in any form, so its words are then left out.
+    """
+    if status := getattr(error, "status", None):
+        return f"HTTP {status}"
+    if is_s3(location) or without_secrets(location) == location or isinstance(error, ImportError):
+        return without_secrets(f" {error}").strip() or type(error).__name__
+    number = getattr(error, "errno", None)
+    return os.strerror(number) if isinstance(number, int) and number in errno.errorcode else type(error).__name__
+
+
+def _web_options(url: str, **client_options: Any) -> dict[str, Any]:
+    """Obey the proxy variables, and send addresses as they were given: any change breaks a signed one."""
+    return {
+        "client_kwargs": {"trust_env": True, "requote_redirect_url": False, **client_options},
+        "encoded": "%" in url and " " not in url and url.isascii(),
+    }
+
+
+def _s3_address_and_options(location: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Move `KEY:SECRET@` from the address, which libraries quote in errors, to the options."""
+    authority, slash, key_name = location.partition("://")[2].partition("/")
+    credentials, _, bucket = authority.rpartition("@")
+    options = {"use_listings_cache": False, **options}  # a cached listing misses other writers' files
+    if credentials:
+        key, _, secret = map(unquote, credentials.partition(":"))
+        if not re.fullmatch(r"[!-~]+", key) or not secret:
+            raise InputError("an s3 address takes credentials only as s3://KEY:SECRET@bucket")
+        options |= {"key": key, "secret": secret, "anon": False}
+    elif "anon" not in options:
+        options["anon"] = not _has_aws_credentials()
+    return f"s3://{bucket}{slash}{key_name}", options
 
 
 def _has_aws_credentials() -> bool:
@@ -101,11 +166,11 @@ class Folder:
         self.url = self.root if self.is_local else location.rstrip("/")
 
     def __str__(self) -> str:
-        return without_secrets(self.url)
+        return self.url if self.is_local else without_secrets(self.url)
 
     def path(self, name: str) -> str:
-        root, mark, query = self.root.partition("?") if is_url(self.root) else (self.root, "", "")
-        return f"{root}/{name}{mark}{query}"
+        root, query = _split_query(self.root)
+        return f"{root.rstrip('/')}/{name}{query}"
 
     def read(self, name: str) -> bytes | None:
         """The file's bytes, or None where there is no such file."""
@@ -117,6 +182,8 @@ class Folder:
         with self._faults("write", name):
             if self.is_local:
                 write_atomically(Path(self.path(name)), data)
+            elif is_s3(self.url) and (kind := mimetypes.guess_type(name)[0]):  # or a browser would not show a page
+                self.filesystem.pipe_file(self.path(name), data, ContentType=kind)
             else:
                 self.filesystem.pipe_file(self.path(name), data)
 
@@ -135,10 +202,10 @@ class Folder:
         try:
             yield
         except Exception as error:  # each backend has its own exception types
-            cause = str(error) or type(error).__name__
+            cause = safe_reason(error, self.url)
             if isinstance(error, PermissionError) and getattr(self.filesystem, "anon", False):
                 cause += " (no AWS credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY)"
-            raise StorageError(without_secrets(f"cannot {verb} {self}/{name}: {cause}")) from error
+            raise StorageError(f"cannot {verb} {self}/{name}: {cause}") from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

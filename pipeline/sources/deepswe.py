@@ -2,13 +2,14 @@
 
 import difflib
 import fnmatch
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from urllib.parse import quote
 
 from parsimony.core.errors import InputError
+from pipeline.io.downloads.fetcher import Fetched, Fetcher
 from pipeline.io.downloads.remote import ForbiddenError, UnavailableError
 from pipeline.io.locations import join, local_path
 from pipeline.io.reading import (
@@ -22,9 +23,11 @@ from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import Attempt, Outcome
 from pipeline.model.names import short_name
 from pipeline.sources.context import Context
+from pipeline.sources.layouts.swebench import published_address
 
 _REQUIRED = ["config", "task_name", "trial_name", "outcome"]
 _FIELDS = [*_REQUIRED, "started_at", "has_model_patch", "model", "reasoning_effort", "harness", "cost_usd"]
+_SAMPLES = 8  # trials outside the run that are tried before a host is said to refuse every patch
 _OUTCOMES: dict[str | None, Outcome] = {"pass": "resolved", "fail": "failed"}
 
 
@@ -33,7 +36,8 @@ class Release:
 
     def __init__(self, context: Context) -> None:
         folder = context.config.deepswe.artifacts or ""
-        self._pattern = _patch_pattern(context.fetcher.require(join(folder, "release.json"), "artifacts"), folder)
+        release = context.fetcher.require(join(folder, "release.json"), "artifacts")
+        self._pattern = _patch_pattern(release, folder, context.fetcher)
         self._file = context.fetcher.require(join(folder, "trials.json"), "artifacts")
         self._trials: dict[str, list[Record]] = defaultdict(list)
         for trial in read_records(self._file, _FIELDS, required=_REQUIRED):
@@ -57,24 +61,31 @@ class Release:
     def _attempts(self, name: str, config: str, context: Context) -> Iterator[Attempt]:
         context.note_unknown_tasks(name, "trials", [trial.text("task_name") for trial in self._trials[config]])
         trials = list(_numbered([trial for trial in self._trials[config] if trial.text("task_name") in context.tasks]))
-        addresses = (self._address(trial) for _, trial in trials if _has_patch(trial))
-        patches = context.fetcher.find_all(addresses, holds_patches=True)
-        found_any = False
+        patches = iter(self._patches(name, config, [trial for _, trial in trials if _has_patch(trial)], context))
         for number, trial in trials:
             outcome = _OUTCOMES.get(trial.optional_text("outcome"), "unknown")
             attempt = Attempt(name, trial.text("task_name"), None, outcome, number, trial.origin)
             attempt.cost_usd = trial.number("cost_usd")
             found = next(patches) if _has_patch(trial) else None
-            if isinstance(found, ForbiddenError):  # the host answers 403 for an absent patch
-                found = None
-            found_any |= found is not None
             if isinstance(found, UnavailableError):
                 attempt.unavailable = str(found)
             elif found:
                 attempt.patch = context.patch_in(found)
             yield attempt
-        if not found_any and any(_has_patch(trial) for _, trial in trials):
-            context.notes.append(f"{name}: the host has none of its patches, or refuses them all")
+
+    def _patches(self, name: str, config: str, trials: list[Record], context: Context) -> list[Fetched]:
+        """The answer for each trial's patch. A 403 means "not published", but only from a host that gives others."""
+        answers = list(context.fetcher.find_all(map(self._address, trials), holds_patches=True))
+        is_served = any(isinstance(answer, InputFile) for answer in answers)
+        if not is_served and any(isinstance(answer, ForbiddenError) for answer in answers):
+            others = [trial for trial in self._trials[config] if trial.text("task_name") not in context.tasks]
+            samples = map(self._address, islice(filter(_has_patch, others), _SAMPLES))
+            is_served = any(isinstance(one, InputFile) for one in context.fetcher.find_all(samples, holds_patches=True))
+        if is_served:
+            return [None if isinstance(answer, ForbiddenError) else answer for answer in answers]
+        if answers and not context.fetcher.dry_run:
+            context.notes.append(f"{name}: the host gave none of its patches")
+        return answers
 
     def _address(self, trial: Record) -> str:
         name = trial.text("trial_name")
@@ -83,14 +94,14 @@ class Release:
         return self._pattern.replace("{trial_name}", quote(name) if is_http(self._pattern) else name)
 
 
-def _patch_pattern(release: InputFile, folder: str) -> str:
+def _patch_pattern(release: InputFile, folder: str, fetcher: Fetcher) -> str:
     match read_json(release):
         case {"artifact_base_url": str(base), "artifact_patterns": {"model_patch": str(path)}} if (
             "{trial_name}" in path
         ):
             # Only a release on this machine may point at files on this machine.
-            if re.match(r"(https?|s3)://(?!.*::)", base) or local_path(folder) is not None:
-                return f"{base.rstrip('/')}/{path.lstrip('/')}"
+            if address := published_address(base, folder, fetcher) or (local_path(folder) and base):
+                return f"{address.rstrip('/')}/{path.lstrip('/')}"
     raise InputError(
         f"{release.name} needs a web or S3 address in `artifact_base_url`, and a path with {{trial_name}} in "
         "`artifact_patterns.model_patch`; check `artifacts` under [deepswe]"

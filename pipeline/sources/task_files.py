@@ -1,11 +1,9 @@
 """Reads tasks from files of records, a Hugging Face data set, or DeepSWE's folders with a `task.toml` each."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import quote
 
 from parsimony.core.config_files import parse_toml
 from parsimony.core.errors import BaseUnavailableError, InputError
@@ -13,14 +11,14 @@ from parsimony.core.text import decode_text
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.globs import data_files
 from pipeline.io.downloads.remote import UnavailableError
-from pipeline.io.locations import is_data_file, is_hidden, join, stem
-from pipeline.io.reading import Record, is_blank, read_json, read_records
+from pipeline.io.locations import is_hidden, join
+from pipeline.io.reading import Record, is_blank, read_records
 from pipeline.io.reading.fields import TASK_ID_NAMES
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Task
 from pipeline.model.config import TasksConfig
-from pipeline.model.names import first_names
 from pipeline.repos.clones import CloneCache
+from pipeline.sources.hugging_face import data_set_files
 
 _FIELDS = {
     "task_id": TASK_ID_NAMES,
@@ -34,8 +32,6 @@ _FIELDS = {
 _REPO = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}/(?!\.+$)[A-Za-z0-9_.][A-Za-z0-9_.-]{0,99}")
 _REPO_ADDRESS = re.compile(r"https?://[^/]+/([^/]+/[^/]+?)(\.git)?/?")
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
-_DATA_SET = re.compile(r"(hf:/|https?://.+?)/datasets/([\w.-]+/[\w.-]+?)(?:@([^/]+))?/?")
-_HUB = "https://huggingface.co"
 _TASK_FILE = re.compile(r"(tasks/)?[^/]+/task\.toml")
 _KEYS = {"repo": "repository_url", "base_commit": "base_commit_hash"}
 
@@ -45,8 +41,8 @@ def read_tasks(config: TasksConfig, fetcher: Fetcher, notes: list[str]) -> Itera
     source = config.source
     if config.commit:
         records = _from_commit(source, config.commit.lower(), fetcher)
-    elif (data_set := _DATA_SET.fullmatch(source)) and not is_data_file(source):
-        records = _from_files(_hugging_face_files(data_set, config, fetcher), fetcher, notes)
+    elif locations := data_set_files(config, fetcher):
+        records = _from_files(locations, fetcher, notes)
     elif "*" not in source and (names := _task_files(fetcher.list_files(source) or [])):
         records = _from_folder(source, names, fetcher)
     elif source.endswith(".git"):
@@ -90,35 +86,6 @@ def _from_files(locations: list[str], fetcher: Fetcher, notes: list[str]) -> Ite
             yield record
         if not has_references:
             notes.append(f"{file.name} has no `patch` column, so its tasks have no reference patches")
-
-
-def _hugging_face_files(data_set: re.Match[str], config: TasksConfig, fetcher: Fetcher) -> list[str]:
-    """The addresses of the files of the config's split."""
-    host, name, revision = data_set.groups()
-    hub = (os.environ.get("HF_ENDPOINT") or _HUB).rstrip("/")
-    host, revision = hub if host in ("hf:/", _HUB) else host, quote(revision or config.revision, safe="")
-    if token := os.environ.get("HF_TOKEN", "").strip():
-        fetcher.remote.headers[f"{hub}/"] = {"Authorization": f"Bearer {token}"}
-    listing = fetcher.require(f"{host}/api/datasets/{name}/revision/{revision}", "tasks.source")
-    match read_json(listing):
-        case {"siblings": [*siblings], **rest}:
-            files = sorted(str(file.get("rfilename")) for file in siblings if isinstance(file, dict))
-            commit = quote(str(rest.get("sha") or revision), safe="")  # so that all files are of one revision
-        case _:
-            raise InputError(f"{listing.name} does not list a data set's files; correct `tasks.source` in the config")
-    return [f"{host}/datasets/{name}/resolve/{commit}/{quote(file)}" for file in _of_split(files, config)]
-
-
-def _of_split(files: list[str], config: TasksConfig) -> list[str]:
-    data = [file for file in files if is_data_file(file)]
-    split_name = re.compile(rf"{re.escape(config.split)}(-\d+.*)?")
-    chosen = [file for file in data if split_name.fullmatch(stem(file)) or config.split in file.split("/")[:-1]]
-    if not chosen:
-        raise InputError(
-            f"{without_secrets(config.source)} has no split {config.split!r} among its files ({first_names(data)}); "
-            "set `split` under [tasks]"
-        )
-    return [file for file in chosen if file.endswith(".parquet")] or chosen
 
 
 def _from_folder(folder: str, names: list[str], fetcher: Fetcher) -> Iterator[Record]:

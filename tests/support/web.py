@@ -1,5 +1,6 @@
 """A web server on loopback that serves a folder, and fails on request."""
 
+import hashlib
 import threading
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ class Web(ThreadingHTTPServer):
     """`faults[path]` lists the answers to give before the real one.
 
     Each is a status, (status, headers), "cut", "stall", or the bytes of a whole answer.
+    It also serves as a proxy that answers for every host.
     """
 
     request_queue_size = 128
@@ -23,6 +25,9 @@ class Web(ThreadingHTTPServer):
         self.faults = defaultdict(list)
         self.first_faults = []  # what every path without faults of its own starts with
         self.requests = []  # (path, time, headers)
+        self.targets = []  # each request's address, as it was sent
+        self.sent = []  # the paths whose content was sent
+        self.has_etags = True
         self.gate = None  # called before each answer
 
     def paths(self):
@@ -36,6 +41,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         web, path = self.server, unquote(urlsplit(self.path).path).lstrip("/")
         web.requests.append((path, time.monotonic(), self.headers))
+        web.targets.append(self.path)
         if web.gate:
             web.gate(path)
         faults = web.faults.setdefault(path, list(web.first_faults))
@@ -49,8 +55,13 @@ class _Handler(BaseHTTPRequestHandler):
         elif fault:
             status, headers = fault if isinstance(fault, tuple) else (fault, {})
             self._answer(status, b"", headers)
+        elif not file.is_file():
+            self._answer(404, b"", {})
+        elif (etag := f'"{hashlib.sha256(file.read_bytes()).hexdigest()}"') == self.headers["If-None-Match"]:
+            self._answer(304, b"", {})
         else:
-            self._answer(*((200, file.read_bytes()) if file.is_file() else (404, b"")), {})
+            web.sent.append(path)
+            self._answer(200, file.read_bytes(), {"ETag": etag} if web.has_etags else {})
 
     def _answer(self, status, body, headers):
         self.send_response(status)

@@ -1,26 +1,27 @@
 """Gives a local file for any location, through the cache of downloads, and records the SHA-256 of each."""
 
 import copy
-import hashlib
 import json
 import os
 import re
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import threading
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Self
 
 from parsimony.core.errors import InputError
-from pipeline.io.downloads.remote import ForbiddenError, Remote, UnavailableError, host_of
-from pipeline.io.locations import PARTIAL_SUFFIX, local_path, sha256_of, write_atomically
+from pipeline.io.downloads.cache import FORBIDDEN, NOT_FOUND, DownloadCache, Entry
+from pipeline.io.downloads.remote import ForbiddenError, Remote, UnavailableError, UnlistedHostError
+from pipeline.io.downloads.web import is_listed
+from pipeline.io.locations import is_s3, join, local_path, sha256_of
 from pipeline.io.reading import InputFile
 from pipeline.model.addresses import is_http, is_url, without_secrets
 from pipeline.model.config import DownloadsConfig
 
-ABSENT = "absent"
-FORBIDDEN = "forbidden"
+_COMMIT = r"/([0-9a-f]{40}|[0-9a-f]{64})(?=/|$)"
+_FILE_ON_GITHUB = re.compile(rf"https://raw\.githubusercontent\.com/[^/]+/[^/]+{_COMMIT}")
 
 Fetched = InputFile | UnavailableError | None
 
@@ -33,7 +34,11 @@ class NotDownloadedError(UnavailableError):
 
 
 class Fetcher:
-    """Finds, lists and downloads the input files of one run."""
+    """Finds, lists and downloads the input files of one run.
+
+    Each address is asked for once in a run, and the cache spares only the transfer of a file that has not changed.
+    No request is made for a file that a commit or a hash pins, or offline.
+    """
 
     def __init__(
         self,
@@ -47,15 +52,19 @@ class Fetcher:
         if offline and refresh:
             raise InputError("--offline and --refresh contradict each other; drop one")
         self.cache, self.offline, self.refresh, self.dry_run = Path(cache), offline, refresh, dry_run
-        self.inputs: dict[str, str] = {}  # location without secrets -> SHA-256
-        self.web_hosts: set[str] = set()  # those whose files were wanted
+        self.inputs: dict[str, str] = {}  # name without secrets -> SHA-256
+        self.web_hosts: set[str] = set()
         self.encoding: tuple[str | None, str | None] = (None, None)  # and the key that sets it, for messages
-        self.remote = Remote(settings)
-        self._concurrency = settings.concurrency
+        self._settings = settings
+        self._remote = Remote(settings)
         self._downloads = DownloadCache(cache)
-        self._versions: dict[str, str] = {}
-        self._fresh: set[str] = set()  # what was asked for in this run, and need not be again
-        self._faults: dict[str, UnavailableError] = {}
+        self._hosts: Collection[str] | None = None
+        self._pinned: set[str] = set()
+        self._names: dict[str, str] = {}
+        self._namesakes = Counter[str]()
+        self._listed_versions: dict[str, str] = {}
+        self._answers: dict[str, Entry | UnavailableError] = {}  # those of this run, by key in the cache
+        self._locks: dict[str, threading.Lock] = {}
 
     def with_encoding(self, encoding: str | None, key: str) -> Self:
         """A fetcher that shares this one's state, and whose files are read in `encoding`."""
@@ -63,38 +72,62 @@ class Fetcher:
         fetcher.encoding = (encoding, key)
         return fetcher
 
-    def find(self, location: str, *, holds_patches: bool = False, ask_again: bool = False) -> InputFile | None:
+    def only_from(self, hosts: Collection[str]) -> Self:
+        """A fetcher for a stranger's addresses: only these web hosts, redirects included, and no credentials."""
+        fetcher = copy.copy(self)
+        fetcher._hosts = hosts
+        return fetcher
+
+    def pin(self, root: str) -> str:
+        """Return `root`, an address in a repository. If it names a whole commit, the files under it never change."""
+        if commit := re.search(_COMMIT, without_secrets(root)):
+            self._pinned.add(commit.string[: commit.end()] + "/")
+        return root
+
+    def public_address(self, location: str) -> str:
+        """The web address for an s3:// one that someone else published. The user's keys and store are not for it."""
+        bucket, _, key = location.partition("://")[2].partition("/")
+        if not is_s3(location) or not re.fullmatch(r"[\w.-]+", bucket):
+            return location
+        return join(self._settings.bucket_urls.get(bucket, f"https://{bucket}.s3.amazonaws.com"), key)
+
+    def find(self, location: str, *, holds_patches: bool = False, sha256: str | None = None) -> InputFile | None:
         """The file, or None where there is none.
 
-        A dry run does not download what `holds_patches`. `ask_again` distrusts a cached "not found".
+        A dry run does not download what `holds_patches`. A cached copy that has the hash `sha256` needs no request.
         """
-        name = without_secrets(location)
-        if (path := local_path(location)) is not None:
+        url = self._address(location)
+        if self._hosts is not None and not is_listed(url, self._hosts):
+            raise UnlistedHostError(url, "it is not a web address at one of `hosts`")
+        name = self._name(url)
+        if (path := local_path(url)) is not None:
             if not os.path.isfile(path):
                 return None
             self.inputs[name] = sha256_of(path)
             return InputFile(path, name, *self.encoding)
-        if is_http(location):
-            self.web_hosts.add(host_of(location))
-        sha256 = self._cached_or_downloaded(location, holds_patches, ask_again)
-        if sha256 == ABSENT:
+        entry = self._answer(url, self.dry_run and holds_patches, sha256)
+        if entry == FORBIDDEN:
+            raise ForbiddenError(url, "HTTP 403")
+        if entry == NOT_FOUND:
             return None
-        self.inputs[name] = sha256
-        return InputFile(str(self._downloads.path(sha256)), name, *self.encoding)
+        self.inputs[name] = entry.content
+        return InputFile(str(self._downloads.path(entry)), name, *self.encoding)
 
     def require(self, location: str, key: str, *, holds_patches: bool = False) -> InputFile:
         """The file that the config's `key` names."""
-        if file := self.find(location, holds_patches=holds_patches, ask_again=True):
+        if file := self.find(location, holds_patches=holds_patches):
             return file
         problem = "is a folder, not a file" if os.path.isdir(location) else "does not exist"
         raise InputError(f"{without_secrets(location)} {problem}; correct `{key}` in the config")
 
-    def find_all(self, locations: Iterable[str], *, holds_patches: bool = False) -> Iterator[Fetched]:
+    def find_all(
+        self, locations: Iterable[str], *, holds_patches: bool = False, hashes: Mapping[str, str | None] | None = None
+    ) -> Iterator[Fetched]:
         """The result of `find` for each location, in order, downloaded side by side. A fault is yielded, not raised."""
 
         def find(location: str) -> Fetched:
             try:
-                return self.find(location, holds_patches=holds_patches)
+                return self.find(location, holds_patches=holds_patches, sha256=(hashes or {}).get(location))
             except UnavailableError as error:
                 return error
 
@@ -102,8 +135,10 @@ class Fetcher:
         if not any(map(is_url, locations)):
             yield from map(find, locations)
             return
+        for location in locations:  # here, so that namesakes are numbered in order
+            self._name(self._address(location))
         # Python waits for a ThreadPoolExecutor at exit, so with that a stalled host would delay Ctrl-C.
-        with ThreadPool(min(self._concurrency, len(locations))) as pool:
+        with ThreadPool(min(self._settings.concurrency, len(locations))) as pool:
             yield from pool.imap(find, locations)
 
     def list_files(self, location: str, depth: int | None = None) -> list[str] | None:
@@ -116,106 +151,77 @@ class Fetcher:
         if (path := local_path(location)) is not None:
             return [""] if os.path.isfile(path) else sorted(_walk(path))
         listing = self._remote_listing(location, depth)
-        self._versions.update({f"{location.rstrip('/')}/{name}".rstrip("/"): mark for name, mark in listing.items()})
+        self._listed_versions |= {join(location, name).rstrip("/"): version for name, version in listing.items()}
         return sorted(listing)
 
     def close(self) -> None:
         """Stop the downloads that are still waiting or being retried."""
-        self.remote.stopped.set()
+        self._remote.stopped.set()
 
-    def _cached_or_downloaded(self, url: str, holds_patches: bool, ask_again: bool) -> str:
-        key = f"{url} {self._versions.get(url, '')}"
-        known = None if self.refresh and key not in self._fresh else self._downloads.look_up(key)
-        is_held_back = self.dry_run and holds_patches
-        if known == FORBIDDEN and (self.offline or is_held_back):
-            raise ForbiddenError(url, "HTTP 403")
-        if known and known != FORBIDDEN and not (known == ABSENT and ask_again and not self.offline):
-            return known
-        if is_held_back:
-            raise NotDownloadedError
-        if key in self._faults:
-            raise self._faults[key]
-        self._refuse_if_offline(url)
-        return self._download(url, key)
+    def _address(self, location: str) -> str:
+        if self._hosts is not None:
+            location = self.public_address(location.partition("#")[0])
+        return location.partition("#")[0] if is_http(location) else location
 
-    def _download(self, url: str, key: str) -> str:
+    def _name(self, url: str) -> str:
+        """The address without secrets. Those that differ only in them are numbered: a hash could give a secret away."""
+        if url not in self._names:
+            name = without_secrets(url) if is_url(url) else url
+            self._namesakes[name] += 1
+            self._names[url] = name if self._namesakes[name] == 1 else f"{name} ({self._namesakes[name]})"
+        return self._names[url]
+
+    def _answer(self, url: str, is_held_back: bool, sha256: str | None) -> Entry:
+        # What credentials or another list of hosts gave must not be served to a stranger's address.
+        key = f"{url} {self._remote.store_of(url) if self._hosts is None else sorted(self._hosts)}"
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._answers:
+                known = None if self.refresh else self._downloads.look_up(key)
+                listed = self._listed_versions.get(url)
+                if known and listed and known.version != listed:
+                    known = None
+                if known and (self.offline or is_held_back or known.content == sha256):
+                    return known
+                if is_held_back:
+                    raise NotDownloadedError
+                self._refuse_if_offline(url)
+                has_file = known not in (NOT_FOUND, FORBIDDEN)
+                is_current = listed or (has_file and self._is_pinned(url))
+                self._answers[key] = known if known and is_current else self._ask(url, key, known)
+        if isinstance(answer := self._answers[key], UnavailableError):
+            raise answer
+        return answer
+
+    def _is_pinned(self, url: str) -> bool:
+        return bool(_FILE_ON_GITHUB.match(url)) or f"{without_secrets(url)}/".startswith(tuple(self._pinned))
+
+    def _ask(self, url: str, key: str, known: Entry | None) -> Entry | UnavailableError:
+        """The host's answer. That it has or gives no file is kept only so that an offline run decides alike."""
         with self._downloads.scratch_file() as scratch:
             try:
-                self.remote.download(url, scratch)
+                version = self._remote.download(url, scratch, known.version if known else "", self._hosts)
             except FileNotFoundError:
-                sha256 = self._downloads.keep_answer(key, ABSENT)
+                return known if known == NOT_FOUND else self._downloads.keep(key, NOT_FOUND)
             except UnavailableError as error:
-                self._faults[key] = error
-                if isinstance(error, ForbiddenError) and not self._downloads.look_up(key):
-                    self._downloads.keep_answer(key, FORBIDDEN)  # so that an offline run decides alike
-                raise
-            else:
-                sha256 = self._downloads.keep(key, scratch)
-        self._fresh.add(key)
-        return sha256
+                if error.status == 403 and self._downloads.look_up(key) in (None, NOT_FOUND):
+                    self._downloads.keep(key, FORBIDDEN)
+                return error
+            return known if known and version is None else self._downloads.keep_file(key, scratch, version or "")
 
     def _remote_listing(self, url: str, depth: int | None) -> dict[str, str]:
-        key = f"listing of {url} to depth {depth}"
-        if (self.offline or key in self._fresh) and (known := self._downloads.look_up(key)):
+        key = f"listing of {url} {self._remote.store_of(url)} to depth {depth}"
+        if (self.offline or key in self._answers) and (known := self._downloads.look_up(key)):
             return dict(json.loads(self._downloads.path(known).read_bytes()))
         self._refuse_if_offline(url)
-        listing = self.remote.listing(url, depth)
+        listing = self._remote.listing(url, depth)
         with self._downloads.scratch_file() as scratch:
             scratch.write_text(json.dumps(listing))
-            self._downloads.keep(key, scratch)
-        self._fresh.add(key)
+            self._answers[key] = self._downloads.keep_file(key, scratch)
         return listing
 
     def _refuse_if_offline(self, url: str) -> None:
         if self.offline:
             raise UnavailableError(url, "it is not in the cache; run once without --offline")
-
-
-class DownloadCache:
-    """Downloads on disk. Content is filed under its SHA-256, and a small entry leads from each address to it.
-
-    Every write is a rename, so several processes can share it and a killed one leaves nothing half written.
-    """
-
-    def __init__(self, cache: Path) -> None:
-        self._root = Path(cache) / "downloads"
-
-    def look_up(self, key: str) -> str | None:
-        """The SHA-256 of what `key` held, the answer ABSENT or FORBIDDEN, or None where nothing is known."""
-        try:
-            entry = self._entry(key).read_text(errors="replace")
-            if entry in (ABSENT, FORBIDDEN):
-                return entry
-            is_sound = re.fullmatch("[0-9a-f]{64}", entry) and sha256_of(self.path(entry)) == entry
-        except FileNotFoundError:
-            return None
-        return entry if is_sound else None
-
-    def path(self, sha256: str) -> Path:
-        return self._root / "content" / sha256[:2] / sha256
-
-    @contextmanager
-    def scratch_file(self) -> Iterator[Path]:
-        self._root.mkdir(parents=True, exist_ok=True)
-        path = self._root / f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
-        try:
-            yield path
-        finally:
-            path.unlink(missing_ok=True)
-
-    def keep(self, key: str, scratch_file: Path) -> str:
-        sha256 = sha256_of(scratch_file)
-        self.path(sha256).parent.mkdir(parents=True, exist_ok=True)
-        scratch_file.replace(self.path(sha256))
-        return self.keep_answer(key, sha256)
-
-    def keep_answer(self, key: str, answer: str) -> str:
-        write_atomically(self._entry(key), answer.encode())
-        return answer
-
-    def _entry(self, key: str) -> Path:
-        name = hashlib.sha256(key.encode(errors="replace")).hexdigest()  # an address may hold a secret
-        return self._root / "addresses" / name[:2] / name
 
 
 def _walk(root: str) -> Iterator[str]:

@@ -16,7 +16,11 @@ from pipeline.model.names import first_names
 
 _PACKED_SUFFIX = re.compile(r"\.(zstd?|xz|bz2|zip)$", re.IGNORECASE)
 _SILENT_NAME = re.compile(r"[^.]*(\.(txt|dat|out|\d+))?(\.gz)?", re.IGNORECASE)  # it says nothing of the format
-_PAPERWORK = re.compile(r"(readme|licen[cs]e|sha256sums|_success|_(common_)?metadata)(\.txt)?|.*\.(md|crc)", re.I)
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|sha256sums|_success|_(common_)?metadata)(\.txt)?|.*\.(md|crc)"
+    r"|(dataset_info|dataset_dict|state)\.json|cache-\w+\.arrow",  # what Hugging Face's save_to_disk leaves
+    re.IGNORECASE,
+)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -28,7 +32,7 @@ def is_paperwork(location: str) -> bool:
 def expand(pattern: str, key: str, fetcher: Fetcher) -> list[str]:
     """The files and folders that the config's `key` matches, sorted. It is an error when there are none."""
     if is_http(pattern):
-        if "*" in pattern.partition("?")[0]:
+        if "*" in without_secrets(pattern):
             raise InputError(f"{without_secrets(pattern)}: a web server cannot be listed; give each `{key}` in full")
         return [pattern]
     path = local_path(pattern)
@@ -61,9 +65,11 @@ def data_files(pattern: str, key: str, fetcher: Fetcher, notes: list[str]) -> li
 
 
 def _holds_data(location: str, key: str, fetcher: Fetcher) -> bool:
+    if is_paperwork(location):
+        return False
     if is_data_file(_PACKED_SUFFIX.sub("", location)):  # the reader says how to unpack it
         return True
-    if is_paperwork(location) or not _SILENT_NAME.fullmatch(base_name(location)):
+    if not _SILENT_NAME.fullmatch(base_name(location)):
         return False
     try:
         file = fetcher.find(location, holds_patches=key == "table")

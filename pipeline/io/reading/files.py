@@ -14,8 +14,9 @@ import webencodings
 from fsspec.implementations.local import LocalFileSystem
 
 from parsimony.core.errors import InputError
+from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.text import decode_chunks
-from pipeline.io.locations import StorageError, open_filesystem
+from pipeline.io.locations import StorageError, open_filesystem, safe_reason
 from pipeline.model.addresses import without_secrets
 
 _CHUNK = 1 << 20
@@ -66,7 +67,11 @@ def peek(stream: BinaryIO, size: int) -> bytes:
 
 
 def text_chunks(stream: BinaryIO, file: InputFile) -> Iterator[str]:
-    return decode_chunks(iter(lambda: stream.read(_CHUNK), b""), file.name, file.encoding, file.encoding_option)
+    return decode_chunks(_chunks(stream), file.name, file.encoding, file.encoding_option)
+
+
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: stream.read(_CHUNK), b"")
 
 
 def first_text(stream: BinaryIO, file: InputFile) -> str:
@@ -82,11 +87,19 @@ def read_text(file: str | InputFile) -> str:
 
 
 def read_patch(file: InputFile) -> bytes:
-    """Unpacked, and in UTF-8 where it has a UTF-16 byte-order mark. Any other bytes are kept exactly."""
+    """Unpacked, and in UTF-8 where it has a UTF-16 byte-order mark. Any other bytes are kept exactly.
+
+    Reading stops one byte past the limit on a patch, which is enough for measuring to refuse it.
+    """
     with open_bytes(file) as stream:
-        if peek(stream, 2) not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            return stream.read()
-        return with_line_feeds("".join(text_chunks(stream, file)), "\r\n").encode()  # PowerShell changes both
+        is_utf16 = peek(stream, 2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        patch = io.BytesIO()
+        for chunk in map(str.encode, text_chunks(stream, file)) if is_utf16 else _chunks(stream):
+            patch.write(chunk[: MAX_PATCH_BYTES + 1 - patch.tell()])
+            if patch.tell() > MAX_PATCH_BYTES:
+                return patch.getvalue()
+    # PowerShell changes the line ends with the encoding.
+    return with_line_feeds(patch.getvalue().decode(), "\r\n").encode() if is_utf16 else patch.getvalue()
 
 
 def with_line_feeds(text: str, end: str) -> str:
@@ -103,9 +116,9 @@ def _open_local_copy(file: InputFile, stack: ExitStack) -> BinaryIO:
             path = copy
         stream = stack.enter_context(open(path, "rb"))  # noqa: SIM115 - the stack closes it
         return stream if stream.seekable() else io.BytesIO(stream.read())
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise InputError(f"{file.name}: no such file; check the path") from error
-    except IsADirectoryError as error:
-        raise InputError(f"{file.name} is a folder; name a file in it") from error
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{file.name}: no such file; check the path") from None
+    except IsADirectoryError:
+        raise InputError(f"{file.name} is a folder; name a file in it") from None
     except Exception as error:  # each backend has its own exception types
-        raise StorageError(without_secrets(f"cannot read {file.name}: {error}")) from error
+        raise StorageError(f"cannot read {file.name}: {safe_reason(error, file.location)}") from None

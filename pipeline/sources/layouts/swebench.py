@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Self
 
+from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.remote import ForbiddenError, UnavailableError, host_of
-from pipeline.io.locations import base_name, join, parent
+from pipeline.io.locations import base_name, is_s3, join, parent
 from pipeline.io.reading import InputFile
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
@@ -16,7 +17,8 @@ from pipeline.sources.layouts.predictions import PredictionsFile
 from pipeline.sources.task_files import repo_name
 
 # A submitter wrote these addresses, so they may not lead to this machine's files or to another protocol.
-_PUBLISHED_ADDRESS = re.compile(r"(https?|s3)://(?!.*::)\S+")
+_PUBLISHED_ADDRESS = re.compile(r"(?!.*::)(https?://\S+|s3://[\w.-]+(/\S*)?)")
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _REF = re.compile(r"(?!.*\.\.)[\w./-]+")
 
 
@@ -48,25 +50,35 @@ class TaskLogs(Layout):
 def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context: Context) -> list[Layout]:
     """Where to look for the patches, in order: the submitter's repository, then the hosts."""
     hosts, name = context.config.swebench, base_name(folder.location)
+    assets, fetcher = {**assets, **context.entry.assets}, context.fetcher
     repo, ref = repo_name(assets.get("repo", "")), assets.get("commit") or assets.get("ref") or "HEAD"
     in_repository: list[Layout] = []
     if hosts.github and repo and _REF.fullmatch(ref):
-        root = join(hosts.github, f"{repo}/{ref}")
+        root = fetcher.pin(join(hosts.github, f"{repo}/{ref}"))
         in_repository = [_with_logs_beside(join(root, "all_preds.jsonl")), _task_logs(join(root, "logs"))]
-    logs = [_stated_logs(assets, folder.location, context), hosts.logs and hosts.logs.replace("{name}", name)]
+        if not _COMMIT.fullmatch(ref):
+            context.notes.append(
+                f"{name} names no commit of {repo}, so the patches there may be newer than its outcomes; "
+                'pin one with `assets = { commit = "..." }` in its [[submissions]]'
+            )
+    stated = assets.get("logs") or "logs".join(assets.get("trajs", "").rsplit("trajs", 1))
+    logs = [published_address(stated, folder.location, fetcher), hosts.logs and hosts.logs.replace("{name}", name)]
     in_logs = [_task_logs(location) for location in dict.fromkeys(logs) if location]
     in_file = [_with_logs_beside(hosts.predictions.replace("{name}", name))] if hosts.predictions else []
     # mini-SWE-agent runs, which have that file, publish a patch for each task; older ones a predictions file.
     return in_repository + (in_logs + in_file if folder.file(DETAILS) else in_file + in_logs)
 
 
-def _stated_logs(assets: dict[str, str], folder: str, context: Context) -> str | None:
-    location = assets.get("logs") or "logs".join(assets.get("trajs", "").rsplit("trajs", 1))
-    if not _PUBLISHED_ADDRESS.fullmatch(location):
+def published_address(address: str, folder: str, fetcher: Fetcher) -> str | None:
+    """Where to read an address that a file in `folder` states; None unless it is on the web or in S3.
+
+    A bucket is a public one, unless the folder is in it too.
+    """
+    if not _PUBLISHED_ADDRESS.fullmatch(address):
         return None
-    if location.startswith("s3://") and host_of(location) != host_of(folder):
-        context.fetcher.remote.anonymous_buckets.add(host_of(location))
-    return location.rstrip("/")
+    if is_s3(address) and is_s3(folder) and host_of(address) == host_of(folder):
+        return "/".join(folder.split("/")[:3] + address.rstrip("/").split("/")[3:])  # with the folder's credentials
+    return fetcher.public_address(address.rstrip("/"))
 
 
 def _task_logs(location: str) -> Layout:

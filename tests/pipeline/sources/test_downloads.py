@@ -1,14 +1,23 @@
+import codecs
 import gzip
 import hashlib
+import json
 import signal
 import subprocess
 import sys
 import threading
+import tracemalloc
 
 import pytest
 
 from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.io.config_files import load_config
+from pipeline.io.downloads.fetcher import Fetcher
+from pipeline.io.downloads.remote import UnlistedHostError
+from pipeline.io.locations import Folder
+from pipeline.io.reading import read_patch
 from pipeline.model.addresses import is_unclear_address, without_secrets
+from pipeline.model.config import DownloadsConfig
 from pipeline.repos.clones import checked_template
 from tests.support import cli
 from tests.support.inputs import TASK_IDS, TASKS, diff, json_lines, load, outcomes_of, patches_of, task, write
@@ -72,9 +81,9 @@ def test_a_lasting_fault_is_never_a_missing_patch_and_a_rerun_fetches_only_that(
     assert list(unavailable(fetch(tmp_path, f"{web.url}/a")[1])) == ["t1"]
     assert not list((tmp_path / "cache").rglob("*.partial"))
     web.faults.clear()
-    web.requests.clear()
+    web.sent.clear()
     assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
-    assert web.paths() == [PATCH]
+    assert web.sent == [PATCH]
 
 
 def test_a_fault_does_not_make_an_empty_place_look_like_the_right_one(tmp_path, web):
@@ -140,6 +149,116 @@ def test_offline_and_refresh(tmp_path, web):
     assert patches_of(fetch(tmp_path, f"{web.url}/a", refresh=True)[1]) == PATCHES | {"t1": "new", "t4": "late"}
 
 
+@pytest.mark.parametrize("has_etags", [True, False])
+def test_a_rerun_sees_what_changed_and_what_came_late(tmp_path, web, has_etags):
+    web.has_etags = has_etags
+    fetch(tmp_path, f"{web.url}/a")
+    changed = {PATCH: "new", "a/logs/t4/patch.diff": "late", "a/per_instance_details.json": {"t1": {"resolved": False}}}
+    write(web.root, changed)
+    (web.root / "a/logs/t2/patch.diff").unlink()
+    web.sent.clear(), web.requests.clear()
+    _, attempts = fetch(tmp_path, f"{web.url}/a")
+    assert patches_of(attempts) == PATCHES | {"t1": "new", "t2": None, "t4": "late"}
+    assert outcomes_of(attempts)["t1"] == "failed"
+    assert len(web.paths()) == len(set(web.paths()))
+    assert set(web.sent) - set(changed) == (set() if has_etags else {"a/logs/t3/patch.diff"})
+
+
+def test_a_cached_copy_does_not_stand_in_for_a_host_that_is_down(tmp_path, web):
+    fetch(tmp_path, f"{web.url}/a")
+    web.faults[PATCH] = [500] * 3
+    assert list(unavailable(fetch(tmp_path, f"{web.url}/a")[1])) == ["t1"]
+    assert patches_of(fetch(tmp_path, f"{web.url}/a", offline=True)[1]) == PATCHES
+
+
+def test_a_404_that_an_earlier_release_cached_is_not_believed(tmp_path, web):
+    entry = hashlib.sha256(f"{web.url}/{PATCH} ".encode()).hexdigest()
+    fetch(tmp_path, f"{web.url}/a")
+    write(tmp_path, {f"cache/downloads/addresses/{entry[:2]}/{entry}": "absent"})
+    assert list(unavailable(fetch(tmp_path, f"{web.url}/a", offline=True)[1])) == ["t1"]
+    assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+
+
+def test_a_missing_bucket_on_the_web_is_not_a_missing_patch(tmp_path, web):
+    body = b"<Error><Code>NoSuchBucket</Code></Error>"
+    web.faults.update({f"a/logs/{t}/patch.diff": [b"HTTP/1.1 404 Not Found\r\n\r\n" + body] for t in TASK_IDS})
+    assert "no such bucket" in unavailable(fetch(tmp_path, f"{web.url}/a")[1])["t4"]
+    assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+
+
+def test_addresses_that_differ_only_in_their_query_are_different_inputs(tmp_path, web):
+    rows = {"a": "submission,task_id,patch,resolved,net_units\na,t1,x,1,1\n"}
+    rows["b"] = rows["a"].replace("\na,", "\nb,")
+    answers = [f"HTTP/1.1 200 OK\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode() for text in rows.values()]
+    urls = [f"{web.url}/e.csv?id={name}" for name in rows]
+    hashes = [hashlib.sha256(text.encode()).hexdigest() for text in rows.values()]
+    expected = {f"{web.url}/e.csv": hashes[0], f"{web.url}/e.csv (2)": hashes[1]}
+    web.faults["e.csv"] = answers * 2
+    benchmark, _ = load(tmp_path, "".join(f'[[submissions]]\ntable = "{url}"\n' for url in urls))
+    assert benchmark.inputs.items() >= expected.items()
+    assert cli("import", *urls, "--out", tmp_path / "run").exit_code == 0
+    manifest = json.loads((tmp_path / "run/manifest.json").read_text())
+    assert (manifest["inputs"], manifest["rows"]) == (expected, 2)
+
+
+@pytest.mark.parametrize("file", ["config.toml", PATCH])
+def test_a_redirect_is_followed_to_the_letter(tmp_path, web, file):
+    write(web.root, {"config.toml": TASKS})
+    signed = f"/{file}?signature=a%2Fb%3a%7E%2B"
+    web.faults[file] = [(302, {"Location": web.url + signed})]
+    load_config(f"{web.url}/config.toml")
+    fetch(tmp_path, f"{web.url}/a")
+    assert signed in web.targets
+
+
+@pytest.mark.parametrize("is_exempt", [False, True])
+def test_configs_downloads_and_runs_go_through_the_proxy(tmp_path, web, monkeypatch, is_exempt):
+    write(web.root, {"config.toml": TASKS})
+    with serving(web.root) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1" if is_exempt else "")
+        load_config(f"{web.url}/config.toml")
+        assert Folder(web.url).read("config.toml") == TASKS.encode()
+        assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
+    assert (proxy if is_exempt else web).requests == []
+
+
+@pytest.mark.parametrize(("start", "line"), [(b"", b"+x\n"), (codecs.BOM_UTF16_LE, "+x\r\n".encode("utf-16-le"))])
+@pytest.mark.parametrize("form", ["plain", "packed", "downloaded"])
+def test_a_huge_patch_is_read_only_up_to_the_limit(tmp_path, web, monkeypatch, start, line, form):
+    monkeypatch.setattr("pipeline.io.reading.files.MAX_PATCH_BYTES", 2**20)
+    block = line * (2**20 // len(line))
+    write(
+        web.root, {PATCH: start + block * 48 if form == "plain" else gzip.compress(start) + gzip.compress(block) * 400}
+    )
+    file = Fetcher(tmp_path, DownloadsConfig()).find(f"{web.url if form == 'downloaded' else web.root}/{PATCH}")
+    tracemalloc.start()
+    try:
+        assert len(read_patch(file)) == 2**20 + 1
+        assert tracemalloc.get_traced_memory()[1] < 16 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_strangers_address_leads_only_to_listed_hosts_and_gets_no_credentials(tmp_path, web, monkeypatch):
+    write(tmp_path, {"netrc": "default login me password made-up"})
+    for name, value in {"NETRC": str(tmp_path / "netrc"), "HF_ENDPOINT": web.url, "HF_TOKEN": "made-up"}.items():
+        monkeypatch.setenv(name, value)
+    settings = DownloadsConfig(bucket_urls={"public": web.url})
+    fetcher = Fetcher(tmp_path, settings).only_from([web.url.removeprefix("http://")])
+    with serving(web.root) as other:
+        web.faults["away"] = [(302, {"Location": f"{other.url}/{PATCH}"})]
+        for address in [f"{other.url}/{PATCH}", f"{web.url}/away", f"{web.root}/{PATCH}", f"file://{web.root}/{PATCH}"]:
+            with pytest.raises(UnlistedHostError, match="`hosts`"):
+                fetcher.find(address)
+    files = list(fetcher.find_all([f"{web.url}/{PATCH}#one", f"{web.url}/{PATCH}#two", f"s3://public/{PATCH}"]))
+    assert ({read_patch(file) for file in files}, web.paths(), other.requests) == ({WHOLE}, ["away", PATCH], [])
+    assert not any(headers["Authorization"] for _, _, headers in web.requests)
+    again = Fetcher(tmp_path, settings).only_from([web.url.removeprefix("http://")])
+    assert again.find(f"{web.url}/{PATCH}", sha256=hashlib.sha256(WHOLE).hexdigest())
+    assert len(web.requests) == 2
+
+
 def test_a_damaged_cache_is_fetched_again(tmp_path, web):
     fetch(tmp_path, f"{web.url}/a")
     for path in (tmp_path / "cache/downloads/content").glob("*/*"):
@@ -153,15 +272,6 @@ def test_a_dry_run_downloads_no_patches(tmp_path, web):
     assert not [path for path in web.paths() if "logs" in path or "preds" in path]
     fetch(tmp_path, f"{web.url}/a")
     assert patches_of(fetch(tmp_path, f"{web.url}/a", dry_run=True)[1]) == PATCHES
-
-
-def test_secrets_are_sent_but_never_kept(tmp_path, web):
-    web.faults[PATCH] = [500] * 3
-    benchmark, attempts = fetch(tmp_path, web.url.replace("//", "//me:s3cret@") + "/a?token=s3cret%2F")
-    assert all(headers["Authorization"].startswith("Basic") for _, _, headers in web.requests)
-    assert patches_of(attempts)["t2"] == diff("t2")
-    assert "s3cret" not in repr((benchmark, attempts))
-    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
 
 
 def test_a_wrong_address_is_bad_input_but_a_fault_is_not(tmp_path, web):
@@ -183,32 +293,12 @@ def test_metadata_cannot_point_at_local_files(tmp_path, web, scheme):
         fetch(tmp_path, f"{web.url}/b")
 
 
-def test_tasks_from_a_hugging_face_data_set(tmp_path, web, monkeypatch):
-    monkeypatch.setenv("HF_ENDPOINT", web.url)
-    monkeypatch.setenv("HF_TOKEN", "made-up")
-    parts = {"data/test-00000-of-00002.jsonl": "t1", "data/test-00001-of-00002.jsonl": "t2", "data/dev.jsonl": "t3"}
-    listing = {"sha": "c0ffee", "siblings": [{"rfilename": name} for name in ["README.md", *parts]]}
-    write(web.root, {f"datasets/o/d/resolve/c0ffee/{name}": json_lines([task(t)]) for name, t in parts.items()})
-    write(web.root, {"api/datasets/o/d/revision/main": listing})
-    config = '[tasks]\nsource = "hf://datasets/o/d"\n'
-    assert [task.task_id for task in load(tmp_path, config)[0].tasks] == ["t1", "t2"]
-    assert {headers["Authorization"] for _, _, headers in web.requests} == {"Bearer made-up"}
-    with pytest.raises(InputError, match="no split 'train'"):
-        load(tmp_path, config + 'split = "train"')
-
-
 @pytest.mark.parametrize(
     "answers", [[UNSIZED + WHOLE] * 2, [UNSIZED + WHOLE.splitlines(True)[0]], [ZIPPED + gzip.compress(WHOLE)]]
 )
 def test_an_answer_without_a_length_is_taken_once_it_is_known_to_be_whole(tmp_path, web, answers):
     web.faults[PATCH] = list(answers)
     assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
-
-
-def test_a_download_that_cannot_be_read_suggests_a_refresh(tmp_path, web):
-    write(web.root, {"a/per_instance_details.json": "busy"})
-    with pytest.raises(InputError, match=r"has no column.*--refresh"):
-        fetch(tmp_path, f"{web.url}/a")
 
 
 @pytest.mark.parametrize("password", ["s3c/ret", "s3c ret", "s3c?ret", "s3c#ret"])
