@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 from pipeline.io.downloads.fetcher import Fetcher
@@ -13,6 +14,7 @@ from pipeline.model.benchmark import Attempt
 from pipeline.sources.context import Context
 from pipeline.sources.folder import DETAILS, Logs, SubmissionFolder
 from pipeline.sources.layouts import Layout
+from pipeline.sources.layouts.mini_swe_agent import read_trajectory
 from pipeline.sources.layouts.predictions import PredictionsFile
 from pipeline.sources.task_files import repo_name
 
@@ -22,8 +24,10 @@ _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _REF = re.compile(r"(?!.*\.\.)[\w./-]+")
 
 
+@dataclass
 class TaskLogs(Layout):
     logs: Logs
+    fallback: Layout | None = None  # for the tasks that have no patch here, if others have
 
     @classmethod
     def detect(cls, folder: SubmissionFolder) -> list[Self]:
@@ -32,19 +36,53 @@ class TaskLogs(Layout):
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
         locations = {task: location for task in context.tasks if (location := self.logs.locate(task, "patch.diff"))}
-        answers = list(context.fetcher.find_all(locations.values(), holds_patches=True))
-        faults = [answer for answer in answers if isinstance(answer, UnavailableError)]
-        if self.logs.files is None and faults and not any(isinstance(answer, InputFile) for answer in answers):
-            # With no patch seen here, a 404 may only mean the wrong place.
-            raise min(faults, key=lambda fault: isinstance(fault, ForbiddenError))
-        for (task_id, location), answer in zip(locations.items(), answers, strict=True):
-            if isinstance(answer, UnavailableError):
-                yield Attempt(submission, task_id, None, origin=without_secrets(location), unavailable=str(answer))
-            elif answer:
+        answers = _find_by_task(locations, self.logs.files is not None, context)
+        for task_id, answer in answers.items():
+            if isinstance(answer, InputFile):
                 yield Attempt(submission, task_id, context.patch_in(answer), origin=answer.name)
+            else:
+                yield Attempt(
+                    submission, task_id, None, origin=without_secrets(locations[task_id]), unavailable=str(answer)
+                )
+        if answers and self.fallback:
+            gaps = {task_id: task for task_id, task in context.tasks.items() if task_id not in answers}
+            yield from self.fallback.attempts(submission, replace(context, tasks=gaps))
         for task_id in self.logs.tasks_with("patch.diff"):
             if task_id not in context.tasks:
                 yield Attempt(submission, task_id, None)
+
+
+@dataclass
+class PublishedTrajectories(Layout):
+    """mini-SWE-agent's `<task>/<task>.traj.json`, on a host that is not listed."""
+
+    is_fallback: bool = False
+
+    @classmethod
+    def detect(cls, folder: SubmissionFolder) -> list[Self]:
+        return []  # only a config names them
+
+    def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
+        folder = Logs(self.location)
+        locations = {task: location for task in context.tasks if (location := folder.locate(task, f"{task}.traj.json"))}
+        for task_id, answer in _find_by_task(locations, self.is_fallback, context).items():
+            if isinstance(answer, InputFile):
+                yield read_trajectory(answer, task_id, submission, context)
+            else:
+                yield Attempt(submission, task_id, None, origin=without_secrets(self.location), unavailable=str(answer))
+
+
+def _find_by_task(
+    locations: dict[str, str], is_known_place: bool, context: Context
+) -> dict[str, InputFile | UnavailableError]:
+    """Each task's file, or its fault; tasks with no file are left out."""
+    found = context.fetcher.find_all(locations.values(), holds_patches=True)
+    answers = {task_id: answer for task_id, answer in zip(locations, found, strict=True) if answer}
+    faults = [answer for answer in answers.values() if isinstance(answer, UnavailableError)]
+    if faults and len(faults) == len(answers) and not is_known_place:
+        # With no patch seen here, a 404 may only mean the wrong place.
+        raise min(faults, key=lambda fault: isinstance(fault, ForbiddenError))
+    return answers
 
 
 def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context: Context) -> list[Layout]:
@@ -63,7 +101,11 @@ def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context:
             )
     stated = assets.get("logs") or "logs".join(assets.get("trajs", "").rsplit("trajs", 1))
     logs = [published_address(stated, folder.location, fetcher), hosts.logs and hosts.logs.replace("{name}", name)]
-    in_logs = [_task_logs(location) for location in dict.fromkeys(logs) if location]
+    trajs = hosts.trajs and hosts.trajs.replace("{name}", name)
+    fallback = PublishedTrajectories(trajs, is_fallback=True) if trajs else None
+    in_logs: list[Layout] = [TaskLogs(place, Logs(place), fallback=fallback) for place in dict.fromkeys(logs) if place]
+    if trajs:
+        in_logs.append(PublishedTrajectories(trajs, in_logs[-1].logs if in_logs else None))
     in_file = [_with_logs_beside(hosts.predictions.replace("{name}", name))] if hosts.predictions else []
     # mini-SWE-agent runs, which have that file, publish a patch for each task; older ones a predictions file.
     return in_repository + (in_logs + in_file if folder.file(DETAILS) else in_file + in_logs)
