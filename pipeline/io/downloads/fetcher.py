@@ -53,7 +53,6 @@ class Fetcher:
             raise InputError("--offline and --refresh contradict each other; drop one")
         self.cache, self.offline, self.refresh, self.dry_run = Path(cache), offline, refresh, dry_run
         self.inputs: dict[str, str] = {}  # name without secrets -> SHA-256
-        self.web_hosts: set[str] = set()
         self.encoding: tuple[str | None, str | None] = (None, None)  # and the key that sets it, for messages
         self._settings = settings
         self._remote = Remote(settings)

@@ -1,25 +1,26 @@
 """SWE-bench's `<task>/patch.diff`, and the places outside a submission's folder that its patches are published at."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.remote import ForbiddenError, UnavailableError, host_of
 from pipeline.io.locations import base_name, is_s3, join, parent
 from pipeline.io.reading import InputFile
-from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
 from pipeline.sources.context import Context
 from pipeline.sources.folder import DETAILS, Logs, SubmissionFolder
-from pipeline.sources.layouts import Layout
+from pipeline.sources.layouts import Layout, attempts_in_files
 from pipeline.sources.layouts.mini_swe_agent import read_trajectory
 from pipeline.sources.layouts.predictions import PredictionsFile
 from pipeline.sources.task_files import repo_name
 
 # A submitter wrote these addresses, so they may not lead to this machine's files or to another protocol.
 _PUBLISHED_ADDRESS = re.compile(r"(?!.*::)(https?://\S+|s3://[\w.-]+(/\S*)?)")
+_TRAJECTORY = "{task}.traj.json"
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _REF = re.compile(r"(?!.*\.\.)[\w./-]+")
 
@@ -27,7 +28,7 @@ _REF = re.compile(r"(?!.*\.\.)[\w./-]+")
 @dataclass
 class TaskLogs(Layout):
     logs: Logs
-    fallback: Layout | None = None  # for the tasks that have no patch here, if others have
+    fallback: "PublishedTrajectories | None" = None  # for the tasks that have no patch here, if others have
 
     @classmethod
     def detect(cls, folder: SubmissionFolder) -> list[Self]:
@@ -35,54 +36,46 @@ class TaskLogs(Layout):
         return [cls(logs.location, logs)] if logs.files is None or logs.tasks_with("patch.diff") else []
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
-        locations = {task: location for task in context.tasks if (location := self.logs.locate(task, "patch.diff"))}
-        answers = _find_by_task(locations, self.logs.files is not None, context)
-        for task_id, answer in answers.items():
-            if isinstance(answer, InputFile):
-                yield Attempt(submission, task_id, context.patch_in(answer), origin=answer.name)
-            else:
-                yield Attempt(
-                    submission, task_id, None, origin=without_secrets(locations[task_id]), unavailable=str(answer)
-                )
-        if answers and self.fallback:
-            gaps = {task_id: task for task_id, task in context.tasks.items() if task_id not in answers}
-            yield from self.fallback.attempts(submission, replace(context, tasks=gaps))
+        def read(file: InputFile, attempt: Attempt) -> None:
+            attempt.patch = context.patch_in(file)
+
+        files = _files(self.logs, "patch.diff", context.tasks)
+        if self.logs.files is None:
+            _raise_unless_any_is_given(files, context)
+        found = list(attempts_in_files(files, read, submission, context))
+        yield from found
+        if found and self.fallback:
+            have = {attempt.task_id for attempt in found}
+            yield from self.fallback.at([task for task in context.tasks if task not in have], submission, context)
         for task_id in self.logs.tasks_with("patch.diff"):
             if task_id not in context.tasks:
                 yield Attempt(submission, task_id, None)
 
 
-@dataclass
 class PublishedTrajectories(Layout):
     """mini-SWE-agent's `<task>/<task>.traj.json`, on a host that is not listed."""
 
-    is_fallback: bool = False
-
-    @classmethod
-    def detect(cls, folder: SubmissionFolder) -> list[Self]:
-        return []  # only a config names them
+    name = "SWE-bench's trajectories"
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
-        folder = Logs(self.location)
-        locations = {task: location for task in context.tasks if (location := folder.locate(task, f"{task}.traj.json"))}
-        for task_id, answer in _find_by_task(locations, self.is_fallback, context).items():
-            if isinstance(answer, InputFile):
-                yield read_trajectory(answer, task_id, submission, context)
-            else:
-                yield Attempt(submission, task_id, None, origin=without_secrets(self.location), unavailable=str(answer))
+        _raise_unless_any_is_given(_files(Logs(self.location), _TRAJECTORY, context.tasks), context)
+        return self.at(context.tasks, submission, context)
+
+    def at(self, tasks: Iterable[str], submission: str, context: Context) -> Iterator[Attempt]:
+        files = _files(Logs(self.location), _TRAJECTORY, tasks)
+        return attempts_in_files(files, partial(read_trajectory, context=context), submission, context)
 
 
-def _find_by_task(
-    locations: dict[str, str], is_known_place: bool, context: Context
-) -> dict[str, InputFile | UnavailableError]:
-    """Each task's file, or its fault; tasks with no file are left out."""
-    found = context.fetcher.find_all(locations.values(), holds_patches=True)
-    answers = {task_id: answer for task_id, answer in zip(locations, found, strict=True) if answer}
-    faults = [answer for answer in answers.values() if isinstance(answer, UnavailableError)]
-    if faults and len(faults) == len(answers) and not is_known_place:
-        # With no patch seen here, a 404 may only mean the wrong place.
+def _files(folder: Logs, name: str, tasks: Iterable[str]) -> list[tuple[str, int, str]]:
+    return [(task, 1, location) for task in tasks if (location := folder.locate(task, name.format(task=task)))]
+
+
+def _raise_unless_any_is_given(files: list[tuple[str, int, str]], context: Context) -> None:
+    """Raise the fault of a host that gives none of the files. Its 404s may then only mean the wrong place."""
+    answers = list(context.fetcher.find_all((location for _, _, location in files), holds_patches=True))
+    faults = [answer for answer in answers if isinstance(answer, UnavailableError)]
+    if faults and not any(isinstance(answer, InputFile) for answer in answers):
         raise min(faults, key=lambda fault: isinstance(fault, ForbiddenError))
-    return answers
 
 
 def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context: Context) -> list[Layout]:
@@ -102,7 +95,7 @@ def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context:
     stated = assets.get("logs") or "logs".join(assets.get("trajs", "").rsplit("trajs", 1))
     logs = [published_address(stated, folder.location, fetcher), hosts.logs and hosts.logs.replace("{name}", name)]
     trajs = hosts.trajs and hosts.trajs.replace("{name}", name)
-    fallback = PublishedTrajectories(trajs, is_fallback=True) if trajs else None
+    fallback = PublishedTrajectories(trajs) if trajs else None
     in_logs: list[Layout] = [TaskLogs(place, Logs(place), fallback=fallback) for place in dict.fromkeys(logs) if place]
     if trajs:
         in_logs.append(PublishedTrajectories(trajs, in_logs[-1].logs if in_logs else None))
