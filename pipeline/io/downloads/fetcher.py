@@ -17,7 +17,7 @@ from pipeline.io.downloads.remote import ForbiddenError, Remote, UnavailableErro
 from pipeline.io.downloads.web import is_listed
 from pipeline.io.locations import is_s3, join, local_path, sha256_of
 from pipeline.io.reading import InputFile
-from pipeline.model.addresses import is_http, is_url, without_secrets
+from pipeline.model.addresses import is_http, is_url, refuse_unclear_address, without_secrets
 from pipeline.model.config import DownloadsConfig
 
 _COMMIT = r"/([0-9a-f]{40}|[0-9a-f]{64})(?=/|$)"
@@ -159,7 +159,8 @@ class Fetcher:
 
     def _address(self, location: str) -> str:
         if self._hosts is not None:
-            location = self.public_address(location.partition("#")[0])
+            return self.public_address(location.partition("#")[0])
+        refuse_unclear_address(location)
         return location.partition("#")[0] if is_http(location) else location
 
     def _name(self, url: str) -> str:
