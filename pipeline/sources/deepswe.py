@@ -4,7 +4,6 @@ import difflib
 import fnmatch
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import islice
 from urllib.parse import quote
 
@@ -12,17 +11,12 @@ from parsimony.core.errors import InputError
 from pipeline.io.downloads.fetcher import Fetched, Fetcher
 from pipeline.io.downloads.remote import ForbiddenError, UnavailableError
 from pipeline.io.locations import join, local_path
-from pipeline.io.reading import (
-    InputFile,
-    Record,
-    is_blank,
-    read_json,
-    read_records,
-)
+from pipeline.io.reading import InputFile, Record, read_json, read_records
 from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import Attempt, Outcome
 from pipeline.model.names import short_name
 from pipeline.sources.context import Context
+from pipeline.sources.layouts.harbor import numbered_trials
 from pipeline.sources.layouts.swebench import published_address
 
 _REQUIRED = ["config", "task_name", "trial_name", "outcome"]
@@ -59,8 +53,9 @@ class Release:
         return (attempt for config in configs for attempt in self._attempts(name or config, config, context))
 
     def _attempts(self, name: str, config: str, context: Context) -> Iterator[Attempt]:
-        context.note_unknown_tasks(name, "trials", [trial.text("task_name") for trial in self._trials[config]])
-        trials = list(_numbered([trial for trial in self._trials[config] if trial.text("task_name") in context.tasks]))
+        context.check_tasks(name, "trials", [trial.text("task_name") for trial in self._trials[config]])
+        selected = [trial for trial in self._trials[config] if trial.text("task_name") in context.tasks]
+        trials = list(numbered_trials(selected))
         patches = iter(self._patches(name, config, [trial for _, trial in trials if _has_patch(trial)], context))
         for number, trial in trials:
             outcome = _OUTCOMES.get(trial.optional_text("outcome"), "unknown")
@@ -110,22 +105,3 @@ def _patch_pattern(release: InputFile, folder: str, fetcher: Fetcher) -> str:
 
 def _has_patch(trial: Record) -> bool:
     return trial.outcome("has_model_patch") != "failed"
-
-
-def _numbered(trials: list[Record]) -> Iterator[tuple[int, Record]]:
-    by_task: dict[str, dict[str, Record]] = defaultdict(dict)
-    for trial in trials:
-        if by_task[trial.text("task_name")].setdefault(trial.text("trial_name"), trial) is not trial:
-            raise trial.error("trial_name", "is listed twice; remove one")
-    for of_task in by_task.values():
-        yield from enumerate(sorted(of_task.values(), key=lambda trial: (_start(trial), trial.text("trial_name"))), 1)
-
-
-def _start(trial: Record) -> datetime:
-    if is_blank(trial.values.get("started_at")):
-        return datetime.min.replace(tzinfo=UTC)
-    try:
-        start = datetime.fromisoformat(trial.text("started_at"))
-    except ValueError as error:
-        raise trial.error("started_at", "is not a time in ISO 8601") from error
-    return start if start.tzinfo else start.replace(tzinfo=UTC)

@@ -104,6 +104,17 @@ def test_no_failure_shows_a_secret(tmp_path, own_store, address):
     assert MARK not in shown
 
 
+@pytest.mark.parametrize("tail", ["?token=", "#"])
+def test_git_does_not_show_a_secret(tmp_path, monkeypatch, tail):
+    monkeypatch.setattr("tenacity.nap.time.sleep", lambda seconds: None)
+    write(tmp_path, SUBMISSION)
+    config = write_config(tmp_path, "a")
+    address = f"http://me:{MARK}@127.0.0.1:{free_port()}/{{name}}{tail}{MARK}"
+    config.write_text(config.read_text().replace("{name}", address))
+    shown = everything_shown(config, tmp_path / "run")
+    assert ("cannot reach" in shown, MARK in shown) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("text", "clean"),
     [
