@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import fsspec
@@ -17,6 +17,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.model.addresses import is_http, is_url, refuse_unclear_address, without_secrets
+
+if TYPE_CHECKING:  # slow to import, and local runs do without
+    from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
 
 PARTIAL_SUFFIX = ".partial"
 _DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|parquet|pq|arrow|feather)(\.gz)?$", re.IGNORECASE)
@@ -120,12 +123,27 @@ def safe_reason(error: Exception, location: str) -> str:
     return os.strerror(number) if isinstance(number, int) and number in errno.errorcode else type(error).__name__
 
 
-def _web_options(url: str, **client_options: Any) -> dict[str, Any]:
+def _web_options(url: str, **more: Any) -> dict[str, Any]:
     """Obey the proxy variables, and send addresses as they were given: any change breaks a signed one."""
     return {
-        "client_kwargs": {"trust_env": True, "requote_redirect_url": False, **client_options},
+        "client_kwargs": {"trust_env": True, "requote_redirect_url": False, "middlewares": (via_proxy,), **more},
         "encoded": "%" in url and " " not in url and url.isascii(),
     }
+
+
+async def via_proxy(request: "ClientRequest", send: "ClientHandlerType") -> "ClientResponse":
+    """Send a request through the proxy that S3's client would choose.
+
+    aiohttp's own choice fails on a proxy with no scheme, and overlooks an https:// one and ports in NO_PROXY.
+    """
+    from botocore.httpsession import ProxyConfiguration
+    from botocore.utils import get_environ_proxies
+    from yarl import URL
+
+    origin = str(request.url.origin())
+    proxy = ProxyConfiguration(get_environ_proxies(origin)).proxy_url_for(origin)
+    request.update_proxy(URL(proxy) if proxy else None, None, None)
+    return await send(request)
 
 
 def _s3_address_and_options(location: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -5,13 +5,15 @@ import gzip
 import os
 import re
 import shutil
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from pipeline.io.locations import via_proxy
+
 if TYPE_CHECKING:  # slow to import, and local runs do without
-    from aiohttp import ClientRequest, ClientResponse
+    from aiohttp import ClientHandlerType, ClientMiddlewareType, ClientRequest, ClientResponse
 
 HUGGING_FACE = "https://huggingface.co"
 _WEB_PAGE = re.compile(
@@ -55,7 +57,7 @@ def is_listed(url: str, hosts: Collection[str]) -> bool:
 def download(filesystem: Any, url: str, target: Path, etag: str, hosts: Collection[str] | None) -> str:
     """Write the file to `target`, and return its ETag. With `hosts`, ask only those, and send no credentials."""
     headers = {"Accept-Encoding": "gzip"} | ({"If-None-Match": etag} if etag else {})
-    options = {"headers": headers, "middlewares": [_gatekeeper(url, hosts)]}
+    options = {"headers": headers, "middlewares": [_gatekeeper(url, hosts), via_proxy]}
     spare = target.with_stem(f"{target.stem}-spare")
     try:
         is_whole, etag = _download_once(filesystem, url, target, options)
@@ -72,7 +74,7 @@ def download(filesystem: Any, url: str, target: Path, etag: str, hosts: Collecti
     return etag
 
 
-def _gatekeeper(url: str, hosts: Collection[str] | None) -> Callable[..., Awaitable["ClientResponse"]]:
+def _gatekeeper(url: str, hosts: Collection[str] | None) -> "ClientMiddlewareType":
     """What decides, for the request and for each redirect, whether it is sent and with which credentials."""
     hub, token = f"{hugging_face_endpoint()}/", None
     if hosts is None and url.startswith(hub):
@@ -80,7 +82,7 @@ def _gatekeeper(url: str, hosts: Collection[str] | None) -> Callable[..., Awaita
 
         token = get_token()
 
-    async def send(request: "ClientRequest", proceed: Callable[..., Awaitable["ClientResponse"]]) -> "ClientResponse":
+    async def send(request: "ClientRequest", proceed: "ClientHandlerType") -> "ClientResponse":
         if hosts is not None:
             if not is_listed(str(request.url), hosts):
                 raise UnlistedRedirectError(request.url.host)

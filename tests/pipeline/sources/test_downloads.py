@@ -211,16 +211,17 @@ def test_a_redirect_is_followed_to_the_letter(tmp_path, web, file):
     assert signed in web.targets
 
 
-@pytest.mark.parametrize("is_exempt", [False, True])
-def test_configs_downloads_and_runs_go_through_the_proxy(tmp_path, web, monkeypatch, is_exempt):
+@pytest.mark.parametrize(("scheme", "exempt"), [("http://", ""), ("", ""), ("", "127.0.0.1"), ("", "127.0.0.1:{}")])
+def test_configs_downloads_and_runs_go_through_the_proxy(tmp_path, web, monkeypatch, scheme, exempt):
     write(web.root, {"config.toml": TASKS})
     with serving(web.root) as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url)
-        monkeypatch.setenv("no_proxy", "127.0.0.1" if is_exempt else "")
+        monkeypatch.setenv("http_proxy", f"{scheme}me:made-up@127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", exempt.format(web.server_port))
         load_config(f"{web.url}/config.toml")
         assert Folder(web.url).read("config.toml") == TASKS.encode()
         assert patches_of(fetch(tmp_path, f"{web.url}/a")[1]) == PATCHES
-    assert (proxy if is_exempt else web).requests == []
+    assert (proxy if exempt else web).requests == []
+    assert all(headers["Proxy-Authorization"] for _, _, headers in proxy.requests)
 
 
 @pytest.mark.parametrize(("start", "line"), [(b"", b"+x\n"), (codecs.BOM_UTF16_LE, "+x\r\n".encode("utf-16-le"))])
