@@ -1,9 +1,11 @@
 """The change under review, and its diff as the reviewer sees it: with line numbers, and in parts if it is large."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import pygit2
 from pygit2.enums import DiffOption
@@ -15,20 +17,69 @@ from parsimony.git.branch import change_patches, measure_patch, team_scope
 from parsimony.git.deltas import Delta, changed_files
 from parsimony.git.patches import LanguagePatch
 from parsimony.git.repository import Repository
-from parsimony.review.committed_files import EXECUTABLE, LINK, SUBMODULE, BaseBranch, Snapshot, shown_path
-from parsimony.review.rounds import current_branch
-from parsimony.review.tools import Snapshots
+from parsimony.review.committed_files import (
+    EXECUTABLE,
+    LINK,
+    SUBMODULE,
+    BaseBranch,
+    Document,
+    Snapshot,
+    as_document,
+    lines_of,
+    read_document,
+    shown_path,
+)
+from parsimony.review.findings import Revision
 
 _KINDS = {EXECUTABLE: "executable", LINK: "symbolic link", SUBMODULE: "submodule"}
-_SHORTEST_PHRASE = 6  # withholding "fix" or "test" would garble a test's output, and hide nothing
+_BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME")
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: str
+    date: str
+    author: str
+    address: str
+    message: str
+
+    @property
+    def origin(self) -> str:
+        """What stays the same when the commit is amended or rebased."""
+        return "\n".join([self.address, self.date, self.message.partition("\n")[0]])
 
 
 @dataclass(frozen=True)
 class FileDiff:
-    path: str
+    paths: Mapping[Revision, str]  # in each commit that has the file
     header: str
-    hunks: tuple[str, ...]
+    texts: tuple[str, str]
     binary: bool
+    shown_lines: Mapping[Revision, Sequence[str]] | None = None
+
+    @property
+    def path(self) -> str:
+        return self.paths.get("head") or self.paths["base"]
+
+    def with_lines(self, lines: Mapping[Revision, Sequence[str]]) -> Self:
+        """Returns the same diff with other text for each line, so that a change to a masked value still shows."""
+        return replace(self, shown_lines=lines)
+
+    @property
+    def hunks(self) -> Iterator[str]:
+        old, new = (text.encode() for text in self.texts)  # the patch points into these
+        patch = pygit2.Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC)
+        shown = self.shown_lines or {"base": lines_of(self.texts[0]), "head": lines_of(self.texts[1])}
+        for hunk in patch.hunks:
+            lines = [f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@"]
+            for line in hunk.lines:
+                if line.origin == "-":
+                    lines.append(f"{line.old_lineno:>4} -{shown['base'][line.old_lineno - 1]}")
+                elif line.origin in " +":
+                    lines.append(f"{line.new_lineno:>4} {line.origin}{shown['head'][line.new_lineno - 1]}")
+                else:
+                    lines.append("\\ No newline at end of file")
+            yield "\n".join(lines) + "\n"
 
 
 @dataclass(frozen=True)
@@ -46,7 +97,7 @@ class Change:
         return cls(repository, base_files, repository.merge_base(base_files.name), repository.commit("HEAD"))
 
     @cached_property
-    def snapshots(self) -> Snapshots:
+    def snapshots(self) -> Mapping[Revision, Snapshot]:
         return {"base": Snapshot(self.repository, self.merge_base), "head": Snapshot(self.repository, self.head)}
 
     @property
@@ -63,19 +114,67 @@ class Change:
     def measurements(self) -> list[Measurement]:
         return [self._measure(patch) for patch in change_patches(self.repository, self.merge_base, self.head)]
 
-    def has_uncommitted_work(self) -> bool:
+    @cached_property
+    def commits(self) -> list[Commit]:
+        """The commits that the base lacks, the newest first."""
+        options = ("-z", "--topo-order", "--encoding=UTF-8", "--format=%H%x00%P%x00%at%x00%an%x00%ae%x00%B")
+        log = self.repository.git("log", "--no-show-signature", *options, f"{self.base.commit}..{self.head}", "--")
+        fields = iter(log.decode("utf-8", "replace").split("\0"))
+        return [Commit(*values) for values in zip(*[fields] * len(Commit._fields), strict=False)]
+
+    @property
+    def tip(self) -> Commit:
+        """The newest commit that is no merge."""
+        return next((commit for commit in self.commits if " " not in commit.parents), self.commits[0])
+
+    @cached_property
+    def branch(self) -> str | None:
+        """The branch's name. With a detached HEAD it is the one that CI gives, or that of a branch at this commit."""
+        names = [os.fsdecode(self.repository.git("branch", "--show-current")).strip()]
+        names += [os.environ.get(variable, "") for variable in _BRANCH_VARIABLES]
+        if self.commits and not any(names):
+            options = ("--format=%(refname)", f"--points-at={self.head}", f"--points-at={self.tip.id}")
+            refs = os.fsdecode(self.repository.git("for-each-ref", *options, "refs/heads", "refs/remotes")).split("\n")
+            names = [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
+        return next((name for name in names if name not in ("", "HEAD")), None)
+
+    def is_merge_into_base(self) -> bool:
+        """True if HEAD is a merge whose first parent is on the base, as CI makes for a pull request."""
+        first, *others = self.commits[0].parents.split() or [""]
+        return bool(others) and all(commit.id != first for commit in self.commits)
+
+    def commits_path(self, file: Path) -> bool:
+        """True if HEAD has this path, something under it, or a link or submodule on the way to it."""
+        path = self.base.path_in_repository(file)
+        if path is None:
+            return False
+        ours = f"{path}/".casefold()  # the file system may ignore case
+        committed = (f"{entry.path}/".casefold() for entry in self.snapshots["head"].entries.values())
+        return any(each.startswith(ours) or ours.startswith(each) for each in committed)
+
+    def read_criteria(self, source: Path | bytes) -> Document:
+        """Returns the criteria. A file that is committed is read from the base branch, and any other from the disk."""
+        if isinstance(source, bytes):
+            return as_document("standard input", source)
+        path = self.base.path_in_repository(source)
+        if path and (self.commits_path(source) or self.base.find(path)):
+            return self.base.read_named(source, "--criteria")
+        return read_document(source, "--criteria")
+
+    def has_uncommitted_work(self, ignored: Sequence[Path]) -> bool:
         if self.repository.git("rev-parse", "--is-inside-work-tree").strip() != b"true":
             return False
-        return bool(self.repository.git("status", "--porcelain", "--untracked-files=normal"))
+        left_out = [f":(exclude,literal){path}" for path in map(self.base.path_in_repository, ignored) if path]
+        return bool(self.repository.git("status", "--porcelain", "--untracked-files=all", "--", ".", *left_out))
 
     def was_written_by(self, model: str) -> bool:
-        return any(same_model(author, model) for commit in self._commits() for author in attribute(*commit).models)
+        marks = (attribute(commit.author, commit.address, commit.message) for commit in self.commits)
+        return any(same_model(author, model) for mark in marks for author in mark.models)
 
-    def private_phrases(self) -> list[str]:
+    def private_phrases(self) -> set[str]:
         """Returns the lines of the commits' messages, the branch's name, and the folder, which may be named for it."""
-        phrases = {line.strip() for _, _, message in self._commits() for line in message.splitlines()}
-        phrases |= {current_branch(self.repository) or "", str(self.repository.folder)}
-        return [phrase for phrase in phrases if len(phrase) >= _SHORTEST_PHRASE]
+        phrases = {line.strip() for commit in self.commits for line in commit.message.splitlines()}
+        return phrases | {self.branch or "", str(self.repository.folder)}
 
     def _measure(self, patch: LanguagePatch) -> Measurement:
         """Measures one language. A missing parser leaves its size unknown, and the review goes on."""
@@ -83,13 +182,6 @@ class Change:
             return measure_patch(self.repository, self.merge_base, patch, team_scope())
         except MissingPrerequisiteError as error:
             return replace(Measurement.unmeasured("parser_missing", str(error)), language=patch.language)
-
-    def _commits(self) -> list[tuple[str, str, str]]:
-        """Returns each commit's author, address and message."""
-        options = ("-z", "--no-show-signature", "--encoding=UTF-8", "--format=%an%x00%ae%x00%B")
-        log = self.repository.git("log", *options, f"{self.base.commit}..{self.head}", "--")
-        fields = log.decode("utf-8", "replace").split("\0")
-        return list(zip(fields[0::3], fields[1::3], fields[2::3], strict=False))
 
 
 def split_into_parts(files: Sequence[FileDiff], size: int) -> list[str]:
@@ -110,26 +202,13 @@ def _diff_file(base: Snapshot, head: Snapshot, delta: Delta) -> FileDiff:
         header.append(f"(at the base: {old_kind}; at head: {new_kind})")
     if old is None or new is None:
         header.append(f"(binary at {'head' if new is None else 'the base'}: that content is not shown)")
-    hunks = tuple(_hunks(old or "", new or ""))
-    return FileDiff(new_path or old_path or "", "\n".join(header) + "\n", hunks, binary=new is None)
+    sides: dict[Revision, str | None] = {"base": old_path, "head": new_path}
+    paths = {revision: path for revision, path in sides.items() if path}
+    return FileDiff(paths, "\n".join(header) + "\n", (old or "", new or ""), binary=new is None)
 
 
 def _kind(snapshot: Snapshot, path: str | None) -> str:
     return _KINDS.get(snapshot.entries[path].mode, "ordinary file") if path else "absent"
-
-
-def _hunks(old: str, new: str) -> Iterator[str]:
-    old_bytes, new_bytes = old.encode(), new.encode()  # the patch points into these
-    patch = pygit2.Patch.create_from(old_bytes, new_bytes, flag=DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC)
-    for hunk in patch.hunks:
-        lines = [f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@"]
-        for line in hunk.lines:
-            if line.origin in " +-":
-                number = line.old_lineno if line.origin == "-" else line.new_lineno
-                lines.append(f"{number:>4} {line.origin}" + line.content.removesuffix("\n"))
-            else:
-                lines.append("\\ No newline at end of file")
-        yield "\n".join(lines) + "\n"
 
 
 def _pieces(file: FileDiff, size: int) -> list[str]:

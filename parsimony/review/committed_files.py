@@ -18,7 +18,10 @@ LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 # Controls and invisible marks, which can make code read as something that it is not. A line's final CR may stay.
 _HIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]|\r(?!\n)")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
-_SOURCE = re.compile(r".*\.(pyi?|[cm]?[jt]sx?|go|rs|java|kt|php|rb|pl|lua|cs|cc|[ch](pp)?|(ba|z)?sh|ps1|sql|html?)")
+_SOURCE = re.compile(
+    r".*\.(pyi?|[cm]?[jt]sx?|go|rs|java|kts?|scala|swift|dart|exs?|php|rb|pl|lua|cs|cc|[ch](pp)?|(ba|z)?sh|ps1|sql|tf"
+    r"|html?|vue|svelte)"
+)
 
 
 class Snapshot:
@@ -39,13 +42,17 @@ class Snapshot:
         content = self.read(self.entries[path])
         if b"\0" in content and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return _spell_out(content.decode("utf-16", "backslashreplace"))
-        if _looks_binary(content) and not (_SOURCE.fullmatch(path.lower()) or content.startswith(b"#!")):
+        if _looks_binary(content) and not (is_source(path) or content.startswith(b"#!")):
             return None
         return _spell_out(content.decode("utf-8", "backslashreplace"))
 
     def has_line(self, path: str, line: int) -> bool:
         """True if the line exists. An empty or binary file has a line 1, so that a finding can point at it."""
         return path in self.entries and 1 <= line <= max(len(lines_of(self.text(path) or "")), 1)
+
+
+def is_source(path: str) -> bool:
+    return bool(_SOURCE.fullmatch(path.lower()))
 
 
 def lines_of(text: str) -> list[str]:
@@ -82,16 +89,13 @@ class BaseBranch:
 
     def find(self, path: str) -> Document | None:
         content = self.repository.read_through_links(self.commit, path)
-        return None if content is None else _document(f"{path} on {self.name}", content)
+        return None if content is None else as_document(f"{path} on {self.name}", content)
 
     def read_named(self, file: Path, option: str) -> Document:
         """Returns a file that the user named: from the base branch if it is in the repository, else from the disk."""
-        path = self._path_in_repository(file)
+        path = self.path_in_repository(file)
         if path is None:
-            try:
-                return _document(str(file), file.read_bytes())
-            except OSError as error:
-                raise InputError(f"cannot read {file}, given as {option}: {error.strerror}.") from error
+            return read_document(file, option)
         document = self.find(path)
         if document is None:
             raise InputError(
@@ -100,7 +104,7 @@ class BaseBranch:
             )
         return document
 
-    def _path_in_repository(self, file: Path) -> str | None:
+    def path_in_repository(self, file: Path) -> str | None:
         """Returns the path from the root, or None outside it. Links inside are the branch's, so are not followed."""
         top = self.repository.folder.resolve()
         file = Path(os.path.abspath(file))
@@ -115,5 +119,12 @@ class BaseBranch:
         return None
 
 
-def _document(source: str, content: bytes) -> Document:
+def read_document(file: Path, option: str) -> Document:
+    try:
+        return as_document(str(file), file.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {file}, given as {option}: {error.strerror}.") from error
+
+
+def as_document(source: str, content: bytes) -> Document:
     return Document(source, decode_text(content, source).replace("\r\n", "\n"))

@@ -10,11 +10,12 @@ from parsimony.review.findings import Claim, EarlierFindings, Finding, ReviewErr
 from parsimony.review.providers import Message, Model, Reply, ToolCall, ToolResult
 from parsimony.review.rounds import Usage
 from parsimony.review.settings import Settings
-from parsimony.review.tools import SUBMIT, Snapshots, ToolError, tool_schemas, use_tool
+from parsimony.review.tools import SUBMIT, ToolError, tool_schemas, use_tool
+from parsimony.review.withholding import VisibleFiles
 
 _CHARACTERS_PER_TOKEN = 4
 _SUBMIT_NOW = f"Call {SUBMIT} now, with your verdict."
-_CUT_OFF = ("max_tokens", "length")
+_CUT_OFF = ("max_tokens", "length", "max_output_tokens")
 
 
 def estimate_tokens(content: object) -> int:
@@ -34,15 +35,7 @@ class TokenBudget:
         """Counts one turn, by estimate where a server reports nothing."""
         self.tokens_left -= reply.input_tokens or estimated_input
         self.tokens_left -= reply.output_tokens or estimate_tokens(reply.message)
-        self.usage = Usage(
-            turns=self.usage.turns + 1,
-            input_tokens=_add(self.usage.input_tokens, reply.input_tokens),
-            output_tokens=_add(self.usage.output_tokens, reply.output_tokens),
-        )
-
-
-def _add(total: int | None, more: int | None) -> int | None:
-    return None if total is None or more is None else total + more
+        self.usage += Usage(turns=1, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
 
 
 @dataclass
@@ -55,8 +48,8 @@ class Answer:
 class Conversation:
     """Asks for a verdict. The model is corrected once for its answer's form, and once for locations that are wrong."""
 
-    def __init__(self, model: Model, settings: Settings, snapshots: Snapshots, budget: TokenBudget) -> None:
-        self._model, self._settings, self._snapshots, self._budget = model, settings, snapshots, budget
+    def __init__(self, model: Model, settings: Settings, files: VisibleFiles, budget: TokenBudget) -> None:
+        self._model, self._settings, self._files, self._budget = model, settings, files, budget
         self._answer = Answer()
         self._corrected = False
         self._earlier = EarlierFindings(self._locate)
@@ -91,7 +84,7 @@ class Conversation:
         self._budget.spend(reply, size)
         if reply.stopped_early in _CUT_OFF:
             option = "--max-answer-tokens" if room == self._settings.max_answer_tokens else "--max-tokens"
-            raise ReviewError(f"the answer was cut off. Raise {option}, or lower --part-size if the context is full.")
+            raise ReviewError(f"the answer, with any thinking, was cut off. Raise {option}, or lower --part-size.")
         if reply.stopped_early is not None:
             raise ReviewError(f"the model did not finish its answer ({reply.stopped_early[:80]}).")
         if len(messages) == 1 and reply.input_tokens and reply.input_tokens < size / 3:
@@ -105,7 +98,7 @@ class Conversation:
         try:
             if call.name != SUBMIT:
                 self._earlier.salvage(call.arguments)
-                return ToolResult(call, use_tool(call.name, call.arguments, self._snapshots))
+                return ToolResult(call, use_tool(call.name, call.arguments, self._files))
             self._accept(self._read_verdict(call.arguments, alone), may_send_back=not last)
             return ToolResult(call, "Received.")
         except ToolError as error:
@@ -147,8 +140,8 @@ class Conversation:
 
     def _locate(self, claim: Claim) -> Finding:
         path = posixpath.normpath(claim.file)
-        revision = claim.revision if path in self._snapshots["head"].entries else "base"  # a deleted file
-        if self._snapshots[revision].has_line(path, claim.line):
+        revision = claim.revision if path in self._files.snapshots["head"].entries else "base"  # a deleted file
+        if self._files.snapshots[revision].has_line(path, claim.line):
             return Finding(
                 **claim.model_dump(exclude={"file", "revision"}), file=path, revision=revision, verified=True
             )

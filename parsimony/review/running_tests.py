@@ -1,11 +1,12 @@
 """Runs the user's test command on a throwaway copy of a commit's files, which has no .git and so no history."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import IO
 
 from parsimony.core.errors import InputError
 from parsimony.review.committed_files import EXECUTABLE, LINK, SUBMODULE, Snapshot
-from parsimony.review.masking import mask
+from parsimony.review.masking import mask_secrets
 
 # A list of what may pass, not of what may not: CI systems put the branch's name and its messages in variables too.
 _PASSED_VARIABLES = (
@@ -21,7 +22,8 @@ _PASSED_VARIABLES = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION", "JAVA_HOME", "CARGO_HOME", "RUSTUP_HOME"),
     *("GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE"),
 )
-_KEPT_BYTES = 1 << 20
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")  # one between a name and its value would hide a password from the rules
+_KEPT_BYTES = 1 << 17  # more than is shown, so that a secret is masked whole before the output is cut
 _SHOWN_CHARACTERS = 8000
 _NOT_STARTED = (126, 127)  # the shell's codes for a command that it cannot run or find
 _SHELL_NAME = "test-command"  # starts our shell's complaints, and not those of a script that it runs
@@ -33,13 +35,13 @@ class CommandResult:
     output: str
 
 
-def run_tests(command: str, head: Snapshot, timeout: int, withheld: Sequence[str]) -> CommandResult:
+def run_tests(command: str, head: Snapshot, timeout: int, phrases: Iterable[str]) -> CommandResult:
     with tempfile.TemporaryDirectory(prefix="parsimony-review-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch).resolve() / "checkout"
         _write_files(head, folder)
         exit_code, output = _run(command, folder, timeout)
     not_started = exit_code in _NOT_STARTED and f"{_SHELL_NAME}: " in output
-    output = mask(output.replace(str(folder), "."), withheld)
+    output = mask_secrets(_COLOURS.sub("", output).replace(str(folder), "."), phrases)
     if len(output) > _SHOWN_CHARACTERS:
         output = f"(Only the end is shown.)\n{output[-_SHOWN_CHARACTERS:]}"
     if not_started:

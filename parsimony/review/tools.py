@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -12,16 +13,15 @@ from parsimony.core.errors import BaseUnavailableError
 from parsimony.git.repository import GitError, run_git
 from parsimony.review.committed_files import LINK, Snapshot, lines_of, shown_path
 from parsimony.review.findings import Revision, Verdict, describe_faults
+from parsimony.review.withholding import VisibleFiles
 
 SUBMIT = "submit_review"
-
-Snapshots = Mapping[Revision, Snapshot]
 
 _RESULT_SIZE = 16_000
 _MATCH_SIZE = 300
 _SEARCH_SECONDS = 30
 _GREP = ("grep", "-z", "-n", "-E", "--text", "--no-color", "--no-column", "--no-textconv", "--no-recurse-submodules")
-_MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n")
+_MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0[^\n]*\n")
 
 
 class ToolError(Exception):
@@ -31,7 +31,7 @@ class ToolError(Exception):
 class _Tool(BaseModel):
     revision: Revision = "head"
 
-    def run(self, snapshot: Snapshot) -> str:
+    def run(self, snapshot: Snapshot, files: VisibleFiles) -> str:
         raise NotImplementedError
 
 
@@ -42,16 +42,19 @@ class ReadFile(_Tool):
     start_line: int = Field(1, ge=1)
     end_line: int | None = Field(None, ge=1)
 
-    def run(self, snapshot: Snapshot) -> str:
+    def run(self, snapshot: Snapshot, files: VisibleFiles) -> str:
         path = posixpath.normpath(self.path)
         if path not in snapshot.entries:
             raise ToolError(f"There is no such file at {self.revision}.")
-        text = snapshot.text(path)
-        if text is None:
+        if reason := files.reason(self.revision, path):
+            files.withheld[path] = reason
+            raise ToolError(f"That file is withheld ({reason}).")
+        if snapshot.text(path) is None:
             raise ToolError("That is a binary file.")
+        files.read.add(path)
+        lines = files.lines(self.revision, path)
         if snapshot.entries[path].mode == LINK:
-            return f"A symbolic link, which is not followed, to: {text}"
-        lines = lines_of(text)
+            return f"A symbolic link, which is not followed, to: {' '.join(lines)}"
         wanted = enumerate(lines[self.start_line - 1 : self.end_line], self.start_line)
         shown = _limited((f"{number:>4} {line}" for number, line in wanted), "Read on with start_line.")
         return shown or f"The file has {len(lines)} lines."
@@ -62,7 +65,7 @@ class ListFiles(_Tool):
 
     path: str = "."
 
-    def run(self, snapshot: Snapshot) -> str:
+    def run(self, snapshot: Snapshot, files: VisibleFiles) -> str:
         folder = posixpath.normpath(self.path)
         prefix = "" if folder in (".", "/") else f"{folder}/"
         inside = (path.removeprefix(prefix).partition("/") for path in snapshot.entries if path.startswith(prefix))
@@ -73,16 +76,28 @@ class ListFiles(_Tool):
 
 
 class Search(_Tool):
-    """Find the lines of committed files that match a POSIX extended regular expression."""
+    """Find the lines of committed files that match a POSIX extended regular expression. Masked lines are skipped."""
 
     pattern: str = Field(min_length=1)
     path: str = Field(".", description="A file or folder to search in")
 
-    def run(self, snapshot: Snapshot) -> str:
+    def run(self, snapshot: Snapshot, files: VisibleFiles) -> str:
         path = posixpath.normpath(self.path).replace("//", "/")
         path = "." if path == "/" else path
         pathspec = "." if path == "." else self._pathspec(snapshot, path)
-        return _limited(_matches(self._grep(snapshot, pathspec)), "Narrow the search.") or "No line matches."
+        return _limited(self._matches(snapshot, files, pathspec), "Narrow the search.") or "No line matches."
+
+    def _matches(self, snapshot: Snapshot, files: VisibleFiles, pathspec: str) -> Iterator[str]:
+        """Yields no masked line, since whether it matches would give its secret away, a character at a time."""
+        for raw_path, matches in groupby(_MATCH.finditer(self._grep(snapshot, pathspec)), lambda match: match[1]):
+            path = shown_path(os.fsdecode(raw_path))
+            if files.reason(self.revision, path):
+                continue
+            shown, committed = files.lines(self.revision, path), lines_of(snapshot.text(path) or "")
+            for number in (int(match[2]) for match in matches):
+                if number <= len(shown) and shown[number - 1] == committed[number - 1]:
+                    files.read.add(path)
+                    yield f"{path}:{number}: {_shortened(shown[number - 1], _MATCH_SIZE)}"
 
     def _pathspec(self, snapshot: Snapshot, path: str) -> str:
         """Returns a path as git stores it, from the path as the model was shown it."""
@@ -112,12 +127,12 @@ def tool_schemas() -> dict[str, dict[str, Any]]:
     return {name: _inlined(schema, schema.pop("$defs", {})) for name, schema in schemas.items()}
 
 
-def use_tool(name: str, arguments: str, snapshots: Snapshots) -> str:
+def use_tool(name: str, arguments: str, files: VisibleFiles) -> str:
     if name not in _READING_TOOLS:
         raise ToolError(f"There is no such tool. The tools are {', '.join(_READING_TOOLS)} and {SUBMIT}.")
     try:
         tool = _READING_TOOLS[name].model_validate_json(arguments or "{}")
-        return tool.run(snapshots[tool.revision])
+        return tool.run(files.snapshots[tool.revision], files)
     except ValidationError as error:
         raise ToolError(describe_faults(error)) from error
     except BaseUnavailableError as error:
@@ -131,12 +146,6 @@ def _inlined(schema: Any, definitions: Mapping[str, Any]) -> Any:
     if "$ref" in schema:
         return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     return {key: _inlined(value, definitions) for key, value in schema.items() if key != "title"}
-
-
-def _matches(output: bytes) -> Iterator[str]:
-    for match in _MATCH.finditer(output):
-        line = "(binary)" if b"\0" in match[3] else match[3].decode("utf-8", "replace")
-        yield f"{shown_path(os.fsdecode(match[1]))}:{int(match[2])}: {_shortened(line, _MATCH_SIZE)}"
 
 
 def _limited(lines: Iterable[str], advice: str) -> str:

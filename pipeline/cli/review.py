@@ -1,12 +1,13 @@
 """`parsimony review` and `parsimony review init`."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from parsimony.review.settings import FailOn, Provider, Settings
+from parsimony.review.settings import FailOn, OpenAIApi, Provider, Settings
 from pipeline.cli.output import note
 from pipeline.cli.review_output import REVIEW_FORMATS, show
 from pipeline.operations.review import init_reviewer, review
@@ -30,8 +31,20 @@ def _limit(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option("--provider", type=click.Choice(get_args(Provider)), help="Whose API to use. With none, nothing is sent.")
 @click.option("--model", metavar="NAME", help="The reviewing model.")
 @click.option("--base-url", metavar="URL", help="Another server, such as llama.cpp, vLLM or Ollama.")
+@click.option(
+    "--openai-api",
+    type=click.Choice(get_args(OpenAIApi)),
+    help="[default: responses for OpenAI's own service, else chat]",
+)
 @click.option("--config", type=_FILE, metavar="FILE", help="Settings, in TOML. In the repository, read from the base.")
-@click.option("--criteria", type=_FILE, metavar="FILE", help="Acceptance criteria. In the repository, likewise.")
+@click.option(
+    "--criteria",
+    type=_FILE,
+    metavar="FILE",
+    help="Acceptance criteria, or - for standard input. If committed, read from the base.",
+)
+@click.option("--exclude", metavar="GLOB", multiple=True, help="Files that are not sent, as in .gitignore. Repeatable.")
+@click.option("--state", type=_FILE, metavar="DIR", help="Where rounds are kept.  [default: under .git]")
 @click.option("--test-command", metavar="COMMAND", help="Run this in a throwaway checkout, and pass on its result.")
 @click.option(
     "--fail-on",
@@ -41,7 +54,7 @@ def _limit(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option("--reset", is_flag=True, help="Forget this branch's rounds and stored results first.")
 @_limit("max-turns", "N", "Requests for each part of the diff.")
 @_limit("max-tokens", "N", "Tokens in and out for the whole review.")
-@_limit("max-answer-tokens", "N", "Tokens in one answer.")
+@_limit("max-answer-tokens", "N", "Tokens in one answer, with its thinking.")
 @_limit("part-size", "N", "Characters of diff in one part.")
 @_limit("timeout", "SECONDS", "For one request, and for the test command.")
 @_limit("retries", "N", "For a request that fails.")
@@ -52,6 +65,9 @@ def command(context: click.Context, /, repo: Path | None, output_format: str, **
     if context.invoked_subcommand:
         context.obj = repo
         return
+    if options["criteria"] == Path("-"):
+        options["criteria"] = sys.stdin.buffer.read()
+    options["exclude"] = list(options["exclude"])
     outcome = review(repo, progress=note, **options)
     show(outcome, output_format)
     context.exit(1 if outcome.failed else 0)

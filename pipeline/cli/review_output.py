@@ -18,7 +18,7 @@ from pipeline.model.row import Row
 
 REVIEW_FORMATS = (*FORMATS, "rdjsonl")
 
-_FLAGS_SHOWN = 10
+_FLAGS_SHOWN, _FILES_SHOWN = 10, 20
 _BLOCK_MARK = re.compile(r"^(?=[#+=-])")
 _REVIEWDOG_SEVERITIES = {"blocker": "ERROR", "should-fix": "WARNING", "nit": "INFO"}
 _REVIEW_COLUMNS = (
@@ -43,7 +43,7 @@ def show(outcome: Outcome, output_format: str) -> None:
             click.echo("[" + ",\n ".join(map(json.dumps, rows)) + "]")
         else:
             print_rows(rows, output_format, columns=list(dict.fromkeys(key for row in rows for key in row)))
-        note(_headline(outcome))
+        note(escape_terminal(_headline(outcome)))
 
 
 def _show_for_reading(outcome: Outcome, output_format: str) -> None:
@@ -82,10 +82,13 @@ def _headline(outcome: Outcome) -> str:
     found = ", ".join(f"{count} {severity}" for severity, count in counts.items()) or "no findings"
     if outcome.out_of_rounds:
         return (
-            f"Handed over to a person. No review of {outcome.commit[:12]} took place: this branch has had its {ROUNDS} "
-            f"rounds. The last, of {outcome.review.commit[:12]}, left {found}. A third round needs --reset."
+            f"Handed over to a person. No review of {outcome.commit[:12]} took place: this branch has used its "
+            f"{ROUNDS} rounds. The last, of {outcome.review.commit[:12]}, left {found}. A third round needs --reset."
         )
     when = f"round {outcome.round} of {ROUNDS}" + (", stored result" if outcome.stored else "")
+    if outcome.state == "incomplete":
+        done = f"{len(outcome.review.finished_parts)} of {outcome.review.parts} parts"
+        return f"Incomplete, with {found} after {done} ({when}): {outcome.review.unfinished} Run it again for the rest."
     if outcome.state == "handed-over":
         return f"Handed over to a person, with {found} ({when}). A third round needs --reset."
     return f"Findings: {found} ({when})." if counts else f"Approved ({when})."
@@ -99,7 +102,12 @@ def _criteria(outcome: Outcome) -> list[str]:
 
 
 def _circumstances(outcome: Outcome) -> Iterator[str]:
+    for reason in sorted(set(outcome.withheld.values())):
+        yield from _files(f"Withheld ({reason})", [path for path, why in outcome.withheld.items() if why == reason])
     if review := outcome.review:
+        yield from _files("Secrets masked in", review.masked)
+        yield from _files("Read by the reviewer", review.read)
+    if review and review.parts:
         if review.tests:
             yield f"The tests {review.tests}."
         parts = f" in {review.parts} parts" if review.parts > 1 else ""
@@ -108,6 +116,12 @@ def _circumstances(outcome: Outcome) -> Iterator[str]:
             f"Prompt: {review.prompt_source}."
         )
     yield from (f"Note: {text}" for text in outcome.notes)
+
+
+def _files(label: str, paths: list[str]) -> Iterator[str]:
+    more = f" and {len(paths) - _FILES_SHOWN} more (--format json has all)" if len(paths) > _FILES_SHOWN else ""
+    if paths:
+        yield f"{label}: {', '.join(paths[:_FILES_SHOWN])}{more}."
 
 
 def _sizes(outcome: Outcome) -> Iterator[str]:
@@ -141,6 +155,9 @@ def _rows(outcome: Outcome) -> Iterator[Row]:
         **{name: getattr(outcome, name) for name in ("base", "commit", "round", "stored")},
         **(_review_facts(outcome.review) if outcome.review else dict.fromkeys(_REVIEW_COLUMNS)),
         "notes": outcome.notes,
+        "withheld": [f"{path} ({reason})" for path, reason in outcome.withheld.items()],
+        "masked": outcome.review.masked if outcome.review else [],
+        "read": outcome.review.read if outcome.review else [],
     }
     yield from ({"section": "finding", **finding.model_dump()} for finding in outcome.findings)
     yield from ({"section": "measurement", **figures(measurement)} for measurement in outcome.measurements)

@@ -18,19 +18,20 @@ def review(
     *,
     base: str | None = None,
     config: Path | None = None,
-    criteria: Path | None = None,
+    criteria: Path | bytes | None = None,
     test_command: str | None = None,
     reset: bool = False,
+    state: Path | None = None,
     progress: Callable[[str], None] = lambda step: None,
     **options: Any,
 ) -> Outcome:
-    """Returns the review of the current branch. `options` are keys of `Settings`, and win over every config."""
+    """Returns the review of the current branch. `options` are keys of the config, and win over it."""
     with Repository(repo or ".") as repository:
         change = Change.of_current_branch(repository, base)
         settings = load_settings(change.base, config, options)
-        document = change.base.read_named(criteria, "--criteria") if criteria else None
-        outcome = review_change(change, Request(settings, document, test_command, reset), progress)
-        if change.has_uncommitted_work():
+        document = None if criteria is None else change.read_criteria(criteria)
+        outcome = review_change(change, Request(settings, document, test_command, reset, state), progress)
+        if change.has_uncommitted_work([path for path in (criteria, state) if isinstance(path, Path)]):
             warning = "there are uncommitted changes or untracked files. Only what is committed is reviewed."
             return replace(outcome, warnings=[warning])
         return outcome

@@ -8,7 +8,7 @@ import anthropic
 from anthropic.types import ToolParam
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from parsimony.review.providers import Message, Reply, ToolCall, ToolResult, api_key, explain_failures
+from parsimony.review.providers import Message, Reply, ToolCall, ToolResult, api_key, explain_failures, http_options
 from parsimony.review.settings import Settings
 from parsimony.review.tools import tool_schemas
 
@@ -56,7 +56,7 @@ class Client:
             timeout=settings.timeout,
             max_retries=settings.retries,
             open_telemetry=False,
-            http_client=anthropic.DefaultHttpxClient(follow_redirects=False),
+            http_client=anthropic.DefaultHttpxClient(**http_options(settings)),
         )
 
     def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
@@ -90,6 +90,10 @@ class Client:
 
     def close(self) -> None:
         self._sdk.close()
+
+
+def connect(settings: Settings) -> Client:
+    return Client(settings)
 
 
 def _with_cache_mark(messages: list[Message]) -> list[Message]:

@@ -1,15 +1,19 @@
-"""OpenAI's Chat Completions API, which llama.cpp, vLLM and Ollama serve too."""
+"""OpenAI's two APIs: Responses for its own service, and Chat Completions for others, such as llama.cpp and vLLM."""
 
 from collections.abc import Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 import openai
 from openai.types.chat import ChatCompletionFunctionToolParam
+from openai.types.responses import FunctionToolParam
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
-from parsimony.review.providers import Message, Reply, ToolCall, ToolResult, api_key, explain_failures
+from parsimony.review.providers import Message, Reply, ToolCall, ToolResult, api_key, explain_failures, http_options
 from parsimony.review.settings import Settings
 from parsimony.review.tools import SUBMIT, tool_schemas
+
+_REASONING = {"reasoning_content", "reasoning", "reasoning_details"}  # as different servers call it
 
 
 class _Function(BaseModel):
@@ -26,6 +30,8 @@ class _Call(BaseModel):
 
 
 class _Message(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
     content: str | None = None
     refusal: str | None = None
     tool_calls: list[_Call] | None = None
@@ -41,51 +47,133 @@ class _Usage(BaseModel):
     completion_tokens: NonNegativeInt
 
 
-class _Response(BaseModel):
+class _Completion(BaseModel):
     """Checks an answer, which the SDK does not."""
 
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
 
 
-class Client:
+class _Item(BaseModel):
+    model_config = ConfigDict(extra="allow")  # reasoning must go back as it came
+
+    type: str
+    call_id: str = ""
+    name: str = ""
+    arguments: str = ""
+    content: list[dict[str, Any]] | None = None
+
+
+class _ResponseUsage(BaseModel):
+    input_tokens: NonNegativeInt
+    output_tokens: NonNegativeInt
+
+
+class _Response(BaseModel):
+    status: str
+    output: list[_Item]
+    incomplete_details: dict[str, str | None] | None = None
+    usage: _ResponseUsage | None = None
+
+
+def connect(settings: Settings) -> "ResponsesClient | ChatClient":
+    is_own_service = f".{_host(settings)}".endswith(".api.openai.com")
+    api = settings.openai_api or ("responses" if is_own_service else "chat")
+    return ResponsesClient(settings) if api == "responses" else ChatClient(settings)
+
+
+def _host(settings: Settings) -> str:
+    return urlsplit(settings.base_url).hostname or settings.server
+
+
+class _Client:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._tools = [
+        self._sdk = openai.OpenAI(
+            api_key=api_key(settings, "OPENAI_API_KEY"),
+            base_url=settings.endpoint or f"https://{settings.server}/v1",
+            default_query=settings.query,
+            timeout=settings.timeout,
+            max_retries=settings.retries,
+            http_client=openai.DefaultHttpxClient(**http_options(settings)),
+        )
+
+    def close(self) -> None:
+        self._sdk.close()
+
+
+class ResponsesClient(_Client):
+    def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
+        """Returns the model's turn. The service is told to store nothing, so reasoning travels encrypted."""
+        tools = [  # `strict` is on by default, and refuses a schema with optional arguments
+            FunctionToolParam(
+                type="function", name=name, description=schema.pop("description"), parameters=schema, strict=False
+            )
+            for name, schema in tool_schemas().items()
+        ]
+        with explain_failures(openai, self._settings):
+            raw = self._sdk.responses.with_raw_response.create(
+                model=self._settings.model,
+                instructions=system,
+                input=[item for turn in messages for item in turn],
+                tools=tools,
+                tool_choice={"type": "function", "name": SUBMIT} if must_submit else "auto",
+                max_output_tokens=max(max_tokens, 16),  # the least that it takes
+                store=False,
+                include=["reasoning.encrypted_content"],
+            )
+            response = _Response.model_validate_json(raw.http_response.read())
+        items = response.output
+        while items and items[-1].type == "reasoning":  # it is refused without the item that it led to
+            items.pop()
+        content = [part for item in items if item.type == "message" for part in item.content or []]
+        reason = (response.incomplete_details or {}).get("reason") or response.status
+        reason = "refusal" if any(part.get("type") == "refusal" for part in content) else reason
+        return Reply(
+            message=[item.model_dump(exclude_unset=True, exclude_none=True) for item in items],
+            text="\n".join(str(part.get("text", "")) for part in content),
+            calls=[ToolCall(item.call_id, item.name, item.arguments) for item in items if item.type == "function_call"],
+            stopped_early=None if reason == "completed" else reason,
+            input_tokens=response.usage.input_tokens if response.usage else None,
+            output_tokens=response.usage.output_tokens if response.usage else None,
+        )
+
+    def user_turn(self, results: Sequence[ToolResult], text: str | None) -> list[Message]:
+        items = [{"type": "function_call_output", "call_id": each.call.id, "output": each.text} for each in results]
+        return [[*items, {"role": "user", "content": text}] if text else items]
+
+
+class ChatClient(_Client):
+    _thinks: bool | None = None  # unknown until it has answered
+
+    def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
+        """Returns the model's turn. A model that thinks is only asked to submit: DeepSeek refuses a forced tool."""
+        tools = [
             ChatCompletionFunctionToolParam(
                 type="function", function={"name": name, "description": schema.pop("description"), "parameters": schema}
             )
             for name, schema in tool_schemas().items()
+            if not must_submit or name == SUBMIT  # more servers honour "required" than the naming of one tool
         ]
-        base_url = settings.endpoint or f"https://{settings.server}/v1"
         # OpenAI's reasoning models refuse `max_tokens`, and some other servers ignore its successor.
-        self._is_hosted = (urlsplit(base_url).hostname or "").endswith((".openai.com", ".azure.com"))
-        self._sdk = openai.OpenAI(
-            api_key=api_key(settings, "OPENAI_API_KEY"),
-            base_url=base_url,
-            default_query=settings.query,
-            timeout=settings.timeout,
-            max_retries=settings.retries,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
-        )
-
-    def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
+        is_hosted = _host(self._settings).endswith((".openai.com", ".azure.com"))
         with explain_failures(openai, self._settings):
             raw = self._sdk.chat.completions.with_raw_response.create(
                 model=self._settings.model,
                 messages=[{"role": "system", "content": system}, *messages],
-                # More servers honour "required" than the naming of one tool.
-                tools=[tool for tool in self._tools if not must_submit or tool["function"]["name"] == SUBMIT],
-                tool_choice="required" if must_submit else "auto",
-                max_completion_tokens=max_tokens if self._is_hosted else openai.omit,
-                max_tokens=openai.omit if self._is_hosted else max_tokens,
+                tools=tools,
+                tool_choice="required" if must_submit and self._thinks is False else "auto",
+                max_completion_tokens=max_tokens if is_hosted else openai.omit,
+                max_tokens=openai.omit if is_hosted else max_tokens,
             )
-            response = _Response.model_validate_json(raw.http_response.read())
+            response = _Completion.model_validate_json(raw.http_response.read())
         answer, calls = response.choices[0].message, response.choices[0].message.tool_calls or []
         reason = "refusal" if answer.refusal else response.choices[0].finish_reason
         message: Message = {"role": "assistant", "content": answer.content or ""}
+        reasoning = answer.model_dump(include=_REASONING, exclude_none=True)
+        self._thinks = self._thinks or bool(reasoning)
         if calls:
-            message["tool_calls"] = [call.model_dump() for call in calls]
+            message |= reasoning | {"tool_calls": [call.model_dump() for call in calls]}
         return Reply(
             message=message,
             text=answer.content or "",
@@ -98,6 +186,3 @@ class Client:
     def user_turn(self, results: Sequence[ToolResult], text: str | None) -> list[Message]:
         messages = [{"role": "tool", "tool_call_id": result.call.id, "content": result.text} for result in results]
         return [*messages, {"role": "user", "content": text}] if text else messages
-
-    def close(self) -> None:
-        self._sdk.close()

@@ -8,11 +8,14 @@ from tests.support.model_server import ModelServer
 
 
 @pytest.fixture(autouse=True)
-def key(monkeypatch):
+def key(monkeypatch, tmp_path_factory):
     """A made-up key, in place of every model, key and proxy variable of the machine."""
     for name in list(os.environ):
-        if re.search(r"^(ANTHROPIC|OPENAI|CLAUDE|AZURE|OTEL)|PROXY|_KEY$|TOKEN", name, re.IGNORECASE):
+        if re.search(r"^(ANTHROPIC|OPENAI|CLAUDE|AZURE|OTEL|GITHUB|CI_)|PROXY|_KEY$|TOKEN", name, re.IGNORECASE):
             monkeypatch.delenv(name)
+    monkeypatch.setenv(
+        "KF_RULE_CACHE_DIR", os.environ.get("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "rules"))
+    )
     made_up = "sk-made-up-0123456789"
     monkeypatch.setenv("ANTHROPIC_API_KEY", made_up)
     monkeypatch.setenv("OPENAI_API_KEY", made_up)
@@ -23,11 +26,12 @@ def key(monkeypatch):
 def server():
     with ModelServer() as running:
         yield running
+    assert running.refusals == []
 
 
 @pytest.fixture
 def provider():
-    """Tests of the protocol override this, to run with both SDKs."""
+    """Tests of the protocol override this, to run with each."""
     return "openai"
 
 
@@ -55,5 +59,4 @@ def on_base(repo):
 
 @pytest.fixture
 def review(repo, server, provider):
-    model = ["--provider", provider, "--model", "judge-1", "--base-url", server.url(provider)]
-    return lambda *options: cli("review", "--repo", repo, *model, *options)
+    return lambda *options, stdin=None: cli("review", "--repo", repo, *server.options(provider), *options, stdin=stdin)

@@ -7,6 +7,7 @@ import pytest
 from parsimony.git.repository import Repository
 from parsimony.review.change import Change, split_into_parts
 from parsimony.review.tools import ToolError, use_tool
+from parsimony.review.withholding import VisibleFiles
 from tests.support import commit, git
 from tests.support.model_server import Http, approve, finding, report
 
@@ -64,13 +65,39 @@ def test_every_part_must_be_reviewed(review, server, repo):
     failed = review("--part-size", 4000)
     assert (failed.exit_code, failed.stdout) == (1, "")
 
+    assert "1 of " in failed.stderr
+
     server.requests.clear()
     server.script = [report(finding()), report(finding()), approve()]
-    result = review("--part-size", 4000)
+    result = review("--part-size", 4000, "--reset")
     assert "Findings: 1 blocker (round 1 of 2)" in result.stdout
     assert f"in {len(server.requests)} parts" in result.stdout
     assert "+line 299" in server.heard()
     assert "Divides by zero" not in server.heard()
+
+
+def test_a_blocker_outlives_a_later_part_that_fails_and_no_part_is_paid_for_twice(review, server, repo):
+    commit(repo, LARGE)
+    server.script = [report(finding()), Http(400)]
+    for requests in (2, 3):
+        failed = review("--part-size", 4000, "--format", "json", "--fail-on", "never")
+        summary, found = json.loads(failed.stdout)[:2]
+        assert (failed.exit_code, summary["verdict"], found["problem"]) == (1, "incomplete", "Divides by zero")
+        assert "HTTP 400" in summary["summary"]
+        assert len(server.requests) == requests
+    server.script = [approve()]
+    summary = json.loads(review("--part-size", 4000, "--format", "json").stdout)[0]
+    assert summary["summary"] == "Findings: 1 blocker (round 1 of 2)."
+    assert summary["turns"] == summary["parts"] == len(server.requests) - 2
+    assert sum("This is part 1 " in server.opening(each) for each in range(len(server.requests))) == 1
+
+
+def test_other_terms_do_not_erase_the_blocker_of_an_unfinished_review(review, server, repo):
+    commit(repo, LARGE)
+    review()
+    server.script = [report(finding()), Http(413), approve()]
+    review("--part-size", 4000)
+    assert "Findings: 1 blocker (round 1 of 2)" in review().stdout
 
 
 def test_a_diff_over_the_token_cap_is_refused_before_anything_is_sent(review, server, repo):
@@ -87,15 +114,15 @@ def test_a_finding_may_point_at_a_deleted_file(review, server, repo):
 
 def test_tools_say_when_there_is_more(change, repo):
     commit(repo, {"big.txt": "0123456789\n" * 5000, ".gitattributes": "* binary\n"})
-    snapshots = change().snapshots
-    assert use_tool("read_file", '{"path": "big.txt"}', snapshots).endswith("Read on with start_line.)")
-    assert use_tool("read_file", '{"path": "big.txt", "start_line": 5000}', snapshots) == "5000 0123456789"
-    assert use_tool("search", '{"pattern": "^0+1"}', snapshots).endswith("Narrow the search.)")
-    assert use_tool("search", '{"pattern": "--help", "path": "src/"}', snapshots) == "No line matches."
-    assert use_tool("list_files", '{"path": "src/"}', snapshots) == "src/app.py\nsrc/old.py"
+    files = VisibleFiles(change())
+    assert use_tool("read_file", '{"path": "big.txt"}', files).endswith("Read on with start_line.)")
+    assert use_tool("read_file", '{"path": "big.txt", "start_line": 5000}', files) == "5000 0123456789"
+    assert use_tool("search", '{"pattern": "^0+1"}', files).endswith("Narrow the search.)")
+    assert use_tool("search", '{"pattern": "--help", "path": "src/"}', files) == "No line matches."
+    assert use_tool("list_files", '{"path": "src/"}', files) == "src/app.py\nsrc/old.py"
     for arguments in ('{"pattern": "("}', '{"pattern": "\\u0000"}', '{"pattern": "x", "path": ":/"}', "[", "{}"):
         with pytest.raises(ToolError):
-            use_tool("search", arguments, snapshots)
+            use_tool("search", arguments, files)
 
 
 def test_text_in_a_legacy_encoding_is_shown(change, repo):
@@ -109,9 +136,9 @@ def test_text_in_a_legacy_encoding_is_shown(change, repo):
 
 def test_search_takes_a_path_as_it_is_listed(change, repo):
     commit(repo, {"a\\b/c.txt": "needle\n"})
-    snapshots = change().snapshots
+    files = VisibleFiles(change())
     for path in (r"a\\b", r"a\\b/c.txt"):
-        assert use_tool("search", json.dumps({"pattern": "needle", "path": path}), snapshots).endswith(":1: needle")
+        assert use_tool("search", json.dumps({"pattern": "needle", "path": path}), files).endswith(":1: needle")
 
 
 def test_the_default_base_is_the_branch_and_not_a_tag_of_its_name(change, repo):

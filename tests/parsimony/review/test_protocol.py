@@ -1,13 +1,16 @@
-"""Both SDKs against a scripted server: tool calls, retries, and every kind of bad answer."""
+"""The three protocols against a scripted server: tool calls, retries, and every kind of bad answer."""
 
 import json
+import re
+from contextlib import closing
 from dataclasses import replace
+from http.client import HTTPConnection
 
 import pytest
 
 from tests.support.model_server import Answer, Http, approve, call, finding, report
 
-pytestmark = pytest.mark.parametrize("provider", ["anthropic", "openai"])
+pytestmark = pytest.mark.parametrize("provider", ["anthropic", "openai", "responses"])
 
 
 def submit(**arguments):
@@ -41,14 +44,37 @@ def test_tool_calls_lead_to_a_finding(review, server, key):
     assert key in server.headers[0].get("x-api-key", server.headers[0].get("authorization"))
 
 
-def test_the_model_gets_its_own_turn_back(review, server, provider):
+def test_reasoning_goes_back_with_its_tool_call_and_no_tool_is_forced_on_it(review, server):
+    server.script = [call("list_files"), Answer(text="Nearly done."), approve()]
+    assert review().exit_code == 0
+    assert re.search(r"signed|sealed|reasoning_content", json.dumps(server.requests[-1]))
+
+
+def test_the_answers_cap_leaves_room_for_thinking(review, server):
+    server.script = [replace(approve(), thinking=20_000)]
+    assert "Raise --max-answer-tokens" in review("--max-answer-tokens", 8192).stderr
+    assert review().exit_code == 0
+
+
+def test_the_server_refuses_what_the_services_refuse(review, server, provider):
     server.script = [call("list_files"), approve()]
     review()
-    turn = next(message for message in server.requests[1]["messages"] if message["role"] == "assistant")
-    if provider == "anthropic":
-        assert turn["content"] == call("list_files").anthropic()["content"]
-    else:
-        assert turn["tool_calls"] == call("list_files").openai()["choices"][0]["message"]["tool_calls"]
+    sound, turns = json.dumps(server.requests[1]), "input" if provider == "responses" else "messages"
+    damage = {
+        "anthropic": [('"signed"', '"other"'), ('"max_tokens"', '"tool_choice": {"type": "any"}, "max_tokens"')],
+        "openai": [('"reasoning_content"', '"dropped"'), ('"auto"', '"required"'), ('"judge-1"', '"gpt-newest"')],
+        "responses": [(', "encrypted_content": "sealed"', ""), ('"strict": false', '"strict": true')],
+    }
+    bodies = [sound.replace(*change) for change in damage[provider]]
+    bodies.append(
+        json.dumps(json.loads(sound) | {turns: [*json.loads(sound)[turns][:-1], {"role": "user", "content": "?"}]})
+    )
+    for body in bodies:
+        with closing(HTTPConnection(*server.server_address)) as connection:
+            connection.request("POST", server.paths[0], body.encode())
+            assert connection.getresponse().status == 400
+    assert len(set(server.refusals)) == len(bodies)
+    server.refusals.clear()
 
 
 def test_passing_faults_are_retried(review, server):
@@ -152,7 +178,7 @@ def test_talk_of_severity_is_not_a_finding(review, server):
 
 def test_a_base_urls_query_is_kept(review, server, provider):
     assert review("--base-url", f"{server.url(provider)}?a=1").exit_code == 0
-    assert server.paths[0].endswith(("/v1/messages?a=1", "/v1/chat/completions?a=1"))
+    assert server.paths[0].endswith(("/v1/messages?a=1", "/v1/chat/completions?a=1", "/v1/responses?a=1"))
 
 
 def test_a_missing_location_is_sent_back_once_then_marked(review, server):
@@ -181,7 +207,7 @@ def test_tokens_are_capped_even_if_the_server_reports_none(review, server, token
     assert (result.exit_code, result.stdout) == (1, "")
     assert "cap of 6,000 tokens" in result.stderr
     assert 1 < len(server.requests) < 5
-    assert all(request["max_tokens"] < 6000 for request in server.requests)
+    assert all(request.get("max_tokens", request.get("max_output_tokens")) < 6000 for request in server.requests)
     assert "Call submit_review now" in server.heard()
 
 
@@ -205,5 +231,5 @@ def test_the_key_reaches_neither_output_nor_disk(review, server, repo, key):
 
 
 def test_a_local_server_needs_no_key(review, provider, monkeypatch):
-    monkeypatch.delenv(f"{provider.upper()}_API_KEY")
+    monkeypatch.delenv("ANTHROPIC_API_KEY" if provider == "anthropic" else "OPENAI_API_KEY")
     assert review().exit_code == 0

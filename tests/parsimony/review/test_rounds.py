@@ -1,5 +1,9 @@
+import hashlib
 import json
+import tempfile
+from pathlib import Path
 
+import pytest
 from filelock import FileLock
 
 from tests.support import cli, commit, git
@@ -31,34 +35,111 @@ def test_two_rounds_then_a_person(review, server, repo):
     assert "Approved (round 1 of 2)." in review("--reset").stdout
 
 
-def test_an_approval_does_not_cover_a_later_commit(review, repo):
-    for number in (1, 2):
+def test_only_a_failing_review_uses_a_round(review, server, repo):
+    server.script = [approve(), report(finding(severity="nit")), approve(), report(finding()), approve()]
+    for number, expected in enumerate([(0, 1), (0, 1), (0, 1), (1, 1), (0, 2), (0, 2)], 1):
         another_commit(repo, number)
-        assert review().exit_code == 0
-    another_commit(repo, 3)
-    result = review("--format", "json", "--fail-on", "never")
-    summary = json.loads(result.stdout)[0]
-    assert (result.exit_code, summary["verdict"]) == (1, "handed-over")
-    assert summary["reviewed_commit"] != summary["commit"]
+        result = review("--format", "json")
+        assert (result.exit_code, json.loads(result.stdout)[0]["round"], len(server.requests)) == (*expected, number)
 
 
-def test_rounds_belong_to_the_branch_across_amends_and_worktrees(review, repo, tmp_path):
+def test_rounds_belong_to_the_branch_across_amends_and_worktrees(review, server, repo, tmp_path):
+    server.script = [report(finding())]
     review()
     git(repo, "commit", "-q", "--amend", "-m", "Reworded")
-    git(repo, "switch", "-qc", "other")
+    git(repo, "switch", "-qc", "other", "main")
+    another_commit(repo, 1)
     assert "(round 1 of 2)" in review().stdout
     git(repo, "worktree", "add", "-q", tmp_path / "tree", "topic")
     assert "(round 2 of 2)" in review("--repo", tmp_path / "tree").stdout
 
 
-def test_a_detached_head_counts_its_ancestors(review, repo):
-    git(repo, "switch", "-q", "--detach")
+@pytest.mark.parametrize("escape", [["--detach"], ["-c", "other"]])
+def test_leaving_the_branch_does_not_escape_its_rounds(review, server, repo, escape):
+    server.script = [report(finding())]
     review()
+    git(repo, "switch", "-q", *escape)
+    assert "round 1 of 2, stored result" in review().stdout
     another_commit(repo, 1)
     assert "(round 2 of 2)" in review().stdout
-    git(repo, "switch", "-q", "--detach", "main")
     another_commit(repo, 2)
+    assert "No review of" in review().stdout
+    assert "(round 1 of 2)" in review("--reset").stdout
+    git(repo, "switch", "-q", "--detach", "main")
+    commit(repo, {"src/app.py": "A = 1\nB = 2\n"}, "Other work")
     assert "(round 1 of 2)" in review().stdout
+
+
+@pytest.fixture
+def in_new_clone(review, repo, tmp_path):
+    """Reviews the origin's HEAD as CI does: detached, in a clone that has only the base branch."""
+
+    def run(*, merged=False):
+        clone = Path(tempfile.mkdtemp(dir=tmp_path))
+        git(repo, "clone", "-q", "--no-local", "--single-branch", "--branch=main", repo, clone)
+        git(clone, "fetch", "-q", "origin", "HEAD")
+        git(clone, "switch", "-q", "--detach", "main" if merged else "FETCH_HEAD")
+        if merged:
+            git(clone, "merge", "-q", "--no-ff", "-m", f"Merge in {clone.name}", "FETCH_HEAD")
+        return review("--repo", clone, "--state", tmp_path / "state")
+
+    return run
+
+
+@pytest.mark.parametrize("merged", [False, True])
+@pytest.mark.parametrize("history", ["added to", "amended and rebased", "squashed"])
+def test_three_failing_commits_in_new_clones(in_new_clone, server, repo, on_base, monkeypatch, merged, history):
+    if history == "squashed":
+        monkeypatch.setenv("GITHUB_HEAD_REF", "topic")
+    server.script = [report(finding())]
+    for number, expected in enumerate(["(round 1 of 2", "with 1 blocker (round 2 of 2", "No review of"], 1):
+        another_commit(repo, number)
+        if history != "added to":
+            git(repo, "rebase", "-q", "main")
+            git(repo, "reset", "-q", "--soft", "HEAD~")
+            git(repo, "commit", "-q", "--amend", *(["-m", f"Try {number}"] if history == "squashed" else ["--no-edit"]))
+        first = in_new_clone(merged=merged)
+        on_base({"moved.txt": f"{number}\n"})
+        for result in (first, in_new_clone(merged=merged)):
+            assert (result.exit_code, len(server.requests)) == (1, min(number, 2))
+            assert expected in result.stdout
+            assert "Divides by zero" in result.stdout
+        assert ("line numbers are those of the merge" in first.stdout) == (merged and number < 3)
+
+    monkeypatch.setenv("GITHUB_HEAD_REF", "another")
+    git(repo, "switch", "-qc", "another", "main")
+    commit(repo, {"src/app.py": "A = 1\nB = 2\n"}, "Other work")
+    assert "(round 1 of 2)" in in_new_clone(merged=merged).stdout
+
+
+def test_the_branch_cannot_commit_its_own_rounds(review, server, repo):
+    assert "uncommitted" not in review("--state", repo / "state").stderr
+    commit(repo, {})
+    for state, message in {"state": "could forge", ".": "could forge", "../repo/.git/HEAD": "cannot keep"}.items():
+        result = review("--state", repo / state)
+        assert (result.exit_code, len(server.requests)) == (2, 1)
+        assert message in result.stderr
+
+
+def test_rounds_stored_by_version_1_0_still_count(review, server, repo):
+    terms = {
+        "merge_base": "0" * 40,
+        "provider": "openai",
+        "model": "old",
+        "server": "api.openai.com",
+        "part_size": 80000,
+    }
+    terms |= {"prompt_sha256": "0", "criteria_sha256": None, "test_command_sha256": None, "test_timeout": None}
+    record = {"commit": git(repo, "rev-parse", "HEAD").strip(), "terms": terms, "prompt_source": "built-in"}
+    record |= {"criteria": None, "tests": None, "parts": 1, "checked": [], "notes": []}
+    record |= {"usage": {"turns": 1, "input_tokens": 9, "output_tokens": 9}}
+    record |= {"findings": [finding(revision="head", verified=True)]}
+    file = repo / ".git/parsimony/review" / f"{hashlib.sha256(b'topic').hexdigest()[:32]}.json"
+    file.parent.mkdir(parents=True)
+    file.write_text(json.dumps([record]))
+    assert "1 blocker (round 1 of 2, stored result)" in review().stdout
+    another_commit(repo, 1)
+    assert "Approved (round 2 of 2)" in review().stdout
 
 
 def test_other_terms_do_not_undo_a_failure(review, server, repo):

@@ -1,4 +1,5 @@
 import sys
+from contextlib import closing
 
 import pytest
 import yaml
@@ -7,9 +8,10 @@ from parsimony.core.errors import InputError, MissingPrerequisiteError
 from parsimony.git.repository import Repository
 from parsimony.review.committed_files import BaseBranch
 from parsimony.review.prompt import REVIEWER_FILE, built_in_definition
-from parsimony.review.providers import api_key
+from parsimony.review.providers import api_key, connect
 from parsimony.review.settings import Settings, load_settings
 from tests.support import ROOT, cli, commit
+from tests.support.model_server import Answer, ModelServer, approve
 
 
 def test_the_model_may_be_named_in_pyproject_on_the_base(repo, server, on_base):
@@ -36,6 +38,82 @@ def test_the_server_is_named_without_its_credentials(repo, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://user:password@127.0.0.1:81/v1/?key=secret")
     settings = load_settings(BaseBranch(Repository(repo), "main"), None, {"provider": "openai", "model": "m"})
     assert settings.server == "http://127.0.0.1:81/v1"
+
+
+def names_server(url, provider="openai"):
+    return {"pyproject.toml": f"[tool.parsimony.review]\nprovider = '{provider}'\nmodel = 'm'\nbase_url = '{url}'\n"}
+
+
+def test_the_users_option_or_variable_beats_the_repositorys_server(repo, server, on_base, key, monkeypatch):
+    with ModelServer() as theirs:
+        on_base(names_server(theirs.url("openai")))
+        cli("review", "--repo", repo, "--base-url", server.url("openai"))
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url("openai"))
+        cli("review", "--repo", repo, "--reset")
+        assert theirs.requests == []
+    assert [headers["authorization"] for headers in server.headers] == [f"Bearer {key}"] * 2
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+def test_the_repositorys_server_gets_no_key_and_no_proxy_gets_the_code(
+    repo, server, on_base, provider, key, monkeypatch
+):
+    on_base(names_server(server.url(provider), provider))
+    for name in ("ANTHROPIC_AUTH_TOKEN", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, key)
+    monkeypatch.setenv(f"{provider.upper()}_CUSTOM_HEADERS", f"X-Gateway: {key}")
+    with ModelServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url("anthropic"))
+        assert "Approved" in cli("review", "--repo", repo).stdout
+        assert proxy.requests == []
+    assert key not in server.heard()
+
+
+def test_a_repository_may_name_only_a_loopback_server(repo, on_base, tmp_path):
+    def load(config=None, **options):
+        return load_settings(BaseBranch(Repository(repo), "main"), config, options)
+
+    for host in ("models.invalid", "127.0.0.1.invalid", "localhost.invalid", "127.0.0.1@models.invalid", "a@127.0.0.1"):
+        on_base(names_server(f"http://{host}/v1"))
+        with pytest.raises(InputError, match="only a loopback address"):
+            load()
+        assert load(provider="none").provider == "none"
+        assert load(base_url="http://mine.invalid").server == "http://mine.invalid"
+    for host in ("localhost:80", "[::1]", "127.0.0.2"):
+        on_base(names_server(f"http://{host}/v1"))
+        assert load().repository_names_server
+    on_base({"review.toml": "base_url = 'http://models.invalid'"})
+    with pytest.raises(InputError, match=r"review\.toml on main names"):
+        load(repo / "review.toml")
+    (tmp_path / "mine.toml").write_text("base_url = 'http://mine.invalid'")
+    assert not load(tmp_path / "mine.toml").repository_names_server
+
+
+def test_a_model_without_a_provider_is_an_error(repo, on_base):
+    assert cli("review", "--repo", repo, "--model", "m").exit_code == 2
+    assert cli("review", "--repo", repo, "--model", "m", "--provider", "none").exit_code == 0
+    on_base({"pyproject.toml": "[tool.parsimony.review]\nmodel = 'm'\n"})
+    assert "no provider. Give --provider" in cli("review", "--repo", repo).stderr
+    on_base({"pyproject.toml": "[tool.parsimony.review]\nmodel = 'm'\nprovider = 'none'\n"})
+    assert cli("review", "--repo", repo).exit_code == 0
+    assert cli("review", "--repo", repo, "--model", "m").exit_code == 2
+
+
+def test_only_openais_own_service_gets_the_responses_api():
+    for base_url, client in {
+        "": "ResponsesClient",
+        "https://eu.api.openai.com/v1": "ResponsesClient",
+        "https://api.openai.com.invalid/v1": "ChatClient",
+        "http://127.0.0.1/v1": "ChatClient",
+    }.items():
+        with closing(connect(Settings(provider="openai", base_url=base_url))) as model:  # sends nothing
+            assert type(model).__name__ == client
+
+
+def test_a_chat_model_that_does_not_think_is_made_to_submit(review, server):
+    server.thinks, server.script = False, [Answer(text="Fine."), approve()]
+    review()
+    assert [request["tool_choice"] for request in server.requests] == ["auto", "required"]
 
 
 def test_bad_settings_name_the_file_the_key_and_the_fix(repo, tmp_path):
@@ -91,6 +169,7 @@ def test_init_writes_a_subagent_without_editing_tools(repo):
     _, front, prompt = file.read_text().split("---\n", 2)
     assert yaml.safe_load(front)["name"] == "diff-reviewer"
     assert yaml.safe_load(front)["tools"] == "Read, Grep, Glob, Bash"
+    assert "acceptance criteria" in yaml.safe_load(front)["description"]
     assert "If a diff is supplied, use it. Otherwise run `git diff" in prompt
     assert cli("review", "init", "--repo", repo).exit_code == 0
     file.write_text("Ours")
