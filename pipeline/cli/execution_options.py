@@ -22,6 +22,11 @@ workers_option = click.option(
     metavar="N",
     help="How many shards are measured at once; 0 stays in this process. [default: every core]",
 )
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace a run of something else in --out. Files that no run wrote are never touched.",
+)
 attempt_timeout_option = click.option(
     "--attempt-timeout",
     type=click.IntRange(min=1, max=LONGEST_ATTEMPT_SECONDS),

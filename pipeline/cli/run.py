@@ -3,7 +3,13 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.execution_options import announce, attempt_timeout_option, shown_progress, workers_option
+from pipeline.cli.execution_options import (
+    announce,
+    attempt_timeout_option,
+    overwrite_option,
+    shown_progress,
+    workers_option,
+)
 from pipeline.cli.options import cache_option, format_option
 from pipeline.cli.output import note, print_rows
 from pipeline.cli.rank import show_run
@@ -22,6 +28,7 @@ from pipeline.operations import run as operation
 @click.option("--dry-run", is_flag=True, help="Only print what would be fetched, measured and reused.")
 @click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds.")
 @click.option("--refresh", is_flag=True, help="Download again what the cache holds.")
+@overwrite_option
 @attempt_timeout_option
 @format_option
 def command(
@@ -34,13 +41,14 @@ def command(
     dry_run: bool,
     offline: bool,
     refresh: bool,
+    overwrite: bool,
     attempt_timeout: float,
     output_format: str,
 ) -> None:
     """Measure a benchmark, resuming if possible, and print its ranking."""
     if dry_run:
         repos, notes = operation.dry_run(
-            config_location, out, repo_url=repo_url, cache=cache, offline=offline, refresh=refresh
+            config_location, out, repo_url=repo_url, cache=cache, offline=offline, refresh=refresh, overwrite=overwrite
         )
         _show_forecast(repos, notes, output_format)
         return
@@ -54,6 +62,7 @@ def command(
             address=address,
             offline=offline,
             refresh=refresh,
+            overwrite=overwrite,
             attempt_timeout=attempt_timeout,
             progress=progress,
         )

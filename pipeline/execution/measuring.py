@@ -1,11 +1,13 @@
 """Turns attempts into measurements, within a time limit, in this process or in a child. Every run ends up here."""
 
+import mmap
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +17,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from parsimony.core.caching import clear_caches
+from parsimony.core.errors import ParsimonyError
 from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
 from parsimony.languages import require
@@ -26,6 +29,7 @@ from pipeline.repos.bases import BaseFiles, BaseSource
 
 ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS = 120, 86400
 _COMMITS_PER_READ = 64  # bounds the base files in memory
+_MOST_CHILD_BYTES = 2 << 30  # twice what a file within the limits needs
 _T = TypeVar("_T")
 
 
@@ -135,6 +139,8 @@ def _guarded(step: Callable[[], _T], batch: Batch) -> _T | Measurement:
             signal.setitimer(signal.ITIMER_REAL, 0)
     except _OutOfTime:
         detail = _timed_out(batch)
+    except MemoryError:
+        detail = "measuring ran out of memory"
     except Exception as error:
         detail = f"measuring crashed: {error!r}"[:500]
     clear_caches()  # they may be half updated
@@ -164,12 +170,23 @@ def _run_child(batch: Batch) -> tuple[list[Measurement], int]:
     command = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
+        threading.Thread(target=_kill_if_too_large, args=[child], daemon=True).start()
         with suppress(BrokenPipeError), child.stdin:
             pickle.dump(batch, child.stdin)
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
                 measurements.append(pickle.load(child.stdout))
+    if measurements and isinstance(measurements[-1], ParsimonyError):
+        raise measurements[-1]
     return measurements, child.returncode
+
+
+def _kill_if_too_large(child: subprocess.Popen[bytes]) -> None:
+    """Left to grow, it would have Ray kill the worker around it, which does not tell which attempt is to blame."""
+    with suppress(OSError):  # it has ended, or this is not Linux, where alone Ray watches memory
+        while int(Path(f"/proc/{child.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE < _MOST_CHILD_BYTES:
+            time.sleep(0.05)
+        child.kill()
 
 
 def _cause_of_death(exit_code: int, batch: Batch) -> str:
@@ -183,6 +200,9 @@ def _serve() -> None:
     batch = pickle.load(sys.stdin.buffer)
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as pipe:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not corrupt the answers
-        for measurement in measure_or_die(batch):
-            pickle.dump(measurement, pipe)
-            pipe.flush()
+        try:
+            for measurement in measure_or_die(batch):
+                pickle.dump(measurement, pipe)
+                pipe.flush()
+        except ParsimonyError as error:  # no attempt's fault, such as a missing program
+            pickle.dump(error, pipe)

@@ -11,6 +11,7 @@ from pipeline.execution.planning import PlannedShard
 from pipeline.execution.worker import NodeCheck, check_node
 from pipeline.io.locations import Folder
 from pipeline.model.progress import Progress
+from pipeline.store.lease import erase
 from pipeline.store.manifest import LEASE_FOLDER
 
 _CHECK_SECONDS = 300
@@ -130,5 +131,5 @@ def _await_check(check: NodeCheck, answer: Any) -> list[str]:
         raise InputError(
             f"its {output} is not the driver's. Give --out an s3:// URL, or a folder that all nodes mount."
         )
-    output.remove(check.probe)
+    erase(output, check.probe)
     return cached

@@ -48,24 +48,26 @@ class PlannedShard:
 
 
 @contextmanager
-def plan_benchmark(benchmark: Benchmark, cache: Path | None) -> Iterator["Plan"]:
+def plan_benchmark(benchmark: Benchmark, cache: Path | None, references: bool = True) -> Iterator["Plan"]:
     """Read all attempts and reference patches into nameless files: memory stays flat, and a kill leaves nothing."""
     scratch = resolve_cache(cache)
     scratch.mkdir(parents=True, exist_ok=True)
     with Spool[tuple[Any, ...]](key_width=4) as spool, tempfile.TemporaryFile(dir=scratch) as patches:
-        yield Plan(benchmark, spool, patches)
+        yield Plan(benchmark, spool, patches, references)
 
 
 class Plan:
     """A benchmark's shards, and the attempts of each."""
 
-    def __init__(self, benchmark: Benchmark, spool: Spool[tuple[Any, ...]], patches: IO[bytes]) -> None:
+    def __init__(
+        self, benchmark: Benchmark, spool: Spool[tuple[Any, ...]], patches: IO[bytes], references: bool
+    ) -> None:
         self._tasks = sorted(benchmark.tasks, key=lambda task: (task.repo, task.base_commit or "", task.task_id))
         self.tasks = {task.task_id: task for task in self._tasks}
         self.scope = benchmark.scope
         self._spool, self._patches = spool, patches
         self._identity = cache(self._identity_of)
-        spool.extend(self._spooled(chain(_reference_attempts(benchmark), benchmark.attempts())))
+        spool.extend(self._spooled(chain(_reference_attempts(benchmark) if references else (), benchmark.attempts())))
         patches.flush()
         self.row_count = len(spool)
         self.languages_with_patches: set[str] = set()

@@ -19,8 +19,9 @@ from pipeline.model.benchmark import Benchmark
 from pipeline.model.progress import SILENT, Progress
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
+from pipeline.store.replacing import OutputFolder
 from pipeline.store.spool import Spool
-from pipeline.store.writer import check_replaceable, seal
+from pipeline.store.writer import seal
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class RunResult:
     digest: str
     measured: int  # rows
     reused: int
-    notes: list[str]  # warnings about the inputs and the settings
+    notes: list[str]  # warnings about the inputs, the settings and what was replaced
     manifest: Manifest = field(repr=False)
 
 
@@ -49,10 +50,11 @@ class RepoForecast:
 def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress = SILENT) -> RunResult:
     """Write the benchmark's run, and measure only the rows that the output does not hold yet."""
     folder = Folder(settings.output)
-    check_replaceable(folder, benchmark.kind)
+    _checked_output(folder, benchmark, settings)  # before any patch is downloaded
     with plan_benchmark(benchmark, settings.cache) as plan, Spool[tuple[int, int]](key_width=1) as index:
         settings.parsers.require(plan.languages_with_patches)
         with Lease(folder, plan.row_count) as lease:
+            notes = _checked_output(folder, benchmark, settings).notes_on_dropped_rows(map(plan.inputs, plan.shards))
             work = _Work(plan, EarlierWork(folder, plan, index), folder, settings)
             names = dict(work.earlier.whole_shards)
             done = kept = sum(shard.row_count for shard in plan.shards if shard.stem in names)
@@ -64,29 +66,40 @@ def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress =
                     done += shard.row_count
                     lease.report(done, plan.row_count)
                     progress.rows(done - kept, plan.row_count - kept)
-            manifest = seal(lease, _describe(benchmark, plan), [names[shard.stem] for shard in plan.shards])
+            manifest = seal(lease, _describe(benchmark, plan), [names[shard.stem] for shard in plan.shards], notes)
     tried = work.to_measure.total()
     measured, reused = tried - manifest.statuses.get("patch_unavailable", 0), plan.row_count - tried
-    return RunResult(settings.output, manifest.complete, manifest.digest, measured, reused, manifest.notes, manifest)
+    notes = [*manifest.notes, *notes]
+    return RunResult(settings.output, manifest.complete, manifest.digest, measured, reused, notes, manifest)
 
 
-def forecast(benchmark: Benchmark, settings: Settings) -> list[RepoForecast]:
-    """What a run would do, for each repository. It writes nothing to the output and fetches no repository."""
+def forecast(benchmark: Benchmark, settings: Settings) -> tuple[list[RepoForecast], list[str]]:
+    """What a run would do for each repository, and its notes. It writes no output and fetches no repository."""
     rows: Counter[str] = Counter()
     measure: Counter[str] = Counter()
     download: Counter[str] = Counter()
     folder = Folder(settings.output)
+    output = _checked_output(folder, benchmark, settings)
     with plan_benchmark(benchmark, settings.cache) as plan, Spool[tuple[int, int]](key_width=1) as index:
+        notes = output.notes_on_dropped_rows(map(plan.inputs, plan.shards))
         work = _Work(plan, EarlierWork(folder, plan, index), folder, settings)
         for shard in plan.shards:
             rows[shard.repo] += shard.row_count
             measure[shard.repo] += work.to_measure[shard]
             download[shard.repo] += shard.unavailable
     clones = {repo: "cached" if settings.bases.has_cached(repo) else "to fetch" for repo in +measure}
-    return [
+    repos = [
         RepoForecast(repo, count, count - measure[repo], measure[repo], download[repo], clones.get(repo, "not needed"))
         for repo, count in rows.items()
     ]
+    return repos, [*benchmark.notes, *notes]
+
+
+def _checked_output(folder: Folder, benchmark: Benchmark, settings: Settings) -> OutputFolder:
+    output = OutputFolder(folder)
+    if not settings.overwrite:
+        output.refuse_other_run(benchmark.kind, ((t.task_id, t.repo, t.base_commit) for t in benchmark.tasks))
+    return output
 
 
 class _Work:

@@ -16,3 +16,4 @@ class Settings:
     workers: int | None = None  # None: every core; 0: this process
     address: str | None = None
     attempt_seconds: float = ATTEMPT_SECONDS
+    overwrite: bool = False  # replace a run of something else

@@ -16,7 +16,7 @@ from pipeline.execution.versions import PYTHON_MINOR, node_versions
 from pipeline.io.locations import Folder
 from pipeline.model.row import MEASURED_FIELDS, RESULT_FIELDS, SCHEMA, table_of
 from pipeline.repos.bases import BaseSource
-from pipeline.store.shards import write_shard
+from pipeline.store.shards import encode_shard, write_shard
 
 _REPOS_TRIED = 5
 _measured_values = attrgetter(*(name for name, _ in MEASURED_FIELDS))
@@ -44,7 +44,7 @@ class ShardWork:
         order = np.argsort([position for positions, _ in parts for position in positions])
         results = pa.concat_tables([table for _, table in parts]).take(order)
         rows = pa.Table.from_arrays([*self.inputs.columns, *results.columns], schema=SCHEMA)
-        return write_shard(Folder(self.output), self.stem, rows)
+        return write_shard(Folder(self.output), self.stem, encode_shard(rows))
 
 
 def run_shard(

@@ -30,6 +30,7 @@ def run(
     address: str | None = None,
     offline: bool = False,
     refresh: bool = False,
+    overwrite: bool = False,
     attempt_timeout: float = ATTEMPT_SECONDS,
     progress: Progress = SILENT,
 ) -> RunResult:
@@ -46,7 +47,7 @@ def run(
         raise InputError(f"attempt_timeout is {attempt_timeout}. Give 1 to {LONGEST_ATTEMPT_SECONDS} seconds.")
     benchmark, settings, notes = _load(config, out, repo_url, cache, offline, refresh, dry_run=False)
     address = address or address_of_enclosing_job()
-    settings = replace(settings, workers=workers, address=address, attempt_seconds=attempt_timeout)
+    settings = replace(settings, workers=workers, address=address, attempt_seconds=attempt_timeout, overwrite=overwrite)
     result = run_benchmark(benchmark, settings, progress)
     return replace(result, notes=[*notes, *result.notes])
 
@@ -59,10 +60,12 @@ def dry_run(
     cache: _Location | None = None,
     offline: bool = False,
     refresh: bool = False,
+    overwrite: bool = False,
 ) -> tuple[list[RepoForecast], list[str]]:
     """What `run` would fetch, measure and reuse for each repository, and its notes."""
     benchmark, settings, notes = _load(config, out, repo_url, cache, offline, refresh, dry_run=True)
-    return forecast(benchmark, settings), [*notes, *benchmark.notes]
+    repos, run_notes = forecast(benchmark, replace(settings, overwrite=overwrite))
+    return repos, [*notes, *run_notes]
 
 
 def _load(

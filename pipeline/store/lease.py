@@ -50,6 +50,14 @@ def read_heartbeats(folder: Folder) -> list[Heartbeat]:
     return marks
 
 
+def erase(folder: Folder, name: str) -> None:
+    """Remove a mark. Where deleting is not allowed, an empty one counts as none."""
+    try:
+        folder.remove(name)
+    except StorageError:
+        folder.write(name, b"")
+
+
 def _name_of(mark: Heartbeat) -> str:
     return f"{LEASE_FOLDER}/{mark.writer}.json"
 
@@ -90,7 +98,7 @@ class Lease:
     def confirm(self) -> None:
         """Fail if this process was silent for so long that another took the folder."""
         rivals = [mark for mark in self._other_marks() if mark.beat]
-        if self._lost or rivals or self.folder.read(_name_of(self._mark)) is None:
+        if self._lost or rivals or not self.folder.read(_name_of(self._mark)):
             raise StorageError(f"another run took over {self.folder}. Let it finish, then run this command again.")
 
     def _claim(self) -> None:
@@ -100,7 +108,7 @@ class Lease:
             if not rivals:
                 self._beat()
                 return
-            self.folder.remove(_name_of(self._mark))
+            erase(self.folder, _name_of(self._mark))
             if any(mark.beat for mark in rivals):
                 break
             time.sleep(random.uniform(0.05, 0.5))  # both asked at once
@@ -119,7 +127,7 @@ class Lease:
                     lock.acquire(blocking=False)
                 except Timeout:
                     return True
-                self.folder.remove(_name_of(mark))
+                erase(self.folder, _name_of(mark))
                 _discard(lock)
                 return False
         return self._heart_beats(mark)
@@ -132,13 +140,13 @@ class Lease:
             current = {other.writer: other for other in self._other_marks()}.get(mark.writer)
             if current != mark:
                 return current is not None
-        self.folder.remove(_name_of(mark))
+        erase(self.folder, _name_of(mark))
         return False
 
     def _keep_beating(self) -> None:
         while not self._stopping.wait(HEARTBEAT_SECONDS):
             with suppress(StorageError):  # an outage is the main thread's to report
-                if self.folder.read(_name_of(self._mark)) is None:
+                if not self.folder.read(_name_of(self._mark)):
                     self._lost = True
                     return
                 if not self._stopping.is_set():
@@ -154,7 +162,7 @@ class Lease:
 
     def _release(self) -> None:
         try:
-            self.folder.remove(_name_of(self._mark))
+            erase(self.folder, _name_of(self._mark))
         except StorageError:
             self._life.release()  # the free lock tells the next run that this mark is dead
         else:

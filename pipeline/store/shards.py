@@ -9,23 +9,27 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.io.locations import Folder
-from pipeline.model.row import SCHEMA
+from pipeline.model.row import KEY, SCHEMA
 
 SHARD_FOLDER = "shards"
-SPARE_FOLDER = "spare"  # replaced shards whose rows a rerun may still need
-_NAME = re.compile(rf"(?:{SHARD_FOLDER}|{SPARE_FOLDER})/(?P<stem>[\w.-]+)-(?P<sha256>[0-9a-f]{{16}})\.parquet")
+SPARE_FOLDER = "spare"  # shards that are no part of the run, but whose rows it may still need
+SHARD_NAME = rf"(?:{SHARD_FOLDER}|{SPARE_FOLDER})/(?P<stem>[\w.-]+)-(?P<sha256>[0-9a-f]{{16}})\.parquet"
+_NAME = re.compile(SHARD_NAME)
 
 
 def rows_to_table(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     return pa.Table.from_pylist(list(rows), schema=SCHEMA)
 
 
-def write_shard(folder: Folder, stem: str, rows: pa.Table) -> str:
-    """Store the rows and return the shard's name within the run."""
+def encode_shard(rows: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(rows.combine_chunks(), sink, compression="zstd")
-    data = sink.getvalue().to_pybytes()
-    name = f"{SHARD_FOLDER}/{stem}-{hashlib.sha256(data).hexdigest()[:16]}.parquet"
+    return bytes(sink.getvalue())
+
+
+def write_shard(folder: Folder, stem: str, data: bytes, subfolder: str = SHARD_FOLDER) -> str:
+    """Store an encoded shard and return its name within the run."""
+    name = f"{subfolder}/{stem}-{hashlib.sha256(data).hexdigest()[:16]}.parquet"
     folder.write(name, data)
     return name
 
@@ -55,3 +59,15 @@ def read_intact(folder: Folder, name: str) -> bytes | None:
     if match and data is not None and hashlib.sha256(data).hexdigest().startswith(match["sha256"]):
         return data
     return None
+
+
+def is_shard(folder: Folder, name: str) -> bool:
+    """True if a run wrote the file. Other programs also name Parquet files by their hash, so the columns decide."""
+    if not _NAME.fullmatch(name):
+        return False
+    if not (data := folder.read(name)):
+        return True  # a power cut can leave it empty, and its writer may have just removed it
+    try:
+        return {*KEY, "reuse_key"} <= set(pq.read_schema(pa.BufferReader(data)).names)
+    except (pa.ArrowException, OSError):
+        return False

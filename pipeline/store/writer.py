@@ -2,63 +2,66 @@
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from parsimony.core.errors import InputError
-from pipeline.io.locations import PARTIAL_SUFFIX, Folder, StorageError
-from pipeline.model.addresses import is_http
+from pipeline.io.locations import Folder, StorageError
 from pipeline.model.benchmark import HUMAN
-from pipeline.model.row import RETRIED_STATUSES
+from pipeline.model.row import KEY, RETRIED_STATUSES, SCHEMA
 from pipeline.store.digests import GROUPS, DigestTally, headline
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import (
     CHECKSUMS,
     FORMAT_VERSION,
     MANIFEST,
-    BrokenRunError,
     Description,
     Manifest,
     ShardEntry,
     SubmissionEntry,
-    parse_manifest,
 )
-from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER, decode_shard, read_intact, stem_of, write_shard
+from pipeline.store.replacing import TASK_COLUMNS, OutputFolder, tuples
+from pipeline.store.shards import (
+    SHARD_FOLDER,
+    SPARE_FOLDER,
+    decode_shard,
+    encode_shard,
+    read_intact,
+    stem_of,
+    write_shard,
+)
 
 _DIGESTED_COLUMNS = sorted({column for columns in GROUPS.values() for column in columns})
 
 
-def write_run(folder: Folder, description: Description, shards: Iterable[pa.Table]) -> Manifest:
-    """Store rows that are already known, one table for each shard, as a whole run."""
-    check_replaceable(folder, description.kind)
+def write_run(
+    folder: Folder,
+    description: Description,
+    shards: Iterable[pa.Table],
+    *,
+    overwrite: bool = False,
+    notes: list[str] | None = None,
+) -> Manifest:
+    """Store rows that are already known, one table for each shard, as a whole run.
+
+    A run of something else is replaced only with `overwrite`. `notes` gets what the user should hear about that.
+    """
+    notes = [] if notes is None else notes
+    OutputFolder(folder)  # before the lease leaves a mark there
+    encoded = list(map(encode_shard, shards))
     with Lease(folder) as lease:
-        names = [write_shard(folder, f"part-{number:05}", rows) for number, rows in enumerate(shards)]
-        return seal(lease, description, names)
+        output = OutputFolder(folder)
+        if not overwrite:
+            tasks = (task for data in encoded for task in tuples(decode_shard(data, TASK_COLUMNS), TASK_COLUMNS))
+            output.refuse_other_run(description.kind, tasks)
+        notes += output.notes_on_dropped_rows(decode_shard(data, KEY) for data in encoded)
+        names = [write_shard(folder, f"part-{number:05}", data) for number, data in enumerate(encoded)]
+        return seal(lease, description, names, notes)
 
 
-def check_replaceable(folder: Folder, kind: str) -> None:
-    """Refuse to overwrite what a rerun could not have made: another kind of run, or someone else's file."""
-    if is_http(folder.url):
-        raise InputError(f"cannot write a run to {folder}. Give --out a folder or an object store's URL.")
-    if folder.is_local and os.path.isfile(folder.root):
-        raise InputError(f"{folder} is a file. Give --out a folder.")
-    data = folder.read(MANIFEST)
-    if data is None:
-        return
-    try:
-        found = parse_manifest(data, f"{folder}/{MANIFEST}").kind
-    except BrokenRunError:
-        if not any(map(stem_of, folder.names(SHARD_FOLDER))):
-            raise InputError(f"{folder}/{MANIFEST} does not belong to a run. Choose another --out.") from None
-        return
-    if found != kind:
-        raise InputError(f"{folder} holds a run of another kind ({found}). Choose another --out, or delete it.")
-
-
-def seal(lease: Lease, description: Description, shard_names: Sequence[str]) -> Manifest:
+def seal(lease: Lease, description: Description, shard_names: Sequence[str], notes: list[str]) -> Manifest:
     """Make these shards the run. Until the manifest is replaced, readers see the earlier run, whole."""
     folder = lease.folder
     manifest = _count(folder, description, shard_names)
@@ -66,25 +69,45 @@ def seal(lease: Lease, description: Description, shard_names: Sequence[str]) -> 
     checksums = [(shard.sha256, shard.path) for shard in manifest.shards]
     checksums.append((hashlib.sha256(data).hexdigest(), MANIFEST))
     # Listed before the lease is confirmed, so that a run that takes over later loses none of its shards.
-    replaced = set(folder.names(SHARD_FOLDER)) - set(shard_names)
-    if manifest.statuses.get("patch_unavailable"):
-        _set_aside(folder, replaced)
-    else:
-        replaced.update(folder.names(SPARE_FOLDER))
+    output = OutputFolder(folder, shard_names)
+    replaced = set(output.shards) - set(shard_names)
+    if not manifest.complete and (spares := _set_aside(folder, replaced, shard_names)):
+        replaced -= spares
+        notes.append(f"What earlier runs measured is kept in {folder}/{SPARE_FOLDER} until a run here is complete.")
     lease.confirm()
     folder.write(CHECKSUMS, "".join(f"{sha256}  {name}\n" for sha256, name in checksums).encode())
     folder.write(MANIFEST, data)
-    for name in replaced:
-        if stem_of(name) or name.endswith(PARTIAL_SUFFIX):
+    try:
+        for name in sorted(replaced.union(output.half_written)):
             folder.remove(name)
+    except StorageError as error:
+        notes.append(
+            f"The run is whole, but files that it replaced are still there, and `verify` reports those in "
+            f"{SHARD_FOLDER}/: {error}. Allow deleting (on S3, s3:DeleteObject) and run the same command again."
+        )
     return manifest
 
 
-def _set_aside(folder: Folder, names: Iterable[str]) -> None:
-    """A patch whose download failed is likely unchanged, so what was measured of it is kept for the rerun."""
-    for name in names:
-        if data := read_intact(folder, name):
-            folder.write(name.replace(SHARD_FOLDER, SPARE_FOLDER, 1), data)
+def _set_aside(folder: Folder, replaced: Iterable[str], current: Sequence[str]) -> set[str]:
+    """Keep the replaced shards that hold a result which the current ones lack, and return their names as spares."""
+    held = pa.concat_arrays([_keys_of_results(read_intact(folder, name)) for name in current])
+    spares = set()
+    for name in replaced:
+        data = read_intact(folder, name)
+        keys = _keys_of_results(data)
+        if data and len(pc.unique(held.filter(pc.is_in(held, keys)))) < len(keys):
+            is_spare = name.startswith(SPARE_FOLDER)
+            spares.add(name if is_spare else write_shard(folder, stem_of(name) or "", data, SPARE_FOLDER))
+    return spares
+
+
+def _keys_of_results(shard: bytes | None) -> pa.Array:
+    rows = decode_shard(shard, ["reuse_key", "status"]) if shard else SCHEMA.empty_table()
+    return rows["reuse_key"].filter(pc.invert(pc.is_in(rows["status"], pa.array(RETRIED_STATUSES)))).combine_chunks()
+
+
+def check_replaceable(folder: Folder, kind: str) -> None:
+    OutputFolder(folder)
 
 
 def _count(folder: Folder, description: Description, shard_names: Sequence[str]) -> Manifest:

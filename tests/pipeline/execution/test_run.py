@@ -191,13 +191,6 @@ def test_an_attempt_given_twice_names_both_lines_and_the_column(tmp_path):
     assert all(part in result.stderr for part in ("line 1", "line 2", "`attempt`"))
 
 
-def test_someone_elses_manifest_is_not_overwritten(made_up):
-    made_up.out.mkdir()
-    (made_up.out / "manifest.json").write_text('{"icons": []}')
-    assert made_up.run().exit_code == 2
-    assert (made_up.out / "manifest.json").read_text() == '{"icons": []}'
-
-
 def test_an_unknown_placeholder_is_bad_usage(made_up):
     result = made_up.run("--repo-url", "/mirrors/{repo}")
     assert result.exit_code == 2

@@ -10,7 +10,7 @@ from pipeline import open_run
 from pipeline.io.locations import Folder
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description
-from pipeline.store.shards import write_shard
+from pipeline.store.shards import encode_shard, write_shard
 from pipeline.store.writer import seal
 from tests.support import cli
 
@@ -38,7 +38,7 @@ def test_a_column_that_a_run_lacks_reads_as_null(tmp_path):
     folder = Folder(tmp_path)
     rows = pq.read_table(STORED / "format-1/shards", use_threads=False).drop_columns(lacking)
     with Lease(folder) as lease:
-        seal(lease, Description(name="older"), [write_shard(folder, "all", rows)])
+        seal(lease, Description(name="older"), [write_shard(folder, "all", encode_shard(rows))], [])
     with open_run(tmp_path) as run:
         assert run.sql(f"SELECT DISTINCT {', '.join(lacking)} FROM attempts").fetchall() == [(None, None, None)]
     ranking = json.loads(cli("rank", tmp_path, "--format", "json").stdout)
