@@ -25,7 +25,7 @@ workers_option = click.option(
 overwrite_option = click.option(
     "--overwrite",
     is_flag=True,
-    help="Replace a run of something else in --out. Files that no run wrote are never touched.",
+    help="Replace a run of something else in --out. Other files are never touched.",
 )
 attempt_timeout_option = click.option(
     "--attempt-timeout",

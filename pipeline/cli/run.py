@@ -15,6 +15,7 @@ from pipeline.cli.output import note, print_rows
 from pipeline.cli.rank import show_run
 from pipeline.execution.runner import RepoForecast
 from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import describe_layouts
 from pipeline.operations import run as operation
 
 
@@ -67,8 +68,7 @@ def command(
             progress=progress,
         )
     announce(result, without_secrets(result.out))
-    for text in result.notes:
-        note(text)
+    note(*describe_layouts({each.name: each.layout for each in result.manifest.submissions}), *result.notes)
     show_run(result.out, output_format)
     if not result.complete:
         raise SystemExit(1)

@@ -81,7 +81,7 @@ class Plan:
         for (position, submission, number, language), (facts, unavailable, *_) in self._rows(shard):
             task = self._tasks[position]
             # The same for two rows exactly when the result of one holds for the other.
-            decisive = f"{self._identity(position, language)} {number} {facts[0]} {unavailable is None} {submission}"
+            decisive = f"{self._identity(position, language)} {number} {facts[0]} {unavailable!a} {submission}"
             reuse_key = hashlib.sha256(decisive.encode()).hexdigest()[:32]
             rows.append((submission, task.task_id, number, language, task.repo, task.base_commit, *facts, reuse_key))
         return table_of(rows, INPUT_FIELDS)
@@ -201,5 +201,5 @@ def _hash(value: object) -> str:
 def _repeated(task: Task, submission: str, number: int, first: str, second: str) -> InputError:
     return InputError(
         f"{second}: submission {submission!r} already has attempt {number} at task {task.task_id!r}, "
-        f"from {first}. Remove one of them, or number them in an `attempt` column."
+        f'from {first}. Remove one of them, number them in an `attempt` column, or set `duplicates = "last"`.'
     )

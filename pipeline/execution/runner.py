@@ -17,6 +17,7 @@ from pipeline.execution.worker import ShardWork, result_columns
 from pipeline.io.locations import Folder
 from pipeline.model.benchmark import Benchmark
 from pipeline.model.progress import SILENT, Progress
+from pipeline.model.row import Unreadable
 from pipeline.store.lease import Lease
 from pipeline.store.manifest import Description, Manifest, SubmissionEntry
 from pipeline.store.replacing import OutputFolder
@@ -69,7 +70,7 @@ def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress =
             manifest = seal(lease, _describe(benchmark, plan), [names[shard.stem] for shard in plan.shards], notes)
     tried = work.to_measure.total()
     measured, reused = tried - manifest.statuses.get("patch_unavailable", 0), plan.row_count - tried
-    notes = [*manifest.notes, *notes]
+    notes = [*benchmark.notes, *notes]
     return RunResult(settings.output, manifest.complete, manifest.digest, measured, reused, notes, manifest)
 
 
@@ -123,15 +124,20 @@ class _Work:
         plan, settings = self._plan, self._settings
         inputs, attempts = plan.inputs(shard), plan.attempts(shard)
         known = self.earlier.results(inputs)
-        if faults := {row: each.unavailable for row, each in enumerate(attempts) if each.unavailable is not None}:
-            failed = (Measurement.unmeasured("patch_unavailable", why) for why in faults.values())
-            known.append((list(faults), result_columns(failed)))
         settled = {row for rows, _ in known for row in rows}
+        faults = {row: each.unavailable for row, each in enumerate(attempts) if row not in settled}
+        if unread := {row: _without_patch(why) for row, why in faults.items() if why is not None}:
+            known.append((list(unread), result_columns(unread.values())))
+            settled.update(unread)
         rest = {row: attempt for row, attempt in enumerate(attempts) if row not in settled}
         batch = plan.batch(
             shard, list(rest.values()), settings.bases, settings.parsers, attempt_seconds=settings.attempt_seconds
         )
         return ShardWork(self._folder.url, shard.stem, inputs, known, list(rest), batch)
+
+
+def _without_patch(why: str) -> Measurement:
+    return Measurement.unmeasured("not_measured" if isinstance(why, Unreadable) else "patch_unavailable", str(why))
 
 
 def _describe(benchmark: Benchmark, plan: Plan) -> Description:

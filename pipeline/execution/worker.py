@@ -1,7 +1,7 @@
 """What a worker does: check that its node is fit, and measure and write one shard. It knows nothing of Ray's API."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
@@ -13,8 +13,9 @@ from pipeline.execution.measuring import Batch, measure_in_child, measure_or_die
 from pipeline.execution.ray_session import WorkerEnvironment
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import PYTHON_MINOR, node_versions
+from pipeline.io.local_paths import without_folders
 from pipeline.io.locations import Folder
-from pipeline.model.row import MEASURED_FIELDS, RESULT_FIELDS, SCHEMA, table_of
+from pipeline.model.row import MEASURED_FIELDS, RESULT_FIELDS, RETRIED_STATUSES, SCHEMA, table_of
 from pipeline.repos.bases import BaseSource
 from pipeline.store.shards import encode_shard, write_shard
 
@@ -24,7 +25,14 @@ _measured_values = attrgetter(*(name for name, _ in MEASURED_FIELDS))
 
 def result_columns(measurements: Iterable[Measurement]) -> pa.Table:
     """The result columns of these measurements' rows, as they will be stored."""
-    return table_of([(*_measured_values(each), PYTHON_MINOR) for each in measurements], RESULT_FIELDS)
+    return table_of([(*_measured_values(_publishable(each)), PYTHON_MINOR) for each in measurements], RESULT_FIELDS)
+
+
+def _publishable(measurement: Measurement) -> Measurement:
+    """The messages of git and of crashes name this machine's folders."""
+    if measurement.status in RETRIED_STATUSES and measurement.detail:
+        return replace(measurement, detail=without_folders(measurement.detail))
+    return measurement
 
 
 @dataclass

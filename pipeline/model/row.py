@@ -72,11 +72,15 @@ STATUSES = {
     "syntax_error": "a file does not parse, before or after",
     "too_large": "past a limit of size or nesting",
     "unsupported_language": "the language has no unit rules",
-    "not_measured": "imported without figures",
+    "not_measured": "imported without figures, or its patch is in a form that is not read",
     "base_unavailable": "the repository, commit or file could not be had",
     "patch_unavailable": "the patch's download failed",
     "worker_failed": "measuring crashed, or ran out of time or memory",
 }
+
+
+class Unreadable(str):
+    """As an attempt's `unavailable`: why its patch will never be read. The row is `not_measured`, and not retried."""
 
 
 def table_of(rows: Sequence[Sequence[Any]], fields: Sequence[tuple[str, pa.DataType]]) -> pa.Table:

@@ -12,7 +12,8 @@ from pipeline.execution.runner import RepoForecast, RunResult, forecast, run_ben
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import PYTHON_MINOR
 from pipeline.io.config_files import load_config
-from pipeline.model.benchmark import Benchmark
+from pipeline.model.addresses import without_secrets
+from pipeline.model.benchmark import Benchmark, describe_layouts
 from pipeline.model.progress import SILENT, Progress
 from pipeline.operations.base_sources import base_notes, base_source
 from pipeline.sources import load_benchmark
@@ -65,7 +66,7 @@ def dry_run(
     """What `run` would fetch, measure and reuse for each repository, and its notes."""
     benchmark, settings, notes = _load(config, out, repo_url, cache, offline, refresh, dry_run=True)
     repos, run_notes = forecast(benchmark, replace(settings, overwrite=overwrite))
-    return repos, [*notes, *run_notes]
+    return repos, [*describe_layouts({each.name: each.layout for each in benchmark.submissions}), *notes, *run_notes]
 
 
 def _load(
@@ -82,7 +83,7 @@ def _load(
     config = load_config(os.fspath(location))
     output = os.fspath(out) if out else config.output
     if not output:
-        raise InputError(f"{location} has no `output`. Add one, or give --out.")
+        raise InputError(f"{without_secrets(os.fspath(location))} has no `output`. Add one, or give --out.")
     # Absolute, since a cluster's nodes have other working folders; if none is given, each node has its own default.
     folder = resolve_cache(Path(cache)) if cache else None
     bases = base_source(config, os.fspath(repo_url) if repo_url else None, folder, offline)

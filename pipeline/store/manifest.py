@@ -59,6 +59,8 @@ class SubmissionEntry(_Record):
     tags: list[str] = []
     lists_resolved: bool = False
     published_rates: dict[str, PublishedRate] = {}  # by language; an import of upstream's records keeps these
+    layout: str | None = None
+    imported: bool = False  # in a merge: some of its rows are taken on trust
     rows: int = 0
     digests: Digests = {}
 
@@ -67,7 +69,7 @@ class Description(_Record):
     """What the writer of a run says about it."""
 
     name: str
-    kind: Literal["benchmark", "import", "history"] = "benchmark"
+    kind: Literal["benchmark", "import", "history", "merge"] = "benchmark"
     config: dict[str, Any] = {}
     scope: dict[str, Any] = {}  # empty for the published scope
     inputs: dict[str, str] = {}

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.io.local_paths import with_relative_paths
 from pipeline.io.locations import Folder, StorageError
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import KEY, RETRIED_STATUSES, SCHEMA
@@ -64,7 +65,7 @@ def write_run(
 def seal(lease: Lease, description: Description, shard_names: Sequence[str], notes: list[str]) -> Manifest:
     """Make these shards the run. Until the manifest is replaced, readers see the earlier run, whole."""
     folder = lease.folder
-    manifest = _count(folder, description, shard_names)
+    manifest = _count(folder, with_relative_paths(description, folder), shard_names)
     data = (json.dumps(manifest.model_dump(mode="json"), indent=1) + "\n").encode()
     checksums = [(shard.sha256, shard.path) for shard in manifest.shards]
     checksums.append((hashlib.sha256(data).hexdigest(), MANIFEST))

@@ -35,7 +35,7 @@ def test_a_run_is_readable_with_ordinary_tools(made_up):
     assert subprocess.run(["shasum", "-a", "256", "-c", "SHA256SUMS"], cwd=made_up.out).returncode == 0
     assert pq.read_table(made_up.out / "shards", use_threads=False).num_rows == made_up.row_count
     tasks = made_up.folder / "tasks.jsonl"
-    assert manifest_of(made_up.out).inputs[str(tasks)] == hashlib.sha256(tasks.read_bytes()).hexdigest()
+    assert manifest_of(made_up.out).inputs["../tasks.jsonl"] == hashlib.sha256(tasks.read_bytes()).hexdigest()
 
 
 def test_a_rerun_with_nothing_to_do_never_imports_ray(made_up):
