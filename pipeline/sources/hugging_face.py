@@ -56,11 +56,11 @@ def _download(url: str, config: TasksConfig, fetcher: Fetcher) -> InputFile:
 
 def _why_refused(refusal: UnavailableError) -> str:
     import httpx2  # slow to import, as the next is
-    from huggingface_hub import errors, utils
+    from huggingface_hub import errors, hf_raise_for_status
 
     request = httpx2.Request("GET", HUGGING_FACE)  # never sent
     try:
-        utils.hf_raise_for_status(httpx2.Response(refusal.status or 401, headers=refusal.headers, request=request))
+        hf_raise_for_status(httpx2.Response(refusal.status or 401, headers=refusal.headers, request=request))
     except errors.GatedRepoError:
         return "is gated; accept its terms on its page"
     except errors.HfHubHTTPError as error:

@@ -148,7 +148,7 @@ class Remote:
             reraise=True,
         )
         try:
-            return retrying(self._try_once, url, request, host)
+            return retrying(lambda: self._try_once(url, request, host))
         except TransientError:
             host.failures += 1
             raise
@@ -219,7 +219,7 @@ def _classify(error: Exception, url: str, host: _Host) -> UnavailableError | Fil
 def _seconds_to_wait(status: int | None, headers: Mapping[str, str]) -> float | None:
     """How long the answer's `RateLimit` or `Retry-After` header asks to wait."""
     if status == 429 and "ratelimit" in headers:
-        from huggingface_hub.utils import parse_ratelimit_headers  # slow to import
+        from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]  # slow to import
 
         if (limit := parse_ratelimit_headers(headers)) and not limit.remaining:
             return limit.reset_in_seconds

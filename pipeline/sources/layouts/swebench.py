@@ -81,7 +81,7 @@ def _raise_unless_any_is_given(files: list[tuple[str, int, str]], context: Conte
 def published_layouts(folder: SubmissionFolder, assets: dict[str, str], context: Context) -> list[Layout]:
     """Where to look for the patches, in order: the submitter's repository, then the hosts."""
     hosts, name = context.config.swebench, base_name(folder.location)
-    assets, fetcher = {**assets, **context.entry.assets}, context.fetcher
+    assets, fetcher = dict([*assets.items(), *context.entry.assets.items()]), context.fetcher
     repo, ref = repo_name(assets.get("repo", "")), assets.get("commit") or assets.get("ref") or "HEAD"
     in_repository: list[Layout] = []
     if hosts.github and repo and _REF.fullmatch(ref):
