@@ -1,13 +1,13 @@
 """Reads the marks that coding agents leave in a commit. A commit without one is unattributed, not human."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from parsimony.git.model_names import model_name, models_in, same_model
+from parsimony.git.model_names import is_model, model_name, models_in, same_model
 
-__all__ = ["AgentMark", "Attribution", "MarkPattern", "attribute", "combine", "same_model"]
+__all__ = ["AgentMark", "Attribution", "MarkPattern", "attribute", "combine", "is_built_in_mark", "same_model"]
 
 OTHER_TOOL = "other"
 
@@ -30,16 +30,25 @@ _TOOLS = (
     _Tool("gemini-cli", rf"(\d+\+)?gemini-cli(\[bot\])?{_GITHUB}", "gemini[ -]cli|^gemini$"),
     _Tool(
         "claude-code",
-        rf"noreply@anthropic\.com|(\d+\+)?claude\[bot\]{_GITHUB}",
+        rf"(noreply|claude)@anthropic\.com|(\d+\+)?claude\[bot\]{_GITHUB}",
         r"claude[ -]?code|^claude(?=$| \(anthropic\))",
     ),
     _Tool("codex", r"(noreply|codex)@openai\.com", r"(?<!\d[ -])codex"),
+    _Tool("amp", r"amp@ampcode\.com", "amp|ampcode"),
+    _Tool("roo-code", rf"roomote@roocode\.com|(\d+\+)?roomote\[bot\]{_GITHUB}", "roo[ -]?code|roomote"),
+    _Tool("factory", rf"(\d+\+)?factory-droid\[bot\]{_GITHUB}", "factory[ -]droid|^(factory|droid)$"),
+    _Tool("amazon-q", rf"(\d+\+)?amazon-q-developer\[bot\]{_GITHUB}", "amazon[ -]q"),
 )
-_TRAILER = re.compile(r"[\s*-]*(co-authored-by|assisted-by|generated-by|made-with)\s*:\s*(\S.*)")
-_GENERATED_WITH_CLAUDE = re.compile(r"[^\w\"'`>]*(:robot:\s*)?generated with (\[claude code\]|claude code\W*$)")
+_TRAILERS = ("co-authored-by", "co-developed-by", "assisted-by", "generated-by", "made-with", "amp-thread-id")
+_TRAILER = re.compile(rf"[\s*-]*({'|'.join(_TRAILERS)})\s*:\s*(\S.*)")
+# Accepting a reviewer's suggestion leaves these, and the change stays whose it was.
+_SUGGESTION = re.compile(r"(?<!\d)175728472\+copilot@|copilot autofix")
+_FIRST_NAMES = ("claude", "devin", "jules")
+_GENERATED_WITH = re.compile(r"[^\w\"'`>]*(?::robot:\s*)?generated with \[?(claude code|(?:openai )?codex)(?:\]|\W*$)")
 _IDENTITY = re.compile(r"(?P<name>[^<]*)<\s*(?P<address>[^<>\s]*)\s*>.*|(?P<bare_name>.*\s)?(?P<bare>[^\s@]+@\S+)")
 _NEXT_ENTRY = re.compile(r"(?:[,;]|\s(?:and|&|\+)\s)\s*(?=\w[\w .-]*:)|(?<=[\d\]])\s+(?=[\w-]+:\w)")
 _LABELLED = re.compile(r"(?P<label>\w[\w .-]*?)\s*:(?!//)(?P<rest>.*)")
+_MODEL_TAG = re.compile(r"([\w./-]+):((?:e|\d+x)?\d+(?:\.\d+)?[bm]\b[\w.-]*|latest\b).*")  # as in gpt-oss:20b
 _NO_TOOLS_NAME = ("ai", "llm", "model", "tool", "agent", "assistant")
 _MODEL_ID = r"(?=[^\s,;]*\d)(?=[^\s,;]*[-/])[a-z][^\s,;]*"
 # Any word that touches the colon is a model. After a space it may be prose, so it must look like an id and stand alone.
@@ -82,17 +91,29 @@ class Attribution:
         return tuple(sorted(named - {name for name in families if any(m.startswith(f"{name}-") for m in named)}))
 
 
-def attribute(author_name: str, author_email: str, message: str, patterns: Sequence[MarkPattern] = ()) -> Attribution:
-    """The tools and models that a commit's author and message name."""
+def attribute(
+    author_name: str,
+    author_email: str,
+    message: str,
+    patterns: Sequence[MarkPattern] = (),
+    ignored: Collection[str] = (),
+) -> Attribution:
+    """The tools and models that a commit's author and message name. `ignored` switches built-in marks off."""
     name, address = author_name.strip().lower(), author_email.strip().lower()
-    marks = set(_identity_marks(name, address))
+    marks = set() if address in ignored else set(_identity_marks(name, address))
     if name.endswith("(aider)"):
         marks.add(AgentMark("aider", None))
     for line in message.lower().split("\n"):
-        marks.update(_line_marks(line.strip()[:_LONGEST_MARK]))
+        marks.update(_line_marks(line.strip()[:_LONGEST_MARK], ignored))
+    marks = {mark for mark in marks if mark.tool not in ignored}
     marks.update(_own_marks(f"Author: {author_name} <{author_email}>\n{message}", patterns))
     bot = None if marks else _BOT.fullmatch(name) or _BOT.fullmatch(address)
     return Attribution(frozenset(marks), (bot[1] or bot[2]) if bot else None)
+
+
+def is_built_in_mark(text: str) -> bool:
+    """True for what `attribute` can ignore: a tool's name, one of its addresses, or a trailer's key, in lower case."""
+    return text in (*_TRAILERS, OTHER_TOOL) or any(re.fullmatch(f"{name}|{known}", text) for name, known, _ in _TOOLS)
 
 
 def combine(merges: Iterable[Attribution], commits: Sequence[Attribution]) -> Attribution:
@@ -102,24 +123,39 @@ def combine(merges: Iterable[Attribution], commits: Sequence[Attribution]) -> At
     return Attribution(marks, commits[0].bot if by_bots else None)
 
 
-def _line_marks(line: str) -> list[AgentMark]:
-    if _GENERATED_WITH_CLAUDE.match(line):
-        return [AgentMark("claude-code", None)]
+def _line_marks(line: str, ignored: Collection[str]) -> list[AgentMark]:
+    if signed := _GENERATED_WITH.match(line):
+        return [AgentMark(_tool_in(signed[1]), None)]
     trailer = _TRAILER.fullmatch(line)
-    if trailer is None:
+    if trailer is None or trailer[1] in ignored or _SUGGESTION.search(line):
         return []
     key, value = trailer.groups()
     if key == "made-with":
         return [AgentMark("cursor", None)] if value == "cursor" else []
+    if key == "amp-thread-id":
+        return [AgentMark("amp", None)]
     identity = _IDENTITY.fullmatch(value)
     name = (identity["name"] or identity["bare_name"] or "").strip() if identity else value
-    marks = _identity_marks(name, identity["address"] or identity["bare"] or "") if identity else []
-    return marks if marks or key == "co-authored-by" else _declared_marks(name or value)
+    address = (identity["address"] or identity["bare"] or "") if identity else ""
+    if address in ignored:
+        return []
+    marks = _identity_marks(name, address)
+    # People credit each other with these two.
+    is_person = key == "co-authored-by" or (key == "co-developed-by" and address and not _is_tools_name(name))
+    return marks if marks or is_person else _declared_marks(name or value)
 
 
 def _identity_marks(name: str, address: str) -> list[AgentMark]:
-    tool = next((tool.name for tool in _TOOLS if re.fullmatch(tool.addresses, address)), None)
-    return _marks(tool, _models_named(name)) if tool else []
+    if _SUGGESTION.search(f"{name} {address}"):
+        return []
+    addresses = (address, f"{name}@users.noreply.github.com") if name.endswith("[bot]") else (address,)
+    tool = next((tool.name for tool in _TOOLS for each in addresses if re.fullmatch(tool.addresses, each)), None)
+    return _marks(tool, _models_named(name)) if tool or (address and is_model(name)) else []
+
+
+def _is_tools_name(name: str) -> bool:
+    whole = (rf"(?:github |openai |google )?(?:{tool.in_text})(?: ai| agent| cli)?(?: \(.*\))?" for tool in _TOOLS)
+    return name not in _FIRST_NAMES and any(re.fullmatch(pattern, name) for pattern in whole)
 
 
 def _declared_marks(text: str) -> list[AgentMark]:
@@ -131,6 +167,8 @@ def _declared_marks(text: str) -> list[AgentMark]:
 
 def _entry_marks(text: str) -> list[AgentMark]:
     """`TOOL:MODEL`, or free text, which may have a colon too."""
+    if tagged := _MODEL_TAG.fullmatch(text):
+        return _marks(None, [model_name(f"{tagged[1]}-{tagged[2]}")])
     label, rest = found.groups() if (found := _LABELLED.fullmatch(text)) else (text, "")
     if label in _NO_TOOLS_NAME and rest.strip():
         return _declared_marks(rest.strip())

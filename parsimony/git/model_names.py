@@ -64,6 +64,12 @@ def models_in(text: str) -> list[str]:
     return [model_name(found[0]) for found in _IN_TEXT.finditer(text.lower())]
 
 
+def is_model(name: str) -> bool:
+    """True if the whole name is a model of a well-known family, with its version."""
+    model = model_name(name) if re.search(r"\d", name) else ""
+    return [model] == models_in(name) and not re.match(rf"claude-(?!{_CLAUDE_FAMILY}-\d)", model)
+
+
 def same_model(first: str, second: str) -> bool:
     """Whether two spellings name one model. A family without its version, `Claude Opus`, is not any one of them."""
     return model_name(first) == model_name(second) != ""

@@ -35,6 +35,15 @@ IDENTITIES = [
     ("OpenHands-GPT-5", "opendevin@all-hands.dev", "openhands", "gpt-5"),
     ("gemini-cli", f"gemini-cli{GITHUB}", "gemini-cli", None),
     ("gemini-cli Gemini 2.5 Pro", f"218195315+gemini-cli{GITHUB}", "gemini-cli", "gemini-2.5-pro"),
+    ("Claude", "claude@anthropic.com", "claude-code", None),
+    ("Amp", "amp@ampcode.com", "amp", None),
+    ("Roo Code", "roomote@roocode.com", "roo-code", None),
+    ("roomote[bot]", f"219738659+roomote[bot]{GITHUB}", "roo-code", None),
+    ("factory-droid[bot]", "droid@example.com", "factory", None),
+    ("amazon-q-developer[bot]", f"208079219+amazon-q-developer[bot]{GITHUB}", "amazon-q", None),
+    ("Claude Sonnet 4.5", "dev@example.com", None, "claude-sonnet-4.5"),
+    ("Claude Opus 4.7 (1M context)", "dev@example.com", None, "claude-opus-4.7"),
+    ("OpenAI GPT 5.5", "dev@example.com", None, "gpt-5.5"),
 ]
 
 
@@ -63,7 +72,14 @@ def test_an_agent_as_author_or_co_author(name, address, tool, model):
     [
         ("🤖 Generated with [Claude Code](https://claude.com/claude-code)", "claude-code", None),
         ("Generated with Claude Code", "claude-code", None),
+        ("Generated with Codex", "codex", None),
         ("Made-with: Cursor", "cursor", None),
+        ("Amp-Thread-ID: https://example.com/threads/T-1", "amp", None),
+        ("Co-developed-by: Claude claude-opus-4-20250514", None, "claude-opus-4"),
+        ("Co-developed-by: GitHub Copilot <ai@example.com>", "copilot", None),
+        ("Assisted-by: gpt-oss:20b", None, "gpt-oss-20b"),
+        ("Assisted-by: qwen2.5-coder:32b [sparse]", None, "qwen2.5-coder-32b"),
+        ("Assisted-by: Goose:gpt-oss:20b", "goose", "gpt-oss-20b"),
         ("Co-authored-by: openhands openhands@all-hands.dev", "openhands", None),
         ("Co-authored-by: OpenHands-GPT-5 openhands@all-hands.dev", "openhands", "gpt-5"),
         ("Assisted-by: Claude:claude-opus-4-6 coccinelle sparse", "claude-code", "claude-opus-4.6"),
@@ -115,6 +131,10 @@ def test_aider_marks_the_authors_name():
         ("Devin Smith", f"123+devin{GITHUB}"),
         ("Jules Raider", "jules@openai.com"),
         ("Opus 4 Fan", "someone@cursor.com"),
+        ("Claude Dupont 2", "claude@example.com"),
+        ("Claude Opus", "claude@example.com"),
+        ("Copilot", f"175728472+Copilot{GITHUB}"),
+        ("Copilot Autofix powered by AI", f"1234+Copilot{GITHUB}"),
     ],
 )
 def test_people_who_look_like_agents(name, address):
@@ -130,6 +150,8 @@ def test_people_who_look_like_agents(name, address):
         "Strip Co-authored-by: Claude <noreply@anthropic.com> from messages",
         "Reviewed-by: Copilot <copilot@github.com>",
         "Made-with: love",
+        "Co-developed-by: Devin Smith <devin@example.com>",
+        "Co-developed-by: Claude <claude@example.com>",
         "Assisted-by: none",
         "Assisted-by: None (manual)",
         "Assisted-by: not used",
@@ -172,6 +194,12 @@ def test_bots_are_set_apart_unless_an_agent_left_a_mark():
     assert combine([person], [bot, bot]).bot == "dependabot"
     assert combine([bot], [person]).bot is None
     assert combine([person], [bot, person]).bot is None
+
+
+@pytest.mark.parametrize("ignored", ["codex", "codex@openai.com", "co-authored-by"])
+def test_a_built_in_mark_can_be_switched_off(ignored):
+    message = "Fix\n\nCo-authored-by: GPT 5.5 <codex@openai.com>\nMade-with: Cursor"
+    assert found(attribute("A", "a@example.com", message, ignored=[ignored])) == expected("cursor", None)
 
 
 def test_own_patterns_see_the_author_and_the_message():

@@ -29,7 +29,7 @@ def test_every_mark_and_look_alike(repo, out):
         ("  co-authored-by: openhands openhands@all-hands.dev", None, "openhands", None),
         ("Assisted-by: Codex:gpt-5.2 sparse", None, "codex", "gpt-5.2"),
         ("Generated-by: some assistant", None, "other", None),
-        ("", ("Claude Martin", "claude@anthropic.com"), None, None),
+        ("", ("Claude Martin", "martin@anthropic.com"), None, None),
         ("Co-authored-by: A Person <person+copilot@example.com>", None, None, None),
     ]
     expected = {
