@@ -7,7 +7,13 @@ from pathlib import Path
 import click
 
 from parsimony.core.scope import Scope
-from pipeline.cli.execution_options import announce, attempt_timeout_option, shown_progress, workers_option
+from pipeline.cli.execution_options import (
+    announce,
+    attempt_timeout_option,
+    overwrite_option,
+    shown_progress,
+    workers_option,
+)
 from pipeline.cli.options import (
     cache_option,
     exclude_option,
@@ -36,6 +42,7 @@ def _period_end(context: click.Context, parameter: click.Parameter, text: str | 
 @click.command()
 @click.argument("repo")
 @click.option("--out", required=True, metavar="RUN", help="Where the run goes: a folder or a URL.")
+@overwrite_option
 @click.option("--branch", metavar="REV", help="The branch whose changes are measured.  [default: HEAD]")
 @click.option("--since", callback=_period_end, metavar="DATE", help="Only changes accepted on or after this date.")
 @click.option("--until", callback=_period_end, metavar="DATE", help="Only changes accepted on or before this date.")
@@ -53,6 +60,7 @@ def _period_end(context: click.Context, parameter: click.Parameter, text: str | 
 def command(
     repo: str,
     out: str,
+    overwrite: bool,
     branch: str | None,
     since: datetime | None,
     until: datetime | None,
@@ -74,6 +82,7 @@ def command(
             repo,
             out,
             Scope(include=include, exclude=exclude, only=only),
+            overwrite=overwrite,
             branch=branch,
             since=since,
             until=until,

@@ -46,6 +46,7 @@ def measure_history(
     out: str,
     scope: Scope,
     *,
+    overwrite: bool = False,
     branch: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
@@ -79,8 +80,11 @@ def measure_history(
         parsers.require(history.counted_languages)  # before any blob is fetched
     except MissingPrerequisiteError as error:
         raise MissingPrerequisiteError(f"{error}\nOr choose other languages with --language.") from error
-    settings = Settings(out, history.bases, cache, parsers, workers, attempt_seconds=attempt_seconds)
+    settings = Settings(
+        out, history.bases, cache, parsers, workers, attempt_seconds=attempt_seconds, overwrite=overwrite
+    )
     result = run_benchmark(history.benchmark(), settings, progress)
+    notes += result.notes[len(result.manifest.notes) :]  # the others are among the caveats
     with querying(out) as run:
         caveats = [*run.manifest.notes, *_gaps(run), CAUTION]
         return MeasuredHistory(result, _view(run, "history_summary"), _view(run, "history_trend"), caveats, notes)

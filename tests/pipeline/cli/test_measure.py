@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -138,6 +139,14 @@ def test_names_stay_text(repo):
 def test_bad_usage(repo, arguments, words):
     result = measure(repo, *arguments)
     assert result.exit_code == 2 and words in result.stderr
+
+
+def test_an_old_git_is_refused(repo, tmp_path):
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.25.1\n")
+    (tmp_path / "git").chmod(0o755)
+    command = [sys.executable, "-m", "pipeline", "measure"]
+    done = subprocess.run(command, cwd=repo, env=os.environ | {"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert done.returncode == 2 and "git 2.32 or later is needed" in done.stderr
 
 
 def test_it_loads_nothing_heavy(repo):

@@ -95,7 +95,7 @@ def test_dates_branches_and_paths(repo, out):
     march = change(repo, {"app/c.py": assignments(1)}, date="2026-03-01T00:00:00Z")
 
     def sizes(*options):
-        assert history(repo, out, *options).exit_code == 0
+        assert history(repo, out, "--overwrite", *options).exit_code == 0
         return by_commit(out, "net_units")
 
     assert sizes("--since", "2026-02-01", "--until", "2026-02-28") == {february: (18,)}

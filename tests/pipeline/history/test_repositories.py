@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
+from pipeline.io.local_paths import with_absolute_paths
 from pipeline.io.locations import Folder
 from pipeline.operations.history import benchmark_from_manifest
 from pipeline.store.manifest import read_manifest
@@ -116,8 +117,18 @@ def test_a_manifest_gives_the_same_rows_after_the_branch_has_moved(repo, tmp_pat
     history(repo, out, "--overrides", overrides, "--include", "dist/", "--since", "2020")
     overrides.unlink()
     change(repo, {"a.py": assignments(9)})
-    benchmark, bases, _ = benchmark_from_manifest(read_manifest(Folder(out)))
+    benchmark, bases, _ = benchmark_from_manifest(with_absolute_paths(read_manifest(Folder(out)), Folder(out)))
     assert run_benchmark(benchmark, Settings(str(tmp_path / "again"), bases, workers=0)).manifest.digest == digest(out)
+
+
+def test_only_overwrite_replaces_the_history_of_another_repository(repo, tmp_path):
+    other, out = tmp_path / "other", tmp_path / "run"
+    only = change(other, {"b.py": "b = 1\n"})
+    history(repo, out)
+    refused = history(other, out)
+    assert refused.exit_code == 2 and "--overwrite" in refused.stderr
+    assert history(other, out, "--overwrite").exit_code == 0 and list(by_commit(out, "status")) == [only]
+    assert str(tmp_path) not in (out / "manifest.json").read_text()
 
 
 def test_it_verifies_like_any_run(repo, tmp_path):
