@@ -8,6 +8,7 @@ from pipeline.io.config_files import load_config
 from pipeline.model.benchmark import Submission
 from pipeline.sources import load_benchmark
 from tests.support import real_data
+from tests.support.benchmarks import MadeUpBenchmark
 from tests.support.inputs import diff, json_lines, load, outcomes_of, patches_of, predictions
 
 FOLDERS = '[[submissions]]\nsource = "subs/*"\n'
@@ -269,3 +270,30 @@ def test_a_count_of_passed_tests_is_no_verdict(tmp_path, columns, outcome, is_no
     benchmark, attempts = folder(tmp_path, {"all_preds.jsonl": json_lines([row])})
     assert outcomes_of(attempts)["t1"] == outcome
     assert any("`passed`" in note for note in benchmark.notes) is is_noted
+
+
+@pytest.mark.parametrize("files", [{"preds.json": predictions("x1", "x2")}, {"logs/x1/patch.diff": diff(1)}])
+def test_a_submission_with_no_task_of_the_benchmark_stops_the_run(tmp_path, files):
+    with pytest.raises(InputError, match=r"none of its \w+ is for a task .* like 'x1', and the tasks .* like 't1'"):
+        folder(tmp_path, files)
+
+
+def test_the_report_on_the_reference_patches_is_not_the_submissions(tmp_path):
+    _, attempts = folder(tmp_path, PREDICTIONS | {"gold.check.json": {"resolved_ids": ["t1", "t2"]}})
+    assert set(outcomes_of(attempts).values()) == {"unknown"}
+
+
+def test_counts_of_tests_in_a_file_of_outcomes_are_refused(tmp_path):
+    with pytest.raises(InputError, match="`passed` 1 may count tests"):
+        folder(tmp_path, PREDICTIONS | {"results.json": {"t1": {"passed": 1, "total": 6}}})
+
+
+def test_run_prints_the_layout_and_the_notes_from_reading(tmp_path):
+    made_up = MadeUpBenchmark(tmp_path, repos=1, tasks_each=1, submissions=1)
+    made_up.patches["agent0"]["stray"] = diff(1)
+    made_up.save()
+    (tmp_path / "submissions/agent0/results/results.json").unlink()
+    for printed in (made_up.run("--dry-run").stderr, made_up.run().stderr, made_up.run().stderr):
+        assert "skipped 1 predictions for tasks not in the benchmark (stray)" in printed
+        assert "agent0 has no outcomes" in printed
+        assert "Read agent0 as a predictions file." in printed
