@@ -43,7 +43,7 @@ class _Found:
 
 def prefetch_indexes(config: Config, fetcher: Fetcher) -> None:
     """Download all submissions' small files side by side: they are then read one after another."""
-    experiments = config.swebench.experiments or ""
+    experiments = fetcher.pin(config.swebench.experiments or "")
     folders = [join(experiments, entry.swebench) for entry in config.submissions if entry.swebench]
     folders += [entry.source for entry in config.submissions if entry.source and "*" not in entry.source]
     on_the_web = [folder for folder in folders if is_http(folder) and not is_data_file(folder)]
