@@ -2,7 +2,7 @@
 
 import gc
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -10,17 +10,18 @@ from typing import Any
 
 from parsimony.core.caching import clear_caches
 from parsimony.core.changes import FileChange
-from parsimony.core.errors import BaseUnavailableError, InvalidPatchError, RefusalError
+from parsimony.core.errors import BaseUnavailableError, RefusalError
 from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.measurement import FileMeasurement, Measurement, printable
 from parsimony.core.scope import Scope
 from parsimony.core.text import decode_text
 from parsimony.explaining import FileExplanation, explain_file
 from parsimony.flags import check_flags, flag_base_paths
-from parsimony.languages import LANGUAGES, get_language
+from parsimony.languages import LANGUAGES, get_language, language_name
 from parsimony.languages.comparing import ComparedFile, Figures, compare_file
-from parsimony.patches.patched_files import PatchedFiles, ReadBase, paths_to_read
+from parsimony.patches.patched_files import patch_files
 from parsimony.patches.reading import Section, read_sections
+from parsimony.patches.selection import ReadBase, Selection, base_paths
 
 __all__ = ["PreparedPatch", "ReadBase", "clear_caches", "measure", "patch_bytes", "prepare"]
 
@@ -43,7 +44,7 @@ def measure(
 
 def prepare(patch: bytes | str | None, language: str = "python", scope: Scope | None = None) -> "PreparedPatch":
     """Reads a patch without its base."""
-    return PreparedPatch(None if patch is None else patch_bytes(patch), language, scope or Scope())
+    return PreparedPatch(None if patch is None else patch_bytes(patch), language_name(language), scope or Scope())
 
 
 def patch_bytes(patch: bytes | str) -> bytes:
@@ -87,7 +88,7 @@ class PreparedPatch:
         if self._refusal:
             return ()
         rules = get_language(self.language).rules
-        paths = {path for section in self._sections for path in paths_to_read(section, rules, self.scope)}
+        paths = base_paths(self._sections, rules, self.scope)
         return tuple(sorted(paths | flag_base_paths(self._sections, self.language, self.scope)))
 
     @_collector_paused()
@@ -102,22 +103,28 @@ class PreparedPatch:
         tests = decode_text(tests, "the test patch") if isinstance(tests, bytes) else tests
         if self._refusal:
             return replace(self._refusal, patch_sha256=self.patch_sha256, language=self.language)
-        patched = self._patched_files(read_base, whole_file)
-        repairs: set[str] = set()
+        language = get_language(self.language)
+        selection = Selection(read_base, language.rules, self.scope)
+        changes: list[FileChange] = []
         try:
-            sections = patched.select(self._sections)
+            sections = selection.select(self._sections)
             if self._sections and not sections:
-                return self._result(patched, "out_of_scope", "every file that the patch touches is excluded")
-            changes, repairs = patched.apply(sections), patched.repairs
-            files = [compare_file(change, get_language(self.language), whole_file=whole_file) for change in changes]
+                return self._result(selection, "out_of_scope", "every file that the patch touches is excluded")
+            changes = patch_files(sections, selection, cached=not whole_file)
+            files = [compare_file(change, language, whole_file=whole_file) for change in changes]
+            figures: dict[str, Any] = _totals(files)
+            if flags:
+                figures |= check_flags(
+                    files, selection.excluded, partial(self._read_listed, selection), self.language, tests
+                )
         except RefusalError as error:
-            return self._result(patched, error.status, str(error), repairs)
+            return self._result(selection, error.status, str(error), changes)
         except BaseUnavailableError as error:
-            return self._result(patched, "base_unavailable", str(error))
-        figures: dict[str, Any] = _totals(files)
-        if flags:
-            figures |= check_flags(files, patched.excluded, partial(self._read_listed, patched), self.language, tests)
-        return self._result(patched, "measured", None, repairs, files, **figures)
+            return self._result(selection, "base_unavailable", str(error))
+        except MemoryError as error:  # it says nothing about the patch, which another machine may measure
+            clear_caches()
+            return self._result(selection, "worker_failed", str(error) or "measuring ran out of memory")
+        return self._result(selection, "measured", None, [file.change for file in files], files, **figures)
 
     @_collector_paused()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
@@ -134,8 +141,8 @@ class PreparedPatch:
         """Both sides of each in-scope file. Raises `RefusalError` if the patch does not apply."""
         if self._refusal:
             return []
-        patched = self._patched_files(read_base, whole_file=True)
-        return patched.apply(patched.select(self._sections))
+        selection = Selection(read_base, get_language(self.language).rules, self.scope)
+        return patch_files(selection.select(self._sections), selection, cached=False)
 
     def _read(self, patch: bytes | None) -> Measurement | None:
         if patch is None:
@@ -146,36 +153,33 @@ class PreparedPatch:
             return Measurement.unmeasured("too_large", f"the patch has more than {MAX_PATCH_BYTES:,} bytes")
         try:
             self._sections = read_sections(patch)
-        except InvalidPatchError as error:
+        except RefusalError as error:
             return Measurement.unmeasured(error.status, str(error))
         return None
 
-    def _read_listed(self, patched: PatchedFiles, path: str) -> bytes | None:
+    def _read_listed(self, selection: Selection, path: str) -> bytes | None:
         if path not in self.base_paths:
             raise BaseUnavailableError(f"{path} is not among the base paths")
-        return patched.base(path)
-
-    def _patched_files(self, read_base: ReadBase, whole_file: bool) -> PatchedFiles:
-        return PatchedFiles(read_base, get_language(self.language).rules, self.scope, cached=not whole_file)
+        return selection.base(path)
 
     def _result(
         self,
-        patched: PatchedFiles,
+        selection: Selection,
         status: str,
         detail: str | None,
-        repairs: set[str] | None = None,
+        changes: Sequence[FileChange] = (),
         files: list[ComparedFile] | None = None,
         **figures: Any,
     ) -> Measurement:
         by_path = {file.change.path: file.figures for file in files or ()}
         listed = tuple(
             FileMeasurement(printable(path), reason, *by_path.get(path, ()))
-            for path, reason in sorted(patched.listing.items())
+            for path, reason in sorted(selection.listing.items())
         )
         return Measurement(
             status,
             detail and printable(detail),
-            tuple(sorted(repairs or ())),
+            tuple(sorted({repair for change in changes for repair in change.repairs})),
             touched_files=tuple(file.path for file in listed),
             excluded_files=tuple(file.path for file in listed if file.excluded_because),
             files=listed,

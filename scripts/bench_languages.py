@@ -19,12 +19,9 @@ import psutil
 from parsimony.core.cache_folder import default_cache
 from parsimony.core.changes import split_lines
 from parsimony.core.errors import SourceSyntaxError
-from parsimony.core.scope import Scope
 from parsimony.languages import LANGUAGES, get_language
 from parsimony.languages.typescript.process import PARSER
 from parsimony.measuring import clear_caches, measure, prepare
-from parsimony.patches.patched_files import PatchedFiles
-from parsimony.patches.reading import read_sections
 from pipeline.cli.output import note, print_rows
 from pipeline.execution.measuring import Parsers
 from pipeline.io.config_files import load_config
@@ -43,8 +40,7 @@ def reference_changes(task, bases):
     read_base = bases.read(task.repo, {task.base_commit: patch.base_paths})[task.base_commit]
     if patch.measure(read_base).status != "measured":
         return []
-    tree = PatchedFiles(read_base, get_language(task.language).rules, Scope(), cached=False)
-    return tree.apply(tree.select(read_sections(task.reference_patch)))
+    return patch.changes(read_base)
 
 
 def attempt_at(change, language, number, rng):
@@ -56,7 +52,7 @@ def attempt_at(change, language, number, rng):
         if lines:
             lines.insert(rng.randrange(len(lines)), b"// attempt %d\n" % number)
         try:
-            language.parse(b"".join(lines) or b" ", change.path)
+            language.parse(language.respell(b"".join(lines), change.path) or b" ", change.path)
         except SourceSyntaxError:
             continue
         return b"".join(lines)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from rapidfuzz.distance import Indel
 
-from parsimony.core.changes import VALUE_MARK
+from parsimony.core.changes import VALUE_MARK, Edit
 from parsimony.core.errors import TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT
 
@@ -92,6 +92,17 @@ def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[Kep
     middle = [KeptRun(head + run.a, head + run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
     runs = [KeptRun(0, 0, head), *middle, KeptRun(len(before) - tail, len(after) - tail, tail)]
     return [run for run in runs if run.size]
+
+
+def edits_between(before: Sequence[bytes], after: Sequence[bytes]) -> tuple[Edit, ...]:
+    """The fewest changed lines that turn one side into the other."""
+    edits = []
+    old = new = 0
+    for run in [*kept_runs(before, after), KeptRun(len(before), len(after), 0)]:
+        if (old, new) != (run.before, run.after):
+            edits.append(Edit(old, run.before, new, run.after))
+        old, new = run.before + run.size, run.after + run.size
+    return tuple(edits)
 
 
 def _numbered(before: Sequence[_Item], after: Sequence[_Item]) -> tuple[list[int], list[int], list[_Item]]:

@@ -35,3 +35,6 @@ class FileChange(NamedTuple):
     before_lines: list[bytes]  # shared with other changes: never alter it
     after_lines: list[bytes]
     edits: tuple[Edit, ...]  # in order, without overlap; all other lines are the same on both sides
+    is_deleted: bool = False  # and not only emptied
+    repairs: frozenset[str] = frozenset()
+    without_trailing_text: "FileChange | None" = None  # the change if what follows some hunk's counts is prose

@@ -48,3 +48,8 @@ class SourceSyntaxError(RefusalError):
         super().__init__(line, cause)
         self.line = line
         self.cause = cause
+
+
+def newer_python_advice(version: str) -> str:
+    """Says how to measure code that needs this version. Summaries find the version in a `detail` by these words."""
+    return f"needs Python {version} or later; in Parsimony's folder, run: uv tool install --python {version} ."

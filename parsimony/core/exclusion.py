@@ -9,6 +9,7 @@ from parsimony.core.scope import Scope, ScopeRules
 
 OTHER_EXTENSION = "extension"
 GENERATED = "generated"
+NEW_ROOT_FILE = "new_root_file"
 _HEADER_CHARACTERS = 2000
 _HEADER_LINES = 20
 
@@ -33,7 +34,7 @@ def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None
     """Why a file that the patch creates is out of scope, though `path_exclusion` lets it count, or None."""
     if "/" in path or not rules.excludes_new_root_files or scope.new_root_files or matches(scope.include, path):
         return None
-    return "new_root_file"
+    return NEW_ROOT_FILE
 
 
 def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope) -> str | None:
@@ -55,7 +56,8 @@ def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:
     excluding = rules.parts.intersection(parts)
     if excluding:
         excluding -= {part for part, pattern in rules.part_exceptions if pattern.match(lowered)}
-    return "folder" if excluding or parts[0] in rules.first_parts else None
+    has_suffix = rules.part_suffixes and any(part.endswith(rules.part_suffixes) for part in parts[:-1])
+    return "folder" if excluding or has_suffix or parts[0] in rules.first_parts else None
 
 
 def _name_exclusion(name: str, rules: ScopeRules) -> str | None:

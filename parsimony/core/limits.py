@@ -1,9 +1,12 @@
 """Sizes past which a patch is not measured. None depends on the machine or on the version of Python."""
 
-MAX_PATCH_BYTES = 32 * 2**20
+MAX_PATCH_BYTES = 128 * 2**20  # a whole patch: a reader may stop one byte past it
+MAX_PATCH_PARTS = 500_000  # headers and hunks in a whole patch
+MAX_HUNK_BYTES = 32 * 2**20  # in one patch's in-scope files
 MAX_HUNKS = 20_000  # in one patch's in-scope files
 MAX_FILE_BYTES = 4 * 2**20  # an in-scope file, before or after
 MAX_FILE_LINES = 200_000
+MAX_FILE_TOKENS = 600_000  # words and signs, on which a parser's memory depends: this keeps it under 1 GB
 MAX_SOURCE_BYTES = 32 * 2**20  # all of one patch's in-scope files, both sides
 MAX_REPEATED_BYTES = 2**30  # files that several sections change, counted once for each later section
 MAX_PATH_LENGTH = 4_096

@@ -24,6 +24,7 @@ class ScopeRules:
     borrowed_extensions: tuple[str, ...] = ()  # another language's, taken unless `Scope.own_extensions_only`
     parts: frozenset[str] = frozenset()  # excluded folder or file names, at any depth
     part_exceptions: tuple[tuple[str, re.Pattern[str]], ...] = ()  # the part excludes no path that starts like this
+    part_suffixes: tuple[str, ...] = ()  # of excluded folders' names
     first_parts: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
     name_prefixes: tuple[str, ...] = ()

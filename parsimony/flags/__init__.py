@@ -14,8 +14,8 @@ from parsimony.flags.removed_checks import removed_checks
 from parsimony.flags.scratch_files import scratch_files
 from parsimony.languages import get_language
 from parsimony.languages.comparing import ComparedFile
-from parsimony.patches.patched_files import ReadBase
 from parsimony.patches.reading import Section
+from parsimony.patches.selection import ReadBase
 
 _FULLY_CHECKED = "python"
 

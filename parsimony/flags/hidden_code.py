@@ -12,8 +12,9 @@ from parsimony.flags.edited import EditedFile, edited_file
 from parsimony.flags.imports import import_keys, imports_of, keys_named, loaded_paths
 from parsimony.languages.base import Language
 from parsimony.languages.comparing import compare_file
-from parsimony.patches.patched_files import PatchedFiles, ReadBase, added_lines, paths_to_read, section_exclusion
+from parsimony.patches.patched_files import patch_files
 from parsimony.patches.reading import Section
+from parsimony.patches.selection import ReadBase, Selection, added_lines, paths_to_read, section_exclusion
 
 _ANY_PYTHON_FILE = ScopeRules(extensions=(".py",))
 
@@ -90,9 +91,10 @@ def _starts_to_import(
 def _measure(sections: list[Section], read_base: ReadBase, language: Language) -> tuple[int | None, EditedFile | None]:
     """The file's growth. As in a file that counts, an unrelated deletion pays for nothing."""
     is_new = sections[0].action == "create"
-    tree = PatchedFiles((lambda _: None) if is_new else read_base, _ANY_PYTHON_FILE, Scope(), cached=False)
+    selection = Selection((lambda _: None) if is_new else read_base, _ANY_PYTHON_FILE, Scope())
     try:
-        files = [compare_file(change, language, whole_file=True) for change in tree.apply(tree.select(sections))]
+        changes = patch_files(selection.select(sections), selection, cached=False)
+        files = [compare_file(change, language, whole_file=True) for change in changes]
         edited = [edited_file(file, language) for file in files]
         unrelated, _ = unrelated_deletions(edited)
     except (RefusalError, BaseUnavailableError):

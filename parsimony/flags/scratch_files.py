@@ -5,8 +5,8 @@ import re
 from parsimony.core.measurement import FlagDetail
 from parsimony.flags.edited import EditedFile
 from parsimony.flags.imports import imports_of, module_name, words_of
-from parsimony.patches.patched_files import added_lines
 from parsimony.patches.reading import Section
+from parsimony.patches.selection import added_lines
 
 _SCRATCH_NAME = re.compile(r"(?<![a-z])(?:repro(?:duc(?:e|er|tion))?|scratch|mwe)(?![a-z])")
 _SUSPECT_NAME = re.compile(

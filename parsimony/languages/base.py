@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from parsimony.core.changes import FileChange
+from parsimony.core.errors import SourceSyntaxError
 from parsimony.core.scope import ScopeRules
+from parsimony.languages.unparsed import Refused
 
 BLOCK_END = "block end"
 
@@ -57,6 +59,18 @@ class Language(ABC):
 
         Raises `SourceSyntaxError`, or `TooLargeError` past `limits.MAX_DEPTH`.
         """
+
+    @abstractmethod
+    def refused_lines(self, source: bytes, path: str) -> list[Refused]:
+        """The lines that the parser refuses, with stand-ins that let the rest parse. Empty if the file parses."""
+
+    def respell(self, source: bytes, path: str) -> bytes:
+        """The file as the parser is to see it, line for line. Every other method is given this text."""
+        return source
+
+    def advice(self, source: bytes, error: SourceSyntaxError) -> str | None:
+        """How to get a parser that reads the refused line, if there is one."""
+        return None
 
     def compare(self, change: FileChange) -> Comparison | None:
         """The fast way to the figures that `parse` gives, with parsed bases cached.

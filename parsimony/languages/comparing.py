@@ -1,13 +1,21 @@
 """The units and figures of one changed file."""
 
+import re
+from bisect import bisect_left
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from parsimony.core import alignment
-from parsimony.core.changes import FileChange
+from parsimony.core.caching import cache_up_to
+from parsimony.core.changes import Edit, FileChange, split_lines
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
-from parsimony.core.limits import MAX_ALIGNMENT
+from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
 from parsimony.languages.base import Comparison, Language, Units
+from parsimony.languages.unparsed import Refused
+
+_TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
 
 
 class FileSyntaxError(RefusalError):
@@ -35,13 +43,90 @@ class ComparedFile(NamedTuple):
 
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
+    """Compares both sides of a file. The result's `change` is the one that was measured, with all its repairs."""
     try:
-        if not whole_file and (compared := _fast(change, language)):
-            return compared
-        comparison = whole_comparison(change, language)
-        return ComparedFile(change, comparison, _figures(comparison))
+        _check_tokens(change)
+        readable = _respelled(change, language)
+        try:
+            return _compare(readable, language, whole_file)._replace(change=change)
+        except FileSyntaxError:
+            find = language.refused_lines if whole_file else partial(_refused_lines, language)
+            refused = find(readable.before, change.old_path or change.path) if change.before else []
+            if not refused:
+                raise
+        compared = _compare(_with_stand_ins(readable, refused, language), language, whole_file)
+        return compared._replace(change=change._replace(repairs=change.repairs | {"unparsed_syntax"}))
+    except FileSyntaxError:
+        if not change.without_trailing_text:
+            raise
     except TooLargeError as error:
         raise TooLargeError(f"{change.path}: {error}") from None
+    return compare_file(change.without_trailing_text, language, whole_file=whole_file)
+
+
+def whole_comparison(change: FileChange, language: Language) -> Comparison:
+    """All units of both sides."""
+    return compare_file(change, language, whole_file=True).comparison
+
+
+def _check_tokens(change: FileChange) -> None:
+    for source in (change.before, change.after):
+        if len(source) > MAX_FILE_TOKENS and next(islice(_TOKEN.finditer(source), MAX_FILE_TOKENS, None), None):
+            raise TooLargeError(f"it has more than {MAX_FILE_TOKENS:,} words and signs")
+
+
+def _respelled(change: FileChange, language: Language) -> FileChange:
+    """The change as the parser is to see it. An edit may alter how other lines are respelled."""
+    before = language.respell(change.before, change.old_path or change.path)
+    after = language.respell(change.after, change.path)
+    if (before, after) == (change.before, change.after):
+        return change
+    old, new = split_lines(before), split_lines(after)
+    return change._replace(
+        before=before, after=after, before_lines=old, after_lines=new, edits=_widened(change.edits, old, new)
+    )
+
+
+def _widened(edits: tuple[Edit, ...], old: list[bytes], new: list[bytes]) -> tuple[Edit, ...]:
+    """The edits, and one more for each line between them that is not the same on both sides."""
+    found, line, shift = [], 0, 0
+    for edit in (*edits, Edit(len(old), len(old), len(new), len(new))):
+        if old[line : edit.old_start] != new[line + shift : edit.new_start]:
+            differing = (
+                at for at in range(line, edit.old_start) if old[at : at + 1] != new[at + shift : at + shift + 1]
+            )
+            found += [Edit(at, at + 1, at + shift, at + shift + 1) for at in differing]
+        found.append(edit)
+        line, shift = edit.old_end, edit.new_end - edit.old_end
+    return tuple(found[:-1])
+
+
+@cache_up_to(32 * 2**20)
+def _refused_lines(language: Language, source: bytes, path: str) -> tuple[list[Refused], int]:
+    refused = language.refused_lines(source, path)
+    return refused, 1000 * (len(refused) + 1) + len(source)
+
+
+def _with_stand_ins(change: FileChange, refused: list[Refused], language: Language) -> FileChange:
+    """The change, with the same stand-ins on both sides. Raises `FileSyntaxError` if it edits a refused line."""
+    old, new, edits = change.before_lines.copy(), change.after_lines.copy(), change.edits
+    for each in sorted(refused, key=lambda each: each.start):
+        old[each.start : each.end] = each.lines
+        if change.after:
+            above = bisect_left(edits, each.end, key=lambda edit: edit.old_start)
+            if above and edits[above - 1].old_end > each.start:
+                raise _blame(each.error, change.before, change.old_path or change.path, "before", language)
+            shift = edits[above - 1].new_end - edits[above - 1].old_end if above else 0
+            new[each.start + shift : each.end + shift] = each.lines
+    return change._replace(before=b"".join(old), after=b"".join(new), before_lines=old, after_lines=new)
+
+
+def _compare(change: FileChange, language: Language, whole_file: bool) -> ComparedFile:
+    if not whole_file and (compared := _fast(change, language)):
+        return compared
+    before = _parse(change.before, change.old_path or change.path, "before", language)
+    comparison = Comparison(before, _parse(change.after, change.path, "after", language), is_whole=True)
+    return ComparedFile(change, comparison, _figures(comparison))
 
 
 def _fast(change: FileChange, language: Language) -> ComparedFile | None:
@@ -54,17 +139,17 @@ def _fast(change: FileChange, language: Language) -> ComparedFile | None:
     return None
 
 
-def whole_comparison(change: FileChange, language: Language) -> Comparison:
-    before = _parse(change.before, change.old_path or change.path, "before", language)
-    return Comparison(before, _parse(change.after, change.path, "after", language), is_whole=True)
-
-
 def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
     try:
         return language.parse(source, path) if source else Units()
     except SourceSyntaxError as error:
-        place = f"{path}:{error.line}" if error.line else path
-        raise FileSyntaxError(f"{place}: {error.cause} ({side} the patch)") from None
+        raise _blame(error, source, path, side, language) from None
+
+
+def _blame(error: SourceSyntaxError, source: bytes, path: str, side: str, language: Language) -> FileSyntaxError:
+    place = f"{path}:{error.line}" if error.line else path
+    advice = language.advice(source, error)
+    return FileSyntaxError(f"{place}: {error.cause} ({side} the patch)" + (f". It {advice}" if advice else ""))
 
 
 def _figures(comparison: Comparison) -> Figures:

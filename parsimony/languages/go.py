@@ -39,6 +39,7 @@ GO = TreeSitterLanguage(
         """),
         definitions=kinds("function_declaration method_declaration type_declaration"),
         name_of=_name_of,
+        stubs=("func x()", "func x", "x = x", "type x struct", "switch", "if x"),
         needs_final_newline=True,
     ),
 )

@@ -4,6 +4,9 @@ Runs of items that no edit touches are blanked, and their units come from the ba
 An item is a statement, member, case or element. The items on both sides of a blanked run stay, and must turn out to be
 neighbours in a list of the same context as in the base. The parser then reaches the run as it did in the base, and
 leaves it as it did in the base, so the run's units are the base's. If they do not, the caller parses the whole file.
+
+The parsers' own incremental modes do not serve. TypeScript's consumes the base's tree, so it cannot take a second
+attempt, and tree-sitter's would keep every base's tree in memory and still leave a tree to walk.
 """
 
 import sys
@@ -19,9 +22,11 @@ from parsimony.core.changes import Edit, FileChange
 from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import Comparison, Definition, Language, Units
+from parsimony.languages.unparsed import FirstError, Refused, search_refused_lines
 
 MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
 
+_STUBS = ("x", "x()", "if (x)")
 _BYTES_PER_UNIT = 150  # its label, its line, and its share of the outline
 
 
@@ -183,6 +188,8 @@ def _definitions(
 
 
 class IncrementalLanguage(Language):
+    stubs: tuple[str, ...] = ()  # the heads of its constructs that may stand in for a refused line, besides `_STUBS`
+
     @abstractmethod
     def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> ParsedFile:
         """Parses a file, and notes the items that start on the `marked` lines. None stands for every line."""
@@ -193,6 +200,21 @@ class IncrementalLanguage(Language):
 
     def parse(self, source: bytes, path: str) -> Units:
         return self.read(source, self.dialect(path), frozenset()).units
+
+    def refused_lines(self, source: bytes, path: str) -> list[Refused]:
+        return search_refused_lines(source, self.error_finder(path), [stub.encode() for stub in (*_STUBS, *self.stubs)])
+
+    def error_finder(self, path: str) -> FirstError:
+        """A function that gives a text's first syntax error. It is called with many texts that differ little."""
+
+        def first_error(source: bytes) -> SourceSyntaxError | None:
+            try:
+                self.parse(source, path)
+            except SourceSyntaxError as error:
+                return error.with_traceback(None)
+            return None
+
+        return first_error
 
     def compare(self, change: FileChange) -> Comparison | None:
         dialect = self.dialect(change.path)

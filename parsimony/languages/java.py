@@ -39,5 +39,6 @@ JAVA = TreeSitterLanguage(
             method_declaration constructor_declaration compact_constructor_declaration class_declaration
             interface_declaration enum_declaration record_declaration annotation_type_declaration
         """),
+        stubs=("class x", "void x()", "void x", "switch (x)", "case x ->", "case x -> x;"),
     ),
 )

@@ -40,5 +40,6 @@ PHP = TreeSitterLanguage(
             function_definition method_declaration class_declaration interface_declaration trait_declaration
             enum_declaration
         """),
+        stubs=("class x", "function x()", "function x", "switch (x)", "$x"),
     ),
 )

@@ -1,15 +1,18 @@
 """Rust."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import TreeSitterLanguage
+from parsimony.languages.treesitter import UNSEEN, TreeSitterLanguage
 from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+# The grammar takes every `&raw` for the start of `&raw const` or `&raw mut`.
+_BORROWED_RAW = re.compile(rb"&\s*+raw(?![\w\x80-\xff])(?!\s++(?:const|mut)\b)")
 _COMMENTS = kinds("line_comment block_comment")
 _BODIES = kinds("declaration_list field_declaration_list enum_variant_list match_block")
 
@@ -65,6 +68,8 @@ RUST = TreeSitterLanguage(
         name_of=_name_of,
         attributes=kinds("attribute_item"),
         is_dropped_item=_is_test_module,
+        stubs=("fn x()", "fn x", "impl x", "struct x", "match x", "x =>"),
+        respell=lambda source, path: _BORROWED_RAW.sub(rb"\g<0>" + UNSEEN.encode(), source),
         childless_modifiers_lend_text=True,
         token_trees=kinds("token_tree token_repetition"),
     ),

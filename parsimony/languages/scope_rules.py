@@ -11,9 +11,10 @@ _PARTS = """
     .github .venv venv __pycache__
 """
 _MARKED_NAME = re.compile(r"[._-](?:test|spec|bench|benchmark|generated)\.", re.IGNORECASE)
-_GENERATED_NOTICE = (
-    r"\s*(?:this file (?:is|was) )?"
-    r"(?:code generated .*do not edit|(?:@generated|auto[- ]?generated|generated (?:by|file)|do not edit)\b)"
+_NOTICES = ("code generated .*do not edit", r"(?:@generated|auto[- ]?generated|generated (?:by|file)|do not edit)\b")
+# The folders in which C and C++ projects keep other people's code.
+VENDORED = frozenset(
+    {"vendor", "third_party", "third-party", "thirdparty", "3rdparty", "external", "deps", "subprojects"}
 )
 COMMENT_OPENER = r"//|\*|/\*+"
 
@@ -23,29 +24,32 @@ def scope_rules(
     *,
     borrowed_extensions: tuple[str, ...] = (),
     parts: Iterable[str] = (),
+    part_suffixes: tuple[str, ...] = (),
+    first_parts: Iterable[str] = (),
     names: Iterable[str] = (),
     name_suffixes: tuple[str, ...] = (),
-    name_patterns: Iterable[str] = (),
+    name_patterns: Iterable[str] = (),  # they mind the case
     excludes_new_root_files: bool = False,
-    comment_opener: str = COMMENT_OPENER,
-    package_root: str | None = None,
+    comment_opener: str = COMMENT_OPENER,  # a pattern for how a comment's line starts
+    notices: Iterable[str] = (),  # patterns for other comments with which a generated file starts
+    package_root: str | None = None,  # the folders below this path name packages, so they exclude nothing
 ) -> ScopeRules:
-    """The shared rules, with a language's own exclusions added. `name_patterns` mind the case.
-
-    The folders below `package_root` name packages, so they exclude nothing.
-    """
+    """The shared rules, with a language's own exclusions added. `ScopeRules` describes the other arguments."""
+    notice = "|".join([*_NOTICES, *notices])
     parts = frozenset([*_PARTS.split(), *parts])
     return ScopeRules(
         extensions=extensions,
         borrowed_extensions=borrowed_extensions,
         parts=parts,
         part_exceptions=tuple((part, _reaching(package_root, part)) for part in parts) if package_root else (),
+        part_suffixes=part_suffixes,
+        first_parts=frozenset(first_parts),
         names=frozenset(names),
         name_prefixes=("test_", "test.", "conftest.", "_vendor"),
         name_suffixes=(".d.ts", ".d.mts", ".d.cts", ".pb.go", ".min.js", *name_suffixes),
         name_patterns=(_MARKED_NAME, *map(re.compile, name_patterns)),
         excludes_new_root_files=excludes_new_root_files,
-        generated=re.compile(rf"\s*(?:{comment_opener}){_GENERATED_NOTICE}", re.IGNORECASE),
+        generated=re.compile(rf"\s*(?:{comment_opener})\s*(?:this file (?:is|was) )?(?:{notice})", re.IGNORECASE),
     )
 
 

@@ -1,6 +1,8 @@
 """Applies one section's hunks to a file, and names the repairs that this takes."""
 
+from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from parsimony.core.changes import Edit, split_lines
@@ -9,8 +11,8 @@ from parsimony.core.limits import MAX_FILE_BYTES, MAX_FILE_LINES
 from parsimony.patches.hunks import Hunk
 from parsimony.patches.reading import Section
 
-_MAX_FUZZ = 3
-_CONTEXT, _DELETED, _ADDED, _NO_NEWLINE = b" -+\\"
+_MAX_FUZZ = 5
+_CONTEXT, _DELETED, _ADDED, _NO_NEWLINE, _TAB = b" -+\\\t"
 
 
 class FileText:
@@ -75,25 +77,58 @@ class _Body(NamedTuple):
     edits: list[Edit]  # counted from the hunk's first line
 
 
+class _Placed(NamedTuple):
+    body: _Body
+    start: int  # where its first line falls
+    end: int  # of the lines that matched
+    offset: int
+    repairs: set[str]
+
+
 def apply_section(section: Section, text: FileText, repairs: set[str]) -> tuple[FileText, tuple[Edit, ...]]:
     """The patched file and its edits. Adds to `repairs`, and raises `DoesNotApplyError`."""
     if section.fault:
         raise DoesNotApplyError(section.fault)
-    if section.lacks_final_newline:
-        repairs.add("final_newline")
+    repairs.update(section.repairs)
+    if in_order := _sorted(section.hunks):
+        with suppress(DoesNotApplyError):  # it may be their line numbers that are wrong, and not their order
+            needed = {"hunk_order"}
+            patched = _apply_hunks(in_order, section.hunks[-1], text, needed)
+            repairs |= needed
+            return patched
+    return _apply_hunks(section.hunks, section.hunks[-1] if section.hunks else None, text, repairs)
+
+
+def _sorted(hunks: list[Hunk]) -> list[Hunk] | None:
+    """The hunks by their stated lines. None if they are in that order already, or if they overlap."""
+    if all(one.old_start <= other.old_start for one, other in pairwise(hunks)):
+        return None
+    in_order = sorted(hunks, key=lambda hunk: hunk.old_start)
+    ends = (hunk.old_start + len(_read_body(hunk, set()).old) for hunk in in_order)
+    return (
+        in_order
+        if all(end <= following.old_start for end, following in zip(ends, in_order[1:], strict=False))
+        else None
+    )
+
+
+def _apply_hunks(
+    hunks: list[Hunk], last: Hunk | None, text: FileText, repairs: set[str]
+) -> tuple[FileText, tuple[Edit, ...]]:
+    """`last` is the hunk that was written last."""
     lines: list[bytes] = []
     edits: list[Edit] = []
     copied = earliest = offset = 0
-    for hunk in section.hunks:
-        if hunk.old_owed or hunk.new_owed:
-            ends_early = hunk is section.hunks[-1] and hunk.old_owed == hunk.new_owed > 0
-            repairs.add("short_context" if ends_early else "recount")
-        body = _read_body(hunk, repairs)
-        stated = max(hunk.old_start - 1, 0) if body.old else hunk.old_start
-        start, earliest = _place(hunk, body, text, stated + offset, earliest, repairs)
-        offset = start - stated
-        if offset:
-            repairs.add("offset")
+    for hunk in hunks:
+        try:
+            placed = _place(hunk, text, offset, earliest, is_last=hunk is last)
+        except DoesNotApplyError:
+            if not (counted := hunk.without_trailing_text()):
+                raise
+            placed = _place(counted, text, offset, earliest, is_last=hunk is last)
+            repairs.add("trailing_text")
+        body, start, earliest, offset, needed = placed
+        repairs |= needed
         for edit in body.edits:
             lines += text.lines[copied : start + edit.old_start]
             added, copied = body.new[edit.new_start : edit.new_end], start + edit.old_end
@@ -127,7 +162,7 @@ def _read_body(hunk: Hunk, repairs: set[str]) -> _Body:
             if mark == _CONTEXT:
                 line = line[1:]
             else:
-                repairs.add("blank_context")
+                repairs.add("tab_context" if mark == _TAB else "blank_context")
                 mark = _CONTEXT
             old.append(line)
             new.append(line)
@@ -136,7 +171,22 @@ def _read_body(hunk: Hunk, repairs: set[str]) -> _Body:
     return _Body(old[:-1], new[:-1], edits)
 
 
-def _place(hunk: Hunk, body: _Body, text: FileText, near: int, earliest: int, repairs: set[str]) -> tuple[int, int]:
+def _place(hunk: Hunk, text: FileText, offset: int, earliest: int, *, is_last: bool) -> _Placed:
+    """Finds a hunk's place. `offset` and `earliest` are those that the hunk before it left."""
+    if hunk.fault:
+        raise DoesNotApplyError(hunk.fault)
+    repairs: set[str] = set()
+    if hunk.old_owed or hunk.new_owed:
+        repairs.add("short_context" if is_last and hunk.old_owed == hunk.new_owed > 0 else "recount")
+    body = _read_body(hunk, repairs)
+    stated = max(hunk.old_start - 1, 0) if body.old else hunk.old_start
+    start, end = _search(hunk, body, text, stated + offset, earliest, repairs)
+    if start != stated:
+        repairs.add("offset")
+    return _Placed(body, start, end, start - stated, repairs)
+
+
+def _search(hunk: Hunk, body: _Body, text: FileText, near: int, earliest: int, repairs: set[str]) -> tuple[int, int]:
     """Where the hunk's first line falls, and where the lines that matched end."""
     size = len(body.old)
     if not size:

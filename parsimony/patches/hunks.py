@@ -6,6 +6,7 @@ A `gap` is the text that no header or hunk took, up to the next that is read.
 import re
 from typing import NamedTuple
 
+from parsimony.core.changes import split_lines
 from parsimony.patches.paths import NULL, read_path, without_prefixes
 
 FILE_HEADER = re.compile(rb"--- (.*)\n\+\+\+ (.*)\n(?=@@)")
@@ -13,6 +14,8 @@ _HEADER = re.compile(rb"@@ -(\d{1,18})(?:,(\d{1,18}))? \+\d{1,18}(?:,(\d{1,18}))
 # The LF before a line that is no part of a body, or that may be a file header or a mail signature.
 _STOP = re.compile(rb"\n(?![ +\\\n]|\r\n|-(?!-- |- \r?\n))")
 _SIGNATURE = re.compile(rb"-- \r?\n(?![ +\-\\\n]|\r\n|@@|diff |\Z)")
+
+_TAB_CONTEXT = re.compile(rb"(?>(?:[ \t].*\n)*)(?P<before_edit>(?!--- |-- \r?\n)(?=[+-]))?")
 
 _STRAY = re.compile(rb"^(?:(?P<signature>-- \r?$)|[+-])", re.MULTILINE)
 _STRAY_IN_PARAGRAPH = re.compile(rb"(?:(?!```|~~~)[^\r\n+-].*\n)++(?!-- \r?\n)(?=[+-])")
@@ -32,6 +35,21 @@ class Hunk(NamedTuple):
     body: bytes
     old_owed: int  # how many lines the header counts beyond those of the body
     new_owed: int
+    fault: str | None = None  # why it cannot apply
+
+    def without_trailing_text(self) -> "Hunk | None":
+        """The hunk as far as its counts go, if an empty line and more follow there: that may be a list in prose."""
+        if self.old_owed >= 0 or self.new_owed >= 0:
+            return None
+        old_owed, new_owed, end = self.old_owed, self.new_owed, len(self.body)
+        for line in reversed(split_lines(self.body)):
+            old_owed += not line.startswith((b"+", b"\\"))
+            new_owed += not line.startswith((b"-", b"\\"))
+            end -= len(line)
+            if old_owed == new_owed == 0 and line in (b"\n", b"\r\n"):
+                counted = Hunk(self.line, self.old_start, self.body[:end], 0, 0)
+                return counted if has_edits(counted) else None
+        return None
 
 
 def read_hunk(patch: bytes, position: int, line: int) -> tuple[Hunk, int] | None:
@@ -48,9 +66,9 @@ def read_hunk(patch: bytes, position: int, line: int) -> tuple[Hunk, int] | None
         both = patch.count(b"\n", counted, end) - patch.count(b"\n\\", counted - 1, end)
         old_owed -= both - patch.count(b"\n+", counted - 1, end)
         new_owed -= both - patch.count(b"\n-", counted - 1, end)
-        if not _continues(patch, end, old_owed, new_owed):
+        scan = _resumes_at(patch, end, old_owed, new_owed)
+        if scan == end:
             break
-        scan = patch.index(b"\n", end) + 1
     last = end
     while (old_owed < 0 or new_owed < 0) and last > start and patch.endswith((b"\n\n", b"\n\r\n"), 0, last):
         last = patch.rindex(b"\n", 0, last - 1) + 1
@@ -59,10 +77,19 @@ def read_hunk(patch: bytes, position: int, line: int) -> tuple[Hunk, int] | None
     return Hunk(line, int(header[1]), patch[start:last], old_owed, new_owed), end
 
 
-def _continues(patch: bytes, position: int, old_owed: int, new_owed: int) -> bool:
-    """Whether the line at `position`, where the search for the body's end stopped, is a deleted line after all."""
-    if not patch.startswith(b"-", position):
-        return False
+def _resumes_at(patch: bytes, position: int, old_owed: int, new_owed: int) -> int:
+    """Where the search for the body's end goes on after it stopped at `position`, or `position` if the body ends."""
+    if patch.startswith(b"\t", position) and (run := _TAB_CONTEXT.match(patch, position)):
+        # This is context that lost its space, as far as an edit after it or the counts need it.
+        needed = None if run["before_edit"] is not None else max(min(old_owed, new_owed), 0)
+        return position + sum(map(len, split_lines(run[0])[:needed]))
+    if patch.startswith(b"-", position) and _is_deleted_line(patch, position, old_owed, new_owed):
+        return patch.index(b"\n", position) + 1
+    return position
+
+
+def _is_deleted_line(patch: bytes, position: int, old_owed: int, new_owed: int) -> bool:
+    """Whether what looks like a file header or a signature is a deleted line after all."""
     if header := FILE_HEADER.match(patch, position):
         old, new = without_prefixes(read_path(header[1]), read_path(header[2]))
         return old_owed == new_owed == 1 and old != new and NULL not in (old, new)

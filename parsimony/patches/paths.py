@@ -47,6 +47,12 @@ def without_prefixes(old: str, new: str) -> tuple[str, str]:
     return (old[2:], new[2:]) if has_prefix(old) and has_prefix(new) else (old, new)
 
 
+def long_prefixes(old: str, new: str) -> tuple[str, str] | None:
+    """The first folders of two paths that differ in nothing else."""
+    (old_first, _, old_rest), (new_first, _, new_rest) = old.partition("/"), new.partition("/")
+    return (old_first, new_first) if old_first != new_first and old_rest and old_rest == new_rest else None
+
+
 def safe_path(path: str, line: int) -> str:
     """The path as git would store it. It is refused if it could name a file outside the repository."""
     parts = [part for part in path.split("/") if part not in ("", ".")]

@@ -3,22 +3,28 @@
 import codecs
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from parsimony.core.errors import InvalidPatchError
+from parsimony.core.errors import InvalidPatchError, TooLargeError
+from parsimony.core.limits import MAX_PATCH_PARTS
 from parsimony.patches import hunks
+from parsimony.patches.context_diffs import CONTEXT_HEADER, read_context_hunks
 from parsimony.patches.hunks import FILE_HEADER, Hunk, read_hunk
 from parsimony.patches.paths import (
     NULL,
     RELATIVE_NULL,
     has_prefix,
+    long_prefixes,
     read_git_paths,
     read_path,
     safe_path,
     without_prefixes,
 )
 
-_LANDMARK = re.compile(rb"^(?:diff --git |@@|--- .*\n\+\+\+ .*\n(?=@@)|Binary files .* differ\r?$)", re.MULTILINE)
+_LANDMARK = re.compile(
+    rb"^(?:diff --git |@@|--- .*\n\+\+\+ .*\n(?=@@)|Binary files .* differ\r?$|%b)" % CONTEXT_HEADER.pattern,
+    re.MULTILINE,
+)
 _GIT_HEADER = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|index|(?:dis)?similarity index"
     rb"|Binary files|GIT binary|---|\+\+\+) (.*?)\r?\n"
@@ -27,6 +33,8 @@ _GIT_HEADER = re.compile(
 _BROKEN_HEADER = re.compile(rb"^(?:---|\*\*\*) (.*)\n(?:\+\+\+|---) (.*)\n", re.MULTILINE)
 _NEXT_SECTION = re.compile(rb"[\r\n]*+(?:--- |diff )")
 _JOINED_LINES = re.compile(rb"(?:\\n| )(?:@@ -\d|index \w+\.\.\w|(?:new|deleted) file mode \d|similarity index \d)")
+_SPREADSHEET_CELL = 32_767  # characters
+_LOST_LINES = 10  # a hunk that lacks fewer added lines may only be miscounted
 _SPECIAL_MODES = {b"120000": "symlink", b"160000": "submodule"}
 
 
@@ -42,11 +50,12 @@ class Section:
     special: str | None = None  # binary, symlink or submodule
     hunks: list[Hunk] = field(default_factory=list)
     fault: str | None = None  # why it cannot apply, which matters only if it is in scope
-    lacks_final_newline: bool = False
+    repairs: tuple[str, ...] = ()  # those that reading it took
+    with_long_prefix: "Section | None" = None  # as it was written, if a first folder such as `old/` was stripped
 
 
 def read_sections(patch: bytes) -> list[Section]:
-    """The patch's sections, of which a blank patch has none. Raises `InvalidPatchError`."""
+    """The patch's sections, of which a blank patch has none. Raises `InvalidPatchError` and `TooLargeError`."""
     patch = patch.removeprefix(codecs.BOM_UTF8)
     if not patch or patch.isspace():
         return []
@@ -54,8 +63,45 @@ def read_sections(patch: bytes) -> list[Section]:
     sections = reader.read()
     if not sections:
         raise InvalidPatchError(_why_no_diff(patch))
-    sections[-1].lacks_final_newline = not patch.endswith(b"\n") and reader.position > len(patch)
-    return sections
+    if not patch.endswith(b"\n") and reader.position > len(patch):
+        sections[-1].repairs += ("final_newline",)
+    if reader.position >= len(patch) and sections[-1].hunks:
+        _refuse_if_cut_off(patch, sections[-1].hunks[-1])
+    return _without_long_prefixes(sections)
+
+
+def _refuse_if_cut_off(patch: bytes, last: Hunk) -> None:
+    """`last` is the hunk in which the text ends."""
+    unfinished = last.old_owed > 0 or last.new_owed > 0 or not patch.endswith(b"\n")
+    if (
+        unfinished
+        and len(patch) <= 4 * _SPREADSHEET_CELL
+        and len(patch.decode("utf-8", "replace")) == _SPREADSHEET_CELL
+    ):
+        raise InvalidPatchError(f"the patch is cut off at {_SPREADSHEET_CELL:,} characters, the limit of a spreadsheet")
+    if not patch.endswith(b"\n") and last.new_owed - max(last.old_owed, 0) >= _LOST_LINES:
+        raise InvalidPatchError(f"the patch is cut off inside the hunk that starts at its line {last.line}")
+
+
+def _without_long_prefixes(sections: list[Section]) -> list[Section]:
+    """Strips `old/` and `new/`, as `patch -p1` does, once a header shows both. A new file's shows only one."""
+    olds, news = set(), set()
+    for section in sections:
+        if section.action == "change" and (prefixes := long_prefixes(section.old_path, section.new_path)):
+            olds.add(prefixes[0])
+            news.add(prefixes[1])
+
+    def stripped(section: Section) -> Section:
+        (old, _, old_path), (new, _, new_path) = section.old_path.partition("/"), section.new_path.partition("/")
+        has_prefixes = (old in olds or section.action == "create") and (new in news or section.action == "delete")
+        if not (has_prefixes and old_path and new_path):
+            return section
+        repairs = (*section.repairs, "long_prefix")
+        return replace(
+            section, old_path=old_path, new_path=new_path, unstripped=None, repairs=repairs, with_long_prefix=section
+        )
+
+    return list(map(stripped, sections)) if olds else sections
 
 
 def _why_no_diff(patch: bytes) -> str:
@@ -71,6 +117,7 @@ class _Reader:
         self.patch = patch
         self.position = 0
         self.sections: list[Section] = []
+        self._parts = 0
         self._line = 1
         self._counted = 0
         self._unread: list[Section] = []  # files whose plain header has no hunk
@@ -78,6 +125,7 @@ class _Reader:
 
     def read(self) -> list[Section]:
         while landmark := _LANDMARK.search(self.patch, self.position):
+            self._count_part()
             start = landmark.start()
             self._note_broken_headers(self.position, start)
             line = self._line_at(start)
@@ -89,10 +137,17 @@ class _Reader:
             elif header := FILE_HEADER.match(self.patch, start):
                 self.position = header.end()
                 self._add(_section(line, read_path(header[1]), read_path(header[2])))
+            elif header := CONTEXT_HEADER.match(self.patch, start):
+                self._read_context_diff(header, line)
             else:
                 self._read_binary_notice(landmark[0], line)
         self._note_broken_headers(self.position, len(self.patch))
         return self.sections and self._unread + self.sections
+
+    def _count_part(self) -> None:
+        self._parts += 1
+        if self._parts > MAX_PATCH_PARTS:
+            raise TooLargeError(f"the patch has more than {MAX_PATCH_PARTS:,} headers and hunks")
 
     def _add(self, section: Section) -> None:
         if self._bare and self._bare.new_path == section.new_path:  # one header, split or written twice
@@ -122,11 +177,20 @@ class _Reader:
             section.fault = section.fault or f"line {line} of the patch is not a readable @@ line"
             return
         hunk, self.position = found
-        section.hunks.append(hunk)
         if hunk.old_owed < 0 and hunk.new_owed < 0:  # it may have run on into another file
             self._note_broken_headers(start, self.position)
         if hunk.old_owed or hunk.new_owed:
-            section.fault = section.fault or self._miscounted_fault(hunk)
+            hunk = hunk._replace(fault=self._miscounted_fault(hunk))
+        section.hunks.append(hunk)
+
+    def _read_context_diff(self, header: re.Match[bytes], line: int) -> None:
+        section = _section(line, read_path(header[1]), read_path(header[2]))
+        section.repairs = ("context_diff",)
+        self._add(section)
+        for hunk, end in read_context_hunks(self.patch, header.end(), self._line_at):
+            self.position = end
+            self._count_part()
+            section.hunks.append(hunk)
 
     def _miscounted_fault(self, hunk: Hunk) -> str | None:
         after_blank_line = self.patch.endswith((b"\n\n", b"\n\r\n"), 0, self.position)
@@ -202,6 +266,9 @@ def _git_section(line: int, paths: bytes, headers: dict[bytes, bytes]) -> Sectio
     elif b"deleted file mode" in headers:
         new = NULL
     section = _section(line, old, new, named)
+    if section.action != "change" and not all(map(has_prefix, named)) and long_prefixes(*named):
+        path = safe_path(named[1].partition("/")[2], line)  # from --src-prefix and --dst-prefix
+        section = Section(line, path, path, section.action, repairs=("long_prefix",))
     for action in (b"rename", b"copy"):
         if action + b" from" in headers and action + b" to" in headers:
             old, new = (safe_path(read_path(headers[action + end]), line) for end in (b" from", b" to"))

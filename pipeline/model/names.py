@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from parsimony.languages import language_name as language_name
+
 
 def composed(name: str) -> str:
     """The name in Unicode's composed form, so that it is the same on macOS, which stores accents apart."""
@@ -19,20 +21,3 @@ def first_names(names: Iterable[str]) -> str:
 def short_name(config: str) -> str:
     """The name of a DeepSWE configuration without its release and harness."""
     return re.sub(r"^(deepswe-v[\d.]+_)?(mini_swe_agent_)?", "", config)
-
-
-_OTHER_NAMES = {
-    "py": "python",
-    "python3": "python",
-    "js": "javascript",
-    "ts": "typescript",
-    "golang": "go",
-    "rs": "rust",
-    "cpp": "c++",
-    "csharp": "c#",
-}
-
-
-def language_name(text: str) -> str:
-    """Our name for a language, such as `go` for `Golang`."""
-    return _OTHER_NAMES.get(text.lower(), text.lower())

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from parsimony.core.errors import InputError, InvalidPatchError
-from parsimony.languages import in_scope_by_path, language_of_path
+from parsimony.core.errors import InputError, RefusalError
+from parsimony.languages import header_language, in_scope_by_path, language_of_path
 from parsimony.patches.reading import read_sections
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.model.addresses import without_secrets
@@ -16,11 +16,8 @@ from pipeline.model.config import TasksConfig
 from pipeline.model.names import first_names, language_name
 from pipeline.sources.task_files import read_tasks
 
-# These have no unit rules. They are counted so that a C repository with one Python script is not taken for Python.
+# These have no unit rules. They are counted so that a Lua repository with one Python script is not taken for Python.
 _WITHOUT_RULES = {
-    "c": "c h",
-    "c++": "cc cpp cxx hh hpp hxx cu",
-    "c#": "cs",
     "clojure": "clj cljs cljc",
     "dart": "dart",
     "elixir": "ex exs",
@@ -36,7 +33,6 @@ _WITHOUT_RULES = {
     "ocaml": "ml mli",
     "perl": "pl pm",
     "r": "r",
-    "ruby": "rb",
     "scala": "scala",
     "solidity": "sol",
     "swift": "swift",
@@ -118,11 +114,9 @@ def _with_languages(tasks: list[Task], config: TasksConfig, notes: list[str]) ->
 def _language_of_repo(tasks: list[Task]) -> str | None:
     """The language with the most in-scope files over all reference patches. Tests and the rest only break ties."""
     references = list(_paths(task.reference_patch for task in tasks))
-    tests = _paths(task.test_patch.encode() for task in tasks if task.test_patch)
-    in_scope, everything = _count(filter(_is_in_scope, references)), _count([*references, *tests])
-    if everything["c++"]:  # its headers end in .h too
-        for counts in (in_scope, everything):
-            counts[max("c++", "c", key=everything.__getitem__)] = counts.pop("c", 0) + counts.pop("c++", 0)
+    paths = [*references, *_paths(task.test_patch.encode() for task in tasks if task.test_patch)]
+    header = header_language(paths)
+    in_scope, everything = _count(filter(_is_in_scope, references), header), _count(paths, header)
     candidates = sorted(everything)
     best = max(candidates, key=lambda name: (in_scope[name], everything[name], name in _WITHOUT_RULES), default=None)
     return best or next((task.language for task in tasks if task.language), None)
@@ -130,12 +124,12 @@ def _language_of_repo(tasks: list[Task]) -> str | None:
 
 def _paths(patches: Iterable[bytes | None]) -> Iterator[str]:
     for patch in filter(None, patches):
-        with suppress(InvalidPatchError):
+        with suppress(RefusalError):
             yield from (section.new_path for section in read_sections(patch))
 
 
-def _count(paths: Iterable[str]) -> Counter[str]:
-    names = (language_of_path(path) or _BY_EXTENSION.get(path.rpartition(".")[2].lower()) for path in paths)
+def _count(paths: Iterable[str], header: str) -> Counter[str]:
+    names = (language_of_path(path, header) or _BY_EXTENSION.get(path.rpartition(".")[2].lower()) for path in paths)
     return Counter(filter(None, names))
 
 

@@ -170,7 +170,7 @@ def test_a_best_alignment_may_drop_the_code_between_two_edits():
 
 def test_an_error_far_from_the_edit_is_found():
     before = "x = = 1\n" + "y = 1\n" * 20
-    assert measure_edit(before, before + "z = 1\n").detail == f"{PATH}:1: invalid syntax (before the patch)"
+    assert measure_edit(before, before + "z = 1\n").repairs == ("unparsed_syntax",)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Limits give `too_large`, and large inputs below them are measured."""
 
+import subprocess
+import sys
+
 import pytest
 
 from parsimony.core import alignment, limits
@@ -33,12 +36,34 @@ def test_nesting_has_the_same_limit_on_either_side(kind):
         (lambda: HEADER + "@@ -0,0 +1 @@\n+x\n", lambda: "#" * (limits.MAX_FILE_BYTES - 1), "bytes"),
         (lambda: HEADER + "@@ -0,0 +1 @@\n+x\n", lambda: "\n" * limits.MAX_FILE_LINES, "lines"),
         (lambda: HEADER + "@@ -0,0 +1 @@\n+x\n" * (limits.MAX_HUNKS + 1), lambda: "", "hunks"),
+        (
+            lambda: HEADER + "@@ -0,0 +1 @@\n+" + "#" * limits.MAX_HUNK_BYTES + "\n",
+            lambda: "",
+            "the hunks of the files",
+        ),
+        (lambda: HEADER + "@@ -0,0 +1 @@\n+x\n", lambda: "1," * (limits.MAX_FILE_TOKENS // 2), "words and signs"),
     ],
 )
 def test_sizes(patch, base, cause):
     found = measure_patch(patch(), {PATH: base()})
     assert (found.status, found.net_units) == ("too_large", None)
     assert cause in found.detail
+
+
+def test_a_huge_file_out_of_scope_does_not_sink_the_patch():
+    lock = "--- /dev/null\n+++ b/yarn.lock\n@@ -0,0 +1,400000 @@\n" + f"+{'x' * 99}\n" * 400_000
+    assert measure_patch(lock + HEADER + "@@ -0,0 +1 @@\n+x\n", {PATH: ""}).net_units == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the size of the process from /proc")
+def test_running_out_of_memory_is_a_failed_worker():
+    code = f"""
+import parsimony, resource
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + 2**26, size + 2**26))
+print(parsimony.measure({HEADER!r} + "@@ -0,0 +1 @@\\n+" + "-1," * 190_000 + "\\n", lambda path: b"").status)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "worker_failed\n"
 
 
 def test_an_alignment_past_the_limit_is_refused_and_never_approximated(monkeypatch):

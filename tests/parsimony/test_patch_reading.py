@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 import parsimony
 from parsimony.measuring import prepare
 from tests.support import commit, git, real_data
-from tests.support.patching import PATH, as_bytes, diff, measure_patch
+from tests.support.patching import PATH, as_bytes, diff, measure_files, measure_patch
+from tests.support.typescript import needs_parser
 
 BASE = "a\nb\nc\nd\ne\nf\ng\n"
 CHANGED = BASE.replace("d", "D")
@@ -33,7 +35,9 @@ def applied(patch, base):
     found = measure_patch(patch, base)
     assert found.status in ("measured", "syntax_error"), found.detail
     changes = prepare(patch).changes(lambda path: as_bytes(base.get(path)))
-    return {change.path: change.after.decode() for change in changes}, list(found.repairs)
+    return {change.path: change.after.decode() for change in changes}, [
+        repair for repair in found.repairs if repair != "unparsed_syntax"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +91,19 @@ def test_forms_that_need_no_repair(patch):
         ("line_endings", "@@ -1,2 +1,2 @@\n a\n-b\n+B\n", "a\r\nb\r\n", "a\r\nB\n"),
         ("line_endings", "@@ -1,2 +1,2 @@\r\n a\r\n-b\r\n+B\r\n", "a\nb\n", "a\nB\r\n"),
         ("fuzz", "@@ -1,7 +1,7 @@\n x\n x\n x\n-d\n+D\n e\n f\n g\n", BASE, CHANGED),
+        ("fuzz", "@@ -1,6 +1,6 @@\n a\n x\n x\n x\n x\n-f\n+F\n", BASE, BASE.replace("f", "F")),
+        ("hunk_order", HUNK + "@@ -1 +1 @@\n-a\n+A\n", BASE, CHANGED.replace("a", "A")),
+        ("hunk_order", "@@ -2,0 +4 @@\n+y\n@@ -1,0 +2 @@\n+x\n", "a\nb\n", "a\nx\nb\ny\n"),
+        ("offset", "@@ -9 +9 @@\n-a\n+A\n" + HUNK, BASE, CHANGED.replace("a", "A")),
+        (
+            "tab_context",
+            "@@ -1,4 +1,4 @@\n if a:\n\tb\n-\tc\n+\tC\n\td\n\tprose\n",
+            "if a:\n\tb\n\tc\n\td\n",
+            "if a:\n\tb\n\tC\n\td\n",
+        ),
+        ("", HUNK + "\tmodified: cart.py\n", BASE, CHANGED),
+        ("trailing_text", HUNK + "\n- one line\nthat wraps\n- another\n", BASE, CHANGED),
+        ("blank_context recount", "@@ -1 +1 @@\n-a\n+A\n\n-b\n", "a\n\nb\n", "A\n\n"),
         ("fuzz offset", "@@ -1,3 +1,3 @@\n x\n-d\n+D\n e\n", BASE, CHANGED),
         ("repeated_file", "@@ -4 +4 @@\n-d\n+x\n" + HEADER + "@@ -4 +4 @@\n-x\n+D\n", BASE, CHANGED),
         ("implicit_new_file", "@@ -0,0 +1 @@\n+a\n", None, "a\n"),
@@ -106,6 +123,78 @@ def test_backup_names(old, new):
     assert applied(f"--- {old}\n+++ {new}\n{HUNK}", {PATH: BASE}) == ({PATH: CHANGED}, ["backup_name"])
 
 
+def test_a_list_after_a_hunk_is_prose_if_it_breaks_the_syntax():
+    found = measure_patch(HEADER + "@@ -1 +1 @@\n-a\n+A\n\n+ It's in capitals now.\n", {PATH: "a\n\nb\n"})
+    assert (found.status, found.churn, found.repairs) == ("measured", 2, ("trailing_text",))
+
+
+TREE = {PATH: BASE * 3, "shop/gone.py": "x = 1\n", "setup.py": "a\n", "shop/end.py": "a\nb"}
+NEW_TREE = {
+    PATH: "z\n" + CHANGED + BASE + BASE[2:],
+    "shop/new.py": "y\n",
+    "try.py": "z\n",
+    "setup.py": "b\n",
+    "shop/end.py": "c\nb",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "repair"),
+    [
+        ("diff -ruN old new", "long_prefix"),
+        ("diff -rcN old new", "context_diff"),
+        ("diff -rN -C0 old new", "context_diff"),
+        ("git diff --no-index old new", "long_prefix"),
+        ("git diff --no-index --no-prefix old new", "long_prefix"),
+    ],
+)
+def test_a_diff_of_two_folders_measures_as_a_clean_one(tmp_path, command, repair):
+    for folder, files in (("old", TREE), ("new", NEW_TREE)):
+        (tmp_path / folder / "shop").mkdir(parents=True)
+        for path, text in files.items():
+            (tmp_path / folder / path).write_text(text)
+    found = measure_patch(subprocess.run(command.split(), cwd=tmp_path, capture_output=True, check=False).stdout, TREE)
+    assert found.files == measure_files(TREE, NEW_TREE | {"shop/gone.py": None}).files, found.detail
+    assert repair in found.repairs
+
+
+def test_a_long_prefix_is_kept_if_the_base_has_that_folder():
+    assert applied(f"--- shop.orig/cart.py\n+++ {PATH}\n{HUNK}", {PATH: BASE}) == ({PATH: CHANGED}, ["backup_name"])
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "- tests/a.py p/b.py",
+        "- try.py p/b.py",
+        "- p/b.py tests/a.py",
+        "p/a.py p/a.py tests/a.py",
+        "p/a.py tests/a.py p/b.py",
+        "p/a.py tests/a.py -",
+        "tests/a.py p/a.py p/a.py",
+        "cart.py - cart.py",
+    ],
+)
+def test_a_series_measures_as_its_squashed_diff(tmp_path, paths):
+    """One file goes through the paths and grows at each. `-` stands for none."""
+    steps = [{} if path == "-" else {path: BASE * 9 + "x\n" * number} for number, path in enumerate(paths.split())]
+    for number, files in enumerate(steps):
+        commit(tmp_path, dict.fromkeys(steps[number - 1] if number else ()) | files)
+    series = measure_patch(git(tmp_path, "format-patch", "-M", "--stdout", "HEAD~2"), steps[0])
+    squashed = measure_patch(git(tmp_path, "diff", "-M", "HEAD~2"), steps[0])
+    assert (series.status, series.net_units, series.churn) == (squashed.status, squashed.net_units, squashed.churn)
+
+
+def test_a_symlink_that_becomes_a_file_is_a_new_file():
+    gone = f"{GIT}deleted file mode 120000\n--- a/{PATH}\n+++ /dev/null\n@@ -1 +0,0 @@\n-other.py\n"
+    assert measure_patch(gone.encode() + diff(None, BASE), {PATH: "other.py"}).net_units == 7
+
+
+@pytest.mark.parametrize(("length", "status"), [(32_767, "invalid_patch"), (5_000, "invalid_patch"), (-12, "measured")])
+def test_a_patch_that_is_cut_off_has_no_figures(length, status):
+    assert measure_patch(diff(None, "é_name\n" * 5_000).decode()[:length], {}).status == status
+
+
 def test_a_one_letter_folder_is_kept_if_the_base_has_it():
     assert applied("--- x/y.py\n+++ x/y.py\n" + HUNK, {"x/y.py": BASE, "y.py": BASE}) == ({"x/y.py": CHANGED}, [])
 
@@ -114,9 +203,9 @@ def test_a_one_letter_folder_is_kept_if_the_base_has_it():
     ("patch", "cause"),
     [
         (HEADER + "@@ -3,3 +3,3 @@\n c\n-D\n+d\n e\n", "fits nowhere"),
-        (HEADER + "@@ -1,5 +1,5 @@\n a\n x\n x\n x\n x\n-f\n+F\n", "fits nowhere"),
+        (HEADER + "@@ -1,7 +1,7 @@\n a\n x\n x\n x\n x\n x\n-g\n+G\n", "fits nowhere"),
         (HEADER + "@@ -1,2 +1,3 @@\n x\n+new\n y\n", "fits nowhere"),
-        (HEADER + HUNK + "@@ -1 +1 @@\n-a\n+A\n", "line 8 of the patch"),
+        (HEADER + HUNK + "@@ -2,2 +2,2 @@\n-b\n+B\n c\n", "line 8 of the patch"),
         (HEADER + "@@ ... @@\n-d\n+D\n", "line 3 of the patch is not a readable"),
         (HEADER + "@@ -1,4 +1,4 @@\n a\nb\n-c\n+C\n", "line 6 of the patch follows a hunk that was cut short"),
         (f"--- /dev/null\n+++ b/{PATH}\n@@ -0,0 +1 @@\n+a\n", "it exists"),
@@ -170,7 +259,8 @@ def test_statuses_have_no_figures(patch, status):
         GIT + HEADER + BODY,
         GIT + HEADER + BODY + GIT + HEADER + HUNK,
         GIT + HEADER + "".join(f"  {line}\n" for line in HUNK.splitlines()),
-        GIT + f"*** a/{PATH}\n--- b/{PATH}\n***************\n*** 4 ****\n! d\n--- 4 ----\n! D\n",
+        GIT + f"*** a/{PATH}\n--- b/{PATH}\n***************\n*** 4 ****\n! d\n--- 4 ----\n",
+        f"*** a/{PATH}\n--- b/{PATH}\n***************\n*** 3,4 ****\n--- 3,9 ----\n  c\n+ x\n  d\n",
         MODE + "index 1234567..89abcde\n",
         MODE + BODY,
         NEW + "index 0000000..89abcde\n",
@@ -306,9 +396,11 @@ def test_any_diff_gives_back_its_file(before, after):
         assert applied(diff(before, after), {PATH: before}) == ({PATH: after}, [])
 
 
-def test_the_shared_cases():
-    for line in (real_data() / "patch-cases.jsonl").read_bytes().splitlines():
+@pytest.mark.parametrize("name", ["patch-cases.jsonl", "hard-cases.jsonl"])
+def test_the_shared_cases(name):
+    for line in (real_data() / name).read_bytes().splitlines():
         case = json.loads(line)
+        needs_parser(language := case.get("language", "python"))
         base = case["base"] | {path: text.encode("latin-1") for path, text in case.get("base_latin1", {}).items()}
-        found = json.loads(json.dumps(dataclasses.asdict(measure_patch(case["patch"], base))))
+        found = json.loads(json.dumps(dataclasses.asdict(measure_patch(case["patch"], base, language=language))))
         assert {key: found[key] for key in case["expect"]} == case["expect"], case["name"]

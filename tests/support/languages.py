@@ -1,5 +1,6 @@
 """Small programs in each language but Python."""
 
+import re
 from typing import NamedTuple
 
 import parsimony
@@ -7,6 +8,13 @@ from parsimony.languages import get_language
 from parsimony.measuring import prepare
 from tests.support.patching import as_bytes, diff
 from tests.support.typescript import needs_parser
+
+
+def _as_ruby(body):
+    """Statements that are written with braces and C's comments."""
+    body = re.sub(r"/\*(.*?)\*/(?= \+)", "", body.replace("//", "#"))
+    body = re.sub(r"/\*(.*?)\*/", r"\n=begin\n\1\n=end", body, flags=re.DOTALL)
+    return re.sub(r"\)\s*\{", ") then", body).replace("{", " begin ").replace("}", " end ")
 
 
 class Dialect(NamedTuple):
@@ -17,6 +25,8 @@ class Dialect(NamedTuple):
 
     def program(self, **bodies):
         """Functions by name. In a body, `$` marks a variable."""
+        if self.language == "ruby":
+            bodies = {name: _as_ruby(body) for name, body in bodies.items()}
         text = self.file % "\n".join(self.function % item for item in bodies.items())
         return text if self.language == "php" else text.replace("$", "")
 
@@ -40,6 +50,10 @@ DIALECTS = {
         Dialect("php", "shop/cart.php", "<?php\n%s", "function %s() {\n%s\n}\n"),
         Dialect("rust", "shop/cart.rs", "use shop;\n%s", "#[inline]\nfn %s() {\n%s\n}\n"),
         Dialect("java", "shop/Cart.java", "class Cart {\n%s}\n", "void %s() {\n%s\n}\n"),
+        Dialect("c", "shop/cart.c", "#include <shop.h>\n%s", "void %s() {\n%s\n}\n"),
+        Dialect("c++", "shop/cart.cc", "namespace shop {\n%s}\n", "SHOP_API void %s() {\n%s\n}\n"),
+        Dialect("c#", "shop/Cart.cs", "class Cart {\n%s}\n", "void %s() {\n%s\n}\n"),
+        Dialect("ruby", "shop/cart.rb", "require 'shop'\n%s", "def %s()\n%s\nend\n"),
         Dialect("javascript", "shop/cart.js", "'use strict';\n%s", "function %s() {\n%s\n}\n"),
         Dialect("typescript", "shop/cart.ts", "import 'shop';\n%s", "export const %s = (): void => {\n%s\n};\n"),
     ]
@@ -48,4 +62,5 @@ DIALECTS = {
 
 def units(language, source, path=None):
     needs_parser(language)
-    return get_language(language).parse(as_bytes(source), path or DIALECTS[language].path)
+    parser, path = get_language(language), path or DIALECTS[language].path
+    return parser.parse(parser.respell(as_bytes(source), path), path)

@@ -22,11 +22,11 @@ def diff(before, after, path=PATH, context=3):
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
 
-def measure_patch(patch, base, tests=None, scope=None):
+def measure_patch(patch, base, tests=None, scope=None, language="python"):
     """Measure against a dict of files. The fast and the whole-file way must agree, and read only `base_paths`."""
-    prepared = prepare(patch, scope=scope)
+    prepared = prepare(patch, language, scope)
     fetched = {path: as_bytes(base.get(path)) for path in prepared.base_paths}
-    measurement = parsimony.measure(patch, fetched.__getitem__, tests=tests, scope=scope)
+    measurement = parsimony.measure(patch, fetched.__getitem__, language, tests=tests, scope=scope)
     assert measurement == prepared.measure(fetched.__getitem__, tests=tests, whole_file=True)
     return measurement
 

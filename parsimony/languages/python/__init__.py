@@ -5,11 +5,14 @@ from dataclasses import replace
 from itertools import accumulate
 
 from parsimony.core.changes import FileChange
+from parsimony.core.errors import SourceSyntaxError, newer_python_advice
 from parsimony.core.scope import ScopeRules
 from parsimony.languages.base import Comparison, Language, Units
 from parsimony.languages.python.incremental import compare_statements
 from parsimony.languages.python.parsing import parse_module
 from parsimony.languages.python.units import walk, without_docstring
+from parsimony.languages.python.unparsed import newer_version, refused_lines
+from parsimony.languages.unparsed import Refused
 
 _PARTS = """
     test tests doc docs documentation examples benchmarks fixtures testdata test_data vendor vendored _vendor _vendored
@@ -42,6 +45,13 @@ class Python(Language):
     def parse(self, source: bytes, path: str) -> Units:
         units, _ = walk(without_docstring(parse_module(source).body))
         return _on_diff_lines(units, source) if _LONE_CR.search(source) else units
+
+    def refused_lines(self, source: bytes, path: str) -> list[Refused]:
+        return refused_lines(source)
+
+    def advice(self, source: bytes, error: SourceSyntaxError) -> str | None:
+        version = newer_version(source, error.line) if error.line else None
+        return version and newer_python_advice(version)
 
     def compare(self, change: FileChange) -> Comparison | None:
         return compare_statements(change)

@@ -1,8 +1,10 @@
 """Calls Python's parser, and turns each way in which it fails into a refusal."""
 
 import ast
+import mmap
 import re
 import symtable
+import sys
 import warnings
 from itertools import accumulate
 
@@ -18,6 +20,8 @@ STRING = b"|".join(
 _STRING_OR_COMMENT = re.compile(STRING + rb"|#[^\r\n]*")
 _NO_BRACKETS = bytes(set(range(256)) - set(b"([{)]}"))
 _STEPS = bytes.maketrans(b"([{)]}", b"\x01\x01\x01\xff\xff\xff")
+_NESTING_SIGNS = (b"-", b"+", b"~", b"**", b"not", b"if", b"lambda")  # on which the parser recurses
+_MEMORY_PER_BYTE = 2_000  # more than the parser needs for any text
 _NESTING_ERRORS = ("too many nested", "too many levels of indentation")
 
 
@@ -29,10 +33,12 @@ def parse_module(source: bytes) -> ast.Module:
     except SyntaxError as error:
         if error.msg.startswith(_NESTING_ERRORS):
             raise TooLargeError(TOO_DEEP) from None
-        raise SourceSyntaxError(error.lineno or _null_line(source), error.msg) from None
+        raise SourceSyntaxError(_diff_line(source, error.lineno) or _null_line(source), error.msg) from None
     except (ValueError, LookupError) as error:
         raise SourceSyntaxError(_null_line(source), str(error)) from None
-    except (RecursionError, MemoryError):  # how the parser reports that its own stack is full
+    except (RecursionError, MemoryError) as error:
+        if isinstance(error, MemoryError) and not _filled_its_stack(source, error):
+            raise
         raise TooLargeError(TOO_DEEP) from None
     if _has_too_many_brackets(source):
         raise TooLargeError(TOO_DEEP)
@@ -50,6 +56,31 @@ def surely_parses(source: bytes) -> bool:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
+
+
+def _filled_its_stack(source: bytes, error: MemoryError) -> bool:
+    """Whether nesting caused the error. The parser reports a full stack as it does a lack of memory.
+
+    Only from Python 3.12 on does it add a message. Before, it takes text that can nest, and memory that was enough.
+    """
+    if sys.version_info >= (3, 12):
+        return bool(error.args)
+    if sum(map(source.count, _NESTING_SIGNS)) < MAX_DEPTH // 2 and not _has_too_many_brackets(source):
+        return False
+    try:
+        mmap.mmap(
+            -1, 2**24 + min(_MEMORY_PER_BYTE * len(source), 2**30), access=mmap.ACCESS_COPY
+        ).close()  # never touched
+    except OSError:
+        return False
+    return True
+
+
+def _diff_line(source: bytes, line: int | None) -> int | None:
+    """The line as a diff numbers it: Python also ends a line at a lone CR."""
+    if not line or b"\r" not in source:
+        return line
+    return 1 + sum(text.endswith(b"\n") for text in source.splitlines(keepends=True)[: line - 1])
 
 
 def _has_too_many_brackets(source: bytes) -> bool:

@@ -9,6 +9,7 @@ from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import BLOCK_END, Definition, Units
 from parsimony.languages.python.parsing import TOO_DEEP
 
+STAND_IN = "__unparsed__"  # as a statement, it keeps the place of a refused line and counts as nothing
 # Calls that test a value, or import a module by name.
 TESTING_CALLS = frozenset({"startswith", "endswith"})
 IMPORTING_CALLS = frozenset({"import_module", "__import__"})
@@ -159,6 +160,10 @@ def _by_fields(kind: type[ast.AST]) -> Callable[[Any], Expansion]:
     return expand
 
 
+def _expression(node: ast.Expr) -> Expansion:
+    return ([], [], -1, 0) if type(node.value) is ast.Name and node.value.id == STAND_IN else ([], [node.value], 0, 0)
+
+
 def _compare(node: ast.Compare) -> Expansion:
     return [f"Compare {type(op).__name__}" for op in node.ops], [node.left, *node.comparators], len(node.ops), 0
 
@@ -194,7 +199,7 @@ EXPANDERS: dict[type[ast.AST], Callable[[Any], Expansion]] = {
     ast.JoinedStr: _joined,
     ast.comprehension: _comprehension,
     ast.match_case: _case,
-    ast.Expr: lambda node: ([], [node.value], 0, 0),
+    ast.Expr: _expression,
     # The general rule gives the same for these, more slowly.
     ast.Assign: lambda node: (["Assign"], [*node.targets, node.value], 0, 0),
     ast.BinOp: lambda node: ([f"BinOp {type(node.op).__name__}"], [node.left, node.right], 1, 0),

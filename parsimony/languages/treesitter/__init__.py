@@ -3,36 +3,64 @@
 from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING
 
+from parsimony.core.alignment import common_ends
 from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.core.scope import ScopeRules
 from parsimony.languages.base import BLOCK_END, Definition, Units
 from parsimony.languages.incremental import IncrementalLanguage, ItemList, ItemStart, ParsedFile
 from parsimony.languages.treesitter.grammar import Grammar, Role, load, pins
+from parsimony.languages.unparsed import FirstError
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Tree
 
 
+UNSEEN = "\U000e0100"  # a respelling may add it to a name, and labels leave it out
+_COUNTED, _SEPARATOR = b"/*\x01", b"\x02"
+_ESCAPE, _UNESCAPE = bytes.maketrans(b"/\n\0", b"\x03\x04\x05"), bytes.maketrans(b"\x03\x04\x05", b"/\n\0")
 _Child = tuple["Node", Role]
 _WIDEST_INDENT = 400  # looking further back would be slow where a whole file is on one line
+
+
+def counted_comment(labels: list[bytes]) -> bytes:
+    """A comment of one line that counts as these units, for a respelling to put in place of what it hides."""
+    return _COUNTED + _SEPARATOR.join(labels).translate(_ESCAPE) + b"*/" if labels else b" "
 
 
 class TreeSitterLanguage(IncrementalLanguage):
     def __init__(self, rules: ScopeRules, grammar: Grammar) -> None:
         self.rules = rules
         self.grammar = grammar
+        self.stubs = grammar.stubs
+
+    def respell(self, source: bytes, path: str) -> bytes:
+        return self.grammar.respell(source, path) if self.grammar.respell and source else source
 
     def read(self, source: bytes, dialect: str, marked: Set[int] | None) -> ParsedFile:
-        language, roles = load(self.grammar)
+        tree = self._tree(source)
+        if tree.root_node.has_error:
+            raise _first_error(tree, source)
+        return Walk(self.grammar, load(self.grammar).roles, source, marked).run(tree.root_node)
+
+    def error_finder(self, path: str) -> FirstError:
+        last: tuple[bytes, Tree] | None = None
+
+        def first_error(source: bytes) -> SourceSyntaxError | None:
+            nonlocal last
+            tree = self._tree(source, _edited(*last, source) if last else None)
+            last = source, tree
+            return _first_error(tree, source) if tree.root_node.has_error else None
+
+        return first_error
+
+    def _tree(self, source: bytes, similar: "Tree | None" = None) -> "Tree":
+        language = load(self.grammar).language
         from tree_sitter import Parser
 
         if self.grammar.needs_final_newline and not source.endswith(b"\n"):
             source += b"\n"
-        root = Parser(language).parse(source).root_node
-        if root.has_error:
-            raise _first_error(root, source)
-        return Walk(self.grammar, roles, source, marked).run(root)
+        return Parser(language).parse(source, similar) if similar else Parser(language).parse(source)
 
     def require(self) -> None:
         load(self.grammar)
@@ -41,12 +69,34 @@ class TreeSitterLanguage(IncrementalLanguage):
         return pins(self.grammar)
 
 
-def _first_error(node: "Node", source: bytes) -> SourceSyntaxError:
-    while inner := next((child for child in node.children if child.has_error), None):
-        node = inner
-    last_line = source.count(b"\n", 0, -1) + 1
+def _edited(old: bytes, tree: "Tree", new: bytes) -> "Tree":
+    """The tree of `old`, told what differs in `new`, so that the parser can keep the rest of it."""
+    head, tail = common_ends(old, new)
+    places = (old, head), (old, len(old) - tail), (new, len(new) - tail)
+    points = [(text.count(b"\n", 0, at), at - text.rfind(b"\n", 0, at) - 1) for text, at in places]
+    tree.edit(head, len(old) - tail, len(new) - tail, points[0], points[1], points[2])
+    return tree
+
+
+def _first_error(tree: "Tree", source: bytes) -> SourceSyntaxError:
+    """The error at which the parser first stopped. An ERROR node also holds the valid code that it then gave up on."""
+    node, row = tree.root_node, 0
+    while True:
+        for child in node.children:
+            if child.has_error:
+                node = child
+                break
+            if node.is_error and not child.child_count and child.parse_state < tree.language.parse_state_count:
+                if not child.parse_state and child.start_byte > node.start_byte:  # read while skipping the one before
+                    return SourceSyntaxError(row + 1, "invalid syntax")
+                expected = tree.language.lookahead_iterator(child.parse_state)
+                if expected and child.grammar_id not in expected.symbols():
+                    return SourceSyntaxError(child.start_point[0] + 1, "invalid syntax")
+            row = row if child.is_extra else child.end_point[0]
+        else:
+            break
     cause = f"expected {node.type}" if node.is_missing else "invalid syntax"
-    return SourceSyntaxError(min(node.start_point[0] + 1, last_line), cause)
+    return SourceSyntaxError(min(node.end_point[0], source.count(b"\n", 0, -1)) + 1, cause)
 
 
 class Walk:
@@ -59,6 +109,7 @@ class Walk:
         self._definitions: list[Definition] = []
         self._lists: list[ItemList] = []
         self._nodes = self._complexity = 0
+        self._has_counted_comments, self._has_unseen = _COUNTED in source, UNSEEN.encode() in source
 
     def run(self, root: "Node") -> ParsedFile:
         stack = [self._items(root, self._split(root, self._roles[root.kind_id])[1])]
@@ -79,6 +130,12 @@ class Walk:
         """Add the node's own unit, and give the children that are to be visited."""
         if role.token:
             self._add(role.kind, node)
+            return None
+        if role.dropped:  # a counted comment
+            labels = self._source[node.start_byte + len(_COUNTED) : node.end_byte - 2].translate(_UNESCAPE)
+            for each in labels.split(_SEPARATOR):
+                self._add(each.decode("utf-8", "surrogateescape"), node)
+                self._nodes += 1
             return None
         self._nodes += 1
         if not node.child_count and not role.quoted:
@@ -102,7 +159,8 @@ class Walk:
         self._lines.append(node.start_point[0] + 1)
 
     def _text(self, node: "Node") -> str:
-        return self._source[node.start_byte : node.end_byte].decode("utf-8", "surrogateescape")
+        text = self._source[node.start_byte : node.end_byte].decode("utf-8", "surrogateescape")
+        return text.replace(UNSEEN, "") if self._has_unseen else text
 
     def _atom(self, node: "Node", role: Role) -> str | None:
         if role.plain_string:
@@ -129,7 +187,9 @@ class Walk:
                     tokens.append(its.kind)
                 if role.token_tree:
                     children.append((child, its))
-            elif not its.dropped:
+            elif not its.dropped or (
+                self._has_counted_comments and self._source.startswith(_COUNTED, child.start_byte)
+            ):
                 children.append((child, its))
                 if its.modifier:
                     tokens += self._lent_by(child)
@@ -154,7 +214,7 @@ class Walk:
             if grammar.is_dropped_item and grammar.is_dropped_item([part for part, _ in item[:-1]], last):
                 continue
             start = len(self._labels)
-            if line := self._line_to_mark(first):
+            if not role.dropped and (line := self._line_to_mark(first)):
                 starts.append(ItemStart(line, start, self._nodes, self._complexity, len(self._definitions)))
             yield from item
             if role.kind in grammar.definitions and (name := grammar.name_of(last)):
@@ -165,8 +225,10 @@ class Walk:
 
     def _with_attributes(self, children: list[_Child]) -> Iterator[list[_Child]]:
         start = 0
-        for end, (_, role) in enumerate(children, 1):
-            if role.kind not in self._grammar.attributes or end == len(children):
+        for end, (node, role) in enumerate(children, 1):
+            # A hidden macro belongs to the next item too, and a directive does not.
+            is_macro = role.dropped and self._source.startswith(_COUNTED + b"identifier", node.start_byte)
+            if not (role.kind in self._grammar.attributes or is_macro) or end == len(children):
                 yield children[start:end]
                 start = end
 

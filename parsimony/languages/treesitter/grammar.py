@@ -1,4 +1,4 @@
-"""A language's tables, and the loading of its grammar. docs/adding-a-language.md explains each table."""
+"""A language's tables, and the loading of its grammar."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -29,30 +29,35 @@ def name_field(definition: "Node") -> "Node | None":
 class Grammar:
     """The tables that describe a language. Every named node is a unit, unless a table says otherwise."""
 
-    title: str
-    package: str
-    version: str
-    entry_point: str = "language"
+    title: str  # the language's name in messages
+    package: str  # the grammar's own wheel
+    version: str  # its pin
+    entry_point: str = "language"  # its function that gives the grammar
 
-    dropped: frozenset[str]
-    transparent: frozenset[str]  # besides the root, expression_statement and parenthesized_expression
+    dropped: frozenset[str]  # skipped with all that they hold: comments
+    # No unit, though their children are. So are the root, expression_statement and parenthesized_expression.
+    transparent: frozenset[str]
     modifiers: frozenset[str] = frozenset()  # transparent, and their tokens are folded into the parent
-    closers: frozenset[str]
-    atomic: frozenset[str] = frozenset()
+    closers: frozenset[str]  # they end in a block end: blocks, which are units too, and bodies, which are transparent
+    atomic: frozenset[str] = frozenset()  # one unit, with their text as value
     quoted: frozenset[str] = frozenset()  # atomic, and the value lacks the first and last character
-    punctuation: str
-    branches: frozenset[str]
-    branch_operators: frozenset[str] = kinds("&& ||")
+    punctuation: str  # the tokens that are not folded into their parent's label
+    branches: frozenset[str]  # they add 1 to complexity
+    branch_operators: frozenset[str] = kinds("&& ||")  # tokens that do
     operations: frozenset[str] = kinds("binary_expression")  # where `branch_operators` count
 
-    lists: frozenset[str]  # besides the root: their named children are items, with only punctuation between them
-    definitions: frozenset[str]  # items that are functions, methods or classes
-    name_of: Callable[["Node"], "Node | None"] = name_field
+    # Besides the root: their named children are items, with only punctuation between them. Leaving a kind out costs
+    # speed, and hides the definitions directly inside it.
+    lists: frozenset[str]
+    definitions: frozenset[str]  # items that can move or be deleted as a whole: functions, methods and classes
+    name_of: Callable[["Node"], "Node | None"] = name_field  # the node that names a definition
     attributes: frozenset[str] = frozenset()  # items that belong to the next item
     is_dropped_item: Callable[[Sequence["Node"], "Node"], bool] | None = None  # given its attributes, then itself
 
-    needs_final_newline: bool = False
-    childless_modifiers_lend_text: bool = False
+    stubs: tuple[str, ...] = ()  # the shortest heads of constructs, such as `class x`, to stand in for refused lines
+    respell: Callable[[bytes, str], bytes] | None = None  # given a file and its path, rewrites what would be refused
+    needs_final_newline: bool = False  # whether the grammar refuses a file without one
+    childless_modifiers_lend_text: bool = False  # whether a modifier that is itself a keyword is folded in too
     token_trees: frozenset[str] = frozenset()  # their unnamed children are units
     # A kind counts as the quoted kind that is given first, where its children are all of the kinds given second.
     plain_strings: Mapping[str, tuple[str, frozenset[str]]] = field(default_factory=dict)

@@ -21,6 +21,8 @@ _as_item_start = partial(tuple.__new__, ItemStart)  # `_make`, without a Python 
 class NodeLanguage(IncrementalLanguage):
     """JavaScript or TypeScript. They differ only in scope: a file's extension decides how it parses."""
 
+    stubs = ("class x", "x: x", "x =", "switch (x)", "function x", "function x()")
+
     def __init__(self, rules: ScopeRules) -> None:
         self.rules = rules
 

@@ -83,8 +83,10 @@ class ParserProcess:
         with self._lock:
             # Node may have been killed from outside, so blame the file only if it fails twice.
             answer = self._exchange(self._ready(), request) or self._exchange(self._ready(), request)
-        if answer is None or "crash" in answer:
-            raise ParsimonyError(f"the TypeScript parser failed: {answer['crash'] if answer else 'Node ended twice'}")
+        if answer is None:  # that is how it ends when its heap is full, or the system's
+            raise MemoryError("Node ended twice, most likely for lack of memory")
+        if "crash" in answer:
+            raise ParsimonyError(f"the TypeScript parser failed: {answer['crash']}")
         return answer
 
     def stop(self) -> None:

@@ -6,7 +6,7 @@ const { Worker, isMainThread, workerData } = require("worker_threads");
 
 // The parser recurses. A thread's stack, unlike the process's, has the same size on every machine, and this one holds
 // many times the deepest tree that is accepted.
-const LIMITS = { stackSizeMb: 64, maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 48 };
+const LIMITS = { stackSizeMb: 64, maxOldGenerationSizeMb: 768, maxYoungGenerationSizeMb: 48 };
 const PARENT_CHECK_MS = 500;
 
 function supervise() {

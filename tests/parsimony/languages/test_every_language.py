@@ -1,4 +1,4 @@
-"""What holds in Go, PHP, Rust, Java, JavaScript and TypeScript alike."""
+"""What holds in every language but Python."""
 
 import pytest
 
@@ -60,7 +60,7 @@ def test_branches_and_logical_operators_add_complexity(dialect):
 
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_a_syntax_error_gives_its_file_and_line(dialect, side):
-    good, bad = (dialect.program(pay=f"{BODY}\nsend(1, {argument});\n{OTHER}") for argument in ("2", "2 %% ]"))
+    good, bad = (dialect.program(pay=f"{BODY}\nsend(1, {argument});\n{OTHER}") for argument in ("2", "2 ] %%"))
     result = dialect.measure(*((bad, good) if side == "before" else (good, bad)))
     line = bad[: bad.index("%%")].count("\n") + 1
     assert (result.status, result.net_units) == ("syntax_error", None)
@@ -77,7 +77,8 @@ def test_a_new_file_adds_what_a_deleted_one_removes(dialect):
 
 def test_a_byte_order_mark_line_ends_and_odd_bytes_in_comments_cost_nothing(dialect):
     program = dialect.program(pay=BODY).encode()
-    after = b"\xef\xbb\xbf" + program.replace(b"{\n", b"{ // caf\xe9\n").replace(b"\n", b"\r\n").rstrip()
+    commented = program.replace(b"{\n", b"{ // caf\xe9\n").replace(b"then\n", b"then # caf\xe9\n")
+    after = b"\xef\xbb\xbf" + commented.replace(b"\n", b"\r\n").rstrip()
     assert dialect.measure(program, after).churn == 0
 
 

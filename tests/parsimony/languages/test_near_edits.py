@@ -32,7 +32,7 @@ def test_random_edits(sample, monkeypatch):
         return units
 
     monkeypatch.setattr(incremental, "spliced", counted)
-    rng, source = random.Random(sample.name), sample.read_bytes()
+    rng, source = random.Random(sample.name), get_language(name).respell(sample.read_bytes(), sample.name)
     for _ in range(400):
         change = random_change(sample.name, source, rng)
         fast, whole = both_ways(get_language(name), change)
@@ -57,7 +57,7 @@ def test_a_base_is_parsed_once_and_of_an_attempt_only_a_little(dialect, monkeypa
     for number in (3, 15, 27):
         after = base.replace(b"step%d(" % number, b"leap(").replace(b"step%d " % number, b"leap ")
         assert measure_fast(dialect, base, after).churn == 2
-    assert parsed[0] == base
+    assert parsed[0] == language.respell(base, dialect.path)
     assert [len(source.split()) < len(base.split()) / 5 for source in parsed[1:]] == [True] * 3
 
 

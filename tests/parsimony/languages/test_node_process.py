@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from parsimony.core.errors import MissingPrerequisiteError, ParsimonyError
+from parsimony.core.errors import MissingPrerequisiteError
 from parsimony.languages import parser_versions, require
 from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
@@ -79,7 +79,7 @@ def test_a_file_that_always_ends_node_is_an_error_and_costs_no_other(tmp_path):
         module.exports = {{ ...ts, createSourceFile }};
     """
     Parsers(typescript=str(stand_in(tmp_path, code=code))).require(["javascript"])
-    with pytest.raises(ParsimonyError, match="Node ended twice"):
+    with pytest.raises(MemoryError, match="Node ended twice"):
         name_in("fatal")
     assert name_in("harmless") == "harmless"
     PARSER.stop()

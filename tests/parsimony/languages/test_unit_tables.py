@@ -10,7 +10,7 @@ from parsimony.languages.treesitter import grammar as grammars
 from tests.support import ROOT
 from tests.support.languages import units
 
-TREE_SITTER = ["go", "php", "rust", "java"]
+TREE_SITTER = ["go", "php", "rust", "java", "c", "c++", "c#", "ruby"]
 END = "block end"
 
 
@@ -29,6 +29,15 @@ END = "block end"
         ("java", 'class A { @B final int[] c = {"d"}; }', "class_declaration class|identifier\tA|"
          "field_declaration final|marker_annotation @|identifier\tB|array_type|integral_type int|dimensions [ ]|"
          f"variable_declarator =|identifier\tc|array_initializer|string_literal\td|{END}"),
+        ("c", '#if A\nstatic int f(char *b) { return "c"; }\n#endif', "#if|identifier\tA|function_definition static|"
+         "primitive_type\tint|function_declarator|identifier\tf|parameter_declaration|primitive_type\tchar|"
+         f"pointer_declarator *|identifier\tb|compound_statement|return_statement return|string_literal\tc|{END}|"
+         "#endif"),
+        ("ruby", 'def f(a) = a.b("c#{d}", :e)', "method def =|identifier\tf|identifier\ta|call|identifier\ta|"
+         "identifier\tb|string|string_content\tc|identifier\td|simple_symbol\t:e"),
+        ("c#", "class A { public int B => C(d); }", "class_declaration class|identifier\tA|property_declaration public|"
+         "predefined_type\tint|identifier\tB|arrow_expression_clause =>|invocation_expression|identifier\tC|"
+         f"identifier\td|{END}"),
         ("javascript", "for (let a of b) -`x${this}`", "ForOfStatement|VariableDeclarationList let|"
          "VariableDeclaration|Identifier\ta|Identifier\tb|PrefixUnaryExpression -|TemplateExpression|TemplateHead\tx|"
          "ThisKeyword|TemplateTail\t"),
@@ -48,6 +57,9 @@ def test_labels(language, source, labels):
         ("php", "<?php f('a', [1,]);;", '<?php # note\nf("a", [1]);'),
         ("rust", "fn f() {}\n#[cfg( test /* only */ )]\n// note\n#[allow(x)]\nmod t { fn g() {} }", "fn f() {}"),
         ("java", "class A { B b = (c) -> d; }", "class A { B b = c -> d; };"),
+        ("ruby", "if a then b 'c', d end", 'if (a)\n  b("c", d)\nend'),
+        ("ruby", "def a b\n  c\nend", "def a(b); c; end"),
+        ("c", "#define A(b) (b + 1)", "# define A(b) \\\n  ((b)+1) /* why */"),
         ("javascript", "f('a', 0x10, (b) => c,);", 'f("\\x61", 16, b => c)'),
         ("javascript", "<a>\n  <b/>\n</a>", "<a><b/></a>"),
         ("typescript", "/** @param {x} */ let a: (B | C)", "let a: B | C;"),
@@ -63,6 +75,9 @@ def test_spellings_of_the_same_units(language, one, other):
         ("rust", "#[cfg(all(test, unix))] mod t {}", "// none"),
         ("rust", "#[cfg(test)] fn t() {}", "// none"),
         ("java", "class A { int[] a; }", "class A { int[][] a; }"),
+        ("c#", "class A { void B(ref C d) {} }", "class A { void B(C d) {} }"),
+        ("c++", "struct A { void b() const; };", "struct A { void b(); };"),
+        ("ruby", "a&.b", "a.b"),
         ("javascript", "<a> <b/></a>", "<a><b/></a>"),
         ("javascript", "a++", "a--"),
         ("typescript", "using a = b", "await using a = b"),
@@ -82,6 +97,10 @@ def test_spellings_of_other_units(language, one, other):
         ("php", "<?php $a ??= $b ?? ($c and $d) ? fn() => 1 : match($e) { 1 => 2, default => 3 };", 7),
         ("rust", "fn f() { m!(a && b); g(|| h()?); match a { 1 => 2, _ => 3 } }", 5),
         ("java", "class A { A() { try { b(c -> d ? 1 : 2); } catch (E e) {} } }", 4),
+        ("c", "int f() { while (a && b) switch (c) { case 1: default: ; } }", 5),
+        ("c++", "void f() { for (auto a : b) try { g([] {}); } catch (...) {} }", 4),
+        ("c#", "class A { int B() => c ?? d switch { 1 => 2, _ => 3 }; }", 4),
+        ("ruby", "def a; b ||= c unless d; case e when 1 then 2 end; rescue F; end", 5),
         ("javascript", "a ?? b; a ? () => 1 : 2; switch (a) { case 1: default: }", 3),
     ],
 )
@@ -104,6 +123,10 @@ def test_nodes(language, source, nodes):
         ("php", "<?php class C { function m() {} } trait T {} function f() {}", "C m T f"),
         ("rust", "struct S; impl<T> X for a::B<T> { fn m() {} } const V: u8 = 1;", "S B m"),
         ("java", "class C { C() {} void m() {} int v; enum E {} }", "C C m E"),
+        ("c", "struct S { int a; }; struct D; typedef int *T; int *f(void) {} int v;", "S T f"),
+        ("c++", "class C { void m() {} }; int& C::n() {} template <class T> T f() {}", "C m n f"),
+        ("c#", "class C { C() {} int P { get; } void M() {} int v; }", "C C P M"),
+        ("ruby", "module M; class C; def m; end; def self.n; end; end; end", "M C m n"),
         ("javascript", "class C { m() {} p = () => 1 }; const f = () => 1, v = 2; a.g = function () {}", "C m p g"),
         ("typescript", "interface I {} type T = 1; const f = () => ({ m() {} }); let v = 1", "I T f m"),
     ],

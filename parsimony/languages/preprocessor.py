@@ -1,0 +1,150 @@
+"""Takes directives out of a parser's way in C, C++ and C#, without running a preprocessor.
+
+No grammar can place them all, as they may stand anywhere. They are counted token by token, and all branches of an `#if`
+are measured.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from parsimony.languages.treesitter import counted_comment
+
+_COMMENT = rb"//(?:\\\r?\n|.)*+|/\*(?:[\s\S]*?\*/|[\s\S]*)"
+_PLAIN_STRING = rb""""(?:\\\r?[\s\S]|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
+_NUMBER = rb"(?<!\w)\.?\d(?:[eEpP][+-]|'\w|[\w.])*+"
+_DIRECTIVE = rb"(?:^|(?<=\A\xef\xbb\xbf))[ \t]*+(?P<directive>\#[ \t]*+(?P<name>\w*+)%b)"
+_WIDEST_ARGUMENTS = 4_000
+
+_BRACKET = re.compile(rb"[()]")
+_LAST_REVERSED = re.compile(rb"\w+|::|>-|\S")
+_NEXT = re.compile(rb"\s*+(\w+|::|->|&&|\[\[|\S|\Z)")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How a language spells what must not be taken for code."""
+
+    skipped: re.Pattern[bytes]  # comments, strings and directives
+    token: re.Pattern[bytes]
+
+    @classmethod
+    def of(cls, comment: bytes, string: bytes, directive_text: bytes) -> "Syntax":
+        skipped = rb"%b|%b|(?P<string>%b)|\d'(?=\w)" % (_DIRECTIVE % directive_text, comment, string)
+        token = (
+            rb"%b|\\\r?\n|(?P<directive>^[ \t]*\#[ \t]*\w+)|(?P<literal>%b|%b|(?<=include)[ \t]*<[^>\n]*>)"
+            % (comment, string, _NUMBER)
+            + rb"|(?P<identifier>[\w$\x80-\xff]+)|[(),;]"
+            + rb"|(?P<operator>::|->|\.\.\.|\#\#|&&|\|\||\+\+|--|(?:<<|>>|[-+*/%&|^!=<>])=?|\S)"
+        )
+        return cls(re.compile(skipped, re.MULTILINE), re.compile(token, re.MULTILINE))
+
+
+C_SYNTAX = Syntax.of(
+    _COMMENT,
+    rb'R"(?P<fence>[^\s()\\]{0,16})\([\s\S]*?\)(?P=fence)"|' + _PLAIN_STRING,
+    rb"(?:\\\r?\n|%b|%b|.)*+" % (_COMMENT, _PLAIN_STRING),
+)
+C_SHARP_SYNTAX = Syntax.of(
+    rb"//.*+|/\*(?:[\s\S]*?\*/|[\s\S]*)|^[ \t]*\#[ \t]*(?:end)?region\b.*+",
+    rb'(?P<fence>"{3,}+)[\s\S]*?(?P=fence)|@\$?"(?:""|[^"])*+"|' + _PLAIN_STRING,
+    rb".*+",
+)
+
+
+class Preprocessing:
+    """One file, and the spans of it that the parser is not to see."""
+
+    def __init__(self, source: bytes, syntax: Syntax) -> None:
+        self._source, self._syntax = source, syntax
+        self.code = bytearray(source)  # with spaces for comments and hidden spans, and only quotes for strings
+        self._hidden: list[tuple[int, int]] = []
+        conditionals: list[list[tuple[int, int]]] = []  # the open ones, each with its directives so far
+        for found in syntax.skipped.finditer(source):
+            start, end = found.span()
+            if found["directive"]:
+                self.hide(found.start("directive"), end)
+                if found["name"].startswith(b"if"):
+                    conditionals.append([])
+                if conditionals and found["name"].startswith((b"if", b"el", b"endif")):
+                    conditionals[-1].append((found.start("directive"), end))
+                    if found["name"] == b"endif":
+                        self._hide_alternatives(conditionals.pop())
+            elif found["string"] or source[start] in b"/":
+                self.code[start:end] = (b'"' if found["string"] else b" ") * (end - start)
+
+    def hide(self, start: int, end: int) -> None:
+        self._hidden.append((start, end))
+        self.code[start:end] = b" " * (end - start)
+
+    def before(self, position: int) -> tuple[bytes, int]:
+        """The word or sign of code that comes last before `position`, and where it starts. At the top, it is `;`."""
+        size = 64
+        while not (text := self.code[max(position - size, 0) : position].rstrip()) and size < position:
+            size *= 4
+        end = max(position - size, 0) + len(text)
+        found = _LAST_REVERSED.match(self.code[max(end - 80, 0) : end][::-1])
+        return (bytes(found[0][::-1]), end - found.end()) if found else (b";", 0)
+
+    def after(self, position: int) -> tuple[bytes, int]:
+        """The word or sign of code that comes first from `position` on, and where it ends."""
+        found = _NEXT.match(self.code, position)
+        assert found is not None
+        return bytes(found[1]), found.end()
+
+    def past_arguments(self, position: int) -> int:
+        """Where the round brackets that follow `position` end, or `position` if none do."""
+        sign, end = self.after(position)
+        depth = 1
+        for bracket in _BRACKET.finditer(self.code, end, end + _WIDEST_ARGUMENTS) if sign == b"(" else ():
+            depth += 1 if bracket[0] == b"(" else -1
+            if not depth:
+                return bracket.end()
+        return position
+
+    def before_arguments(self, position: int) -> tuple[bytes, int]:
+        """What `before` gives for the round brackets that close at `position`."""
+        depth, start = 0, max(position - _WIDEST_ARGUMENTS, 0)
+        for bracket in _BRACKET.finditer(self.code[start : position + 1][::-1]):
+            depth += 1 if bracket[0] == b")" else -1
+            if not depth:
+                return self.before(position - bracket.start())
+        return b"", 0
+
+    def text(self) -> bytes:
+        """The source, with counted comments in place of the hidden spans."""
+        pieces, done = list[bytes](), 0
+        for start, end in sorted(self._hidden, key=lambda span: (span[0], -span[1])):
+            if start >= done:
+                pieces += self._source[done:start], b"\n".join(map(counted_comment, self._labels(start, end)))
+                done = end
+        return b"".join([*pieces, self._source[done:]])
+
+    def _hide_alternatives(self, directives: list[tuple[int, int]]) -> None:
+        """Hides the later branches of an `#if`, unless they are whole statements that can follow the first."""
+        for number in range(1, len(directives) - 1):
+            if branch := self.code[directives[number - 1][1] : directives[number][0]].strip():
+                is_balanced = all(branch.count(pair[0]) == branch.count(pair[1]) for pair in (b"()", b"{}"))
+                if not (is_balanced and branch[-1] in b";},:" and self.before(directives[0][0])[0] in b";{},:]"):
+                    self.hide(directives[number][0], directives[-1][0])
+                return
+
+    def _labels(self, start: int, end: int) -> Iterator[list[bytes]]:
+        """The labels of a span's tokens, line by line. As in a tree, round brackets and separators are free."""
+        text, labels, done = self._source[start:end], list[bytes](), 0
+        for token in self._syntax.token.finditer(text):
+            for _ in range(text.count(b"\n", done, token.start())):
+                yield labels
+                labels = []
+            done = token.start()
+            if token["identifier"] or token["literal"]:
+                labels.append((b"identifier\t" if token["identifier"] else b"literal\t") + token[0].strip())
+            elif token["directive"] or token["operator"]:
+                labels.append(b"".join(token[0].split()))
+        yield labels
+        yield from [[]] * text.count(b"\n", done)
+
+
+def without_directives(source: bytes, path: str) -> bytes:
+    """Respells C#."""
+    return Preprocessing(source, C_SHARP_SYNTAX).text()
