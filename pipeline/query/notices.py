@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 
-from parsimony.core.errors import ParsimonyError
+from parsimony.core.errors import ParsimonyError, newer_python_advice
 from pipeline.io.locations import StorageError
 from pipeline.model.addresses import is_http
 from pipeline.model.row import RETRIED_STATUSES, Row
@@ -38,18 +39,43 @@ CAUTION = (
 
 UNPUBLISHED_LANGUAGES = ("java", "rust", "c", "c++", "c#", "ruby")
 
+_LEFT_OUT = """
+    SELECT language, submission, count(*) AS changes, count(*) FILTER (status != 'measured') AS left_out
+    FROM attempts WHERE status NOT IN ('out_of_scope', 'missing_patch', 'unsupported_language')
+    GROUP BY ALL HAVING left_out > 0.05 * changes ORDER BY ALL
+"""
+_NEWER_PYTHON = r"""
+    SELECT count(*) AS changes, max(regexp_extract(detail, 'needs Python 3\.(\d+) or later', 1)::INTEGER) AS minor
+    FROM attempts WHERE status = 'syntax_error' AND regexp_matches(detail, 'needs Python 3\.\d{1,3} or later')
+"""
 _GLOBS = ("include", "exclude", "only")
 
 
 def run_notes(run: Run) -> list[str]:
-    """What every reader of a run is told: its `provenance`, and whether a later run is replacing it."""
-    notes = provenance(run.manifest, run.languages())
+    """What every reader of a run is told: its provenance, what it leaves out, and whether a later run replaces it."""
+    notes = provenance(run.manifest, run.languages()) + left_out_notes(run)
     with suppress(StorageError):  # a bucket may allow reading but not listing
         notes += [
             f"A later run into this folder, on {mark.host}, is under way or was stopped "
             f"({mark.rows_done:,} of {mark.rows_planned:,} rows). This is the last one that finished."
             for mark in ([] if is_http(run.folder.url) else read_heartbeats(run.folder))
         ]
+    return notes
+
+
+def left_out_notes(run: Run) -> list[str]:
+    """Sentences on the submissions whose figures leave out over 5% of their changes, and on a Python that would help.
+
+    Large changes are the likeliest to be refused, so what is left is no fair sample.
+    """
+    notes = []
+    for language, rows in groupby(run.rows(_LEFT_OUT), lambda row: row["language"]):
+        shares = ", ".join(f"{row['submission']} ({row['left_out']:,} of {row['changes']:,})" for row in rows)
+        notes.append(f"The {language} figures leave out over 5% of the changes, and may be biased: {shares}.")
+    newer = run.rows(_NEWER_PYTHON)[0]
+    if newer["changes"]:
+        advice = newer_python_advice(f"3.{newer['minor']}")
+        notes.append(f"Newer syntax stopped {newer['changes']:,} of the changes. Measuring all of them {advice}")
     return notes
 
 
