@@ -11,6 +11,7 @@ from typing import Any
 from parsimony.core.caching import clear_caches
 from parsimony.core.changes import FileChange
 from parsimony.core.errors import BaseUnavailableError, RefusalError
+from parsimony.core.exclusion import counted_base, with_verdicts
 from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.measurement import FileMeasurement, Measurement, printable
 from parsimony.core.scope import Scope
@@ -77,7 +78,7 @@ class PreparedPatch:
 
     def __init__(self, patch: bytes | None, language: str, scope: Scope) -> None:
         self.language = language
-        self.scope = scope
+        self.scope = with_verdicts(scope, patch or b"")
         self.patch_sha256 = None if patch is None else hashlib.sha256(patch).hexdigest()
         self._sections: list[Section] = []
         self._refusal = self._read(patch)
@@ -104,7 +105,7 @@ class PreparedPatch:
         if self._refusal:
             return replace(self._refusal, patch_sha256=self.patch_sha256, language=self.language)
         language = get_language(self.language)
-        selection = Selection(read_base, language.rules, self.scope)
+        selection = Selection(counted_base(read_base, self.scope), language.rules, self.scope)
         changes: list[FileChange] = []
         try:
             sections = selection.select(self._sections)
@@ -141,7 +142,7 @@ class PreparedPatch:
         """Both sides of each in-scope file. Raises `RefusalError` if the patch does not apply."""
         if self._refusal:
             return []
-        selection = Selection(read_base, get_language(self.language).rules, self.scope)
+        selection = Selection(counted_base(read_base, self.scope), get_language(self.language).rules, self.scope)
         return patch_files(selection.select(self._sections), selection, cached=False)
 
     def _read(self, patch: bytes | None) -> Measurement | None:

@@ -1,21 +1,28 @@
 """Applies a language's scope rules and the user's `Scope`. Each function gives the reason, or None if a file counts."""
 
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
+from parsimony.core.changes import split_lines
 from parsimony.core.errors import InputError
-from parsimony.core.scope import Scope, ScopeRules
+from parsimony.core.scope import JudgedScope, Scope, ScopeRules, TeamScope
 
 OTHER_EXTENSION = "extension"
 GENERATED = "generated"
 NEW_ROOT_FILE = "new_root_file"
+VERDICTS = b"Verdicts: "  # starts the first line of a patch that has some, as a JSON object
 _HEADER_CHARACTERS = 2000
 _HEADER_LINES = 20
 
 
 def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
     """Why the path is out of scope, or None."""
+    if isinstance(scope, JudgedScope) and path in scope.reasons:
+        return scope.reasons[path]
     lowered = path.lower()
     if not lowered.endswith(rules.extensions) and (
         scope.own_extensions_only or not lowered.endswith(rules.borrowed_extensions)
@@ -39,7 +46,7 @@ def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None
 
 def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope) -> str | None:
     """GENERATED if the file's header says that it is, or None."""
-    if rules.generated is None:
+    if rules.generated is None or isinstance(scope, JudgedScope):
         return None
     header = header_of(content).decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
     generated = any(map(rules.generated.match, header.split("\n")))
@@ -49,6 +56,34 @@ def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope
 def header_of(content: bytes) -> bytes:
     """As much of a file as `content_exclusion` looks at."""
     return b"\n".join(content[: 4 * _HEADER_CHARACTERS + 3].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
+
+
+def with_verdicts(scope: Scope, patch: bytes) -> Scope:
+    """The scope in which a patch is measured. Only a `TeamScope` lets a patch say which of its files count."""
+    if not isinstance(scope, TeamScope):
+        return scope
+    verdicts = json.loads(patch[len(VERDICTS) : patch.index(b"\n")]) if patch.startswith(VERDICTS) else {}
+    return JudgedScope(**asdict(scope), **verdicts)
+
+
+def counted_base(read_base: Callable[[str], bytes | None], scope: Scope) -> Callable[[str], bytes | None]:
+    """`read_base`, without the files and lines that the verdicts set aside."""
+    if not isinstance(scope, JudgedScope):
+        return read_base
+
+    def read(path: str) -> bytes | None:
+        content = None if path in scope.entering else read_base(path)
+        return blanked(content, scope.left[path]) if content and path in scope.left else content
+
+    return read
+
+
+def blanked(content: bytes, numbers: Iterable[int]) -> bytes:
+    """The content with these lines, counted from 0, made empty."""
+    lines = split_lines(content)
+    for number in numbers:
+        lines[number] = b"\n"
+    return b"".join(lines)
 
 
 def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:

@@ -1,7 +1,8 @@
 """Which files count: the user's adjustments to the published rules."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,19 @@ class Scope:
     only: tuple[str, ...] = ()  # if given, every other path is excluded
     own_extensions_only: bool = False  # whether the JavaScript track leaves .ts files alone, and the reverse
     new_generated_files: bool = True  # whether a file that is created with a generated header counts
+
+
+class TeamScope(Scope):
+    """The scope of a patch that `parsimony.git` wrote. That judged each file, so the patch's verdicts are believed."""
+
+
+@dataclass(frozen=True)
+class JudgedScope(Scope):
+    """A team's scope, with the verdicts of one patch. They overrule the published rules, and no header is looked at."""
+
+    reasons: Mapping[str, str | None] = field(default_factory=dict)  # by path: why it is excluded, or None
+    entering: tuple[str, ...] = ()  # files that start to count, and so are new
+    left: Mapping[str, list[int]] = field(default_factory=dict)  # the base's lines, from 0, that moved out of scope
 
 
 @dataclass(frozen=True)
