@@ -175,5 +175,13 @@ def _change(path: str, file: _File) -> FileChange:
     before, after = file.before, file.after or _EMPTY
     edits = edits_between(before.lines, after.lines) if file.edits is None else file.edits
     return FileChange(
-        path, file.old_path, before.data, after.data, before.lines, after.lines, edits, frozenset(file.repairs)
+        path,
+        file.old_path,
+        before.data,
+        after.data,
+        before.lines,
+        after.lines,
+        edits,
+        not file.after,
+        frozenset(file.repairs),
     )
