@@ -1,20 +1,24 @@
 """Reads base files from git: from each node's cache of bare clones, or from a local repository in place."""
 
 import hashlib
+import json
 import os
 import re
+import uuid
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from parsimony.core.cache_folder import resolve_cache
 from parsimony.core.errors import BaseUnavailableError, InputError, ParsimonyError
 from parsimony.git.repository import GitError, Repository
+from pipeline.io.locations import write_atomically
 from pipeline.model.addresses import refuse_unclear_address, without_secrets
 from pipeline.repos.bases import BaseFiles
-from pipeline.repos.fetching import Clone, is_local_path
+from pipeline.repos.fetching import Clone, is_local_path, revision_of
+from pipeline.repos.throttling import Throttle
 
 _REPO = re.compile(r"(?P<owner>[A-Za-z0-9_][\w.-]*)/(?P<name>(?!\.+$)[\w.-]+)", re.ASCII)
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -33,7 +37,8 @@ def checked_template(template: str) -> str:
 
 def clone_of_url(url: str, cache: Path | None) -> Clone:
     """Returns the cached clone of a repository that has no owner/name, only an address."""
-    return Clone(_clone_path(hashlib.sha256(os.fsencode(without_secrets(url))).hexdigest()[:16], cache), url)
+    name = hashlib.sha256(os.fsencode(without_secrets(url))).hexdigest()[:16]
+    return Clone(_clone_path(name, cache), url, _throttle(url, cache, uuid.uuid4().hex))
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class CloneCache:
     url_template: str
     cache: Path | None = None  # None: each node's own default
     offline: bool = False
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)  # its copies give up on a host together
 
     def read(self, repo: str, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
         try:
@@ -61,16 +67,27 @@ class CloneCache:
         with clone.locked():
             if faults := clone.fetch_commits([commit]):
                 raise BaseUnavailableError(faults[commit])
-            return [entry.path for entry in clone.repository.entries(f"refs/keep/{commit}")]
+            return [entry.path for entry in clone.repository.entries(revision_of(commit))]
+
+    def branch_tips(self, repo: str) -> dict[str, str]:
+        """Returns each branch's commit; offline, as last seen. Raises BaseUnavailableError."""
+        clone, last_seen = self._clone(repo), _clone_path(repo, self.cache).with_suffix(".branches")
+        if self.offline and last_seen.exists():
+            return dict(json.loads(last_seen.read_bytes()))
+        with clone.locked():
+            tips = clone.remote_tips()
+        branches = {ref.removeprefix("refs/heads/"): tip for ref, tip in tips.items() if ref.startswith("refs/heads/")}
+        write_atomically(last_seen, json.dumps(branches).encode())
+        return branches
 
     def check_access(self, repo: str) -> None:
         if not (self.offline and self.has_cached(repo)):
             clone = self._clone(repo)
             with clone.locked():
-                clone.check_access()
+                clone.remote_tips()
 
     def has_cached(self, repo: str) -> bool:
-        return _REPO.fullmatch(repo) is not None and (_clone_path(repo, self.cache) / "refs" / "keep").exists()
+        return _REPO.fullmatch(repo) is not None and any(_clone_path(repo, self.cache).glob("objects/pack/*.idx"))
 
     def for_shard(self, repo: str, commits: Collection[str]) -> Self:
         return self
@@ -80,7 +97,7 @@ class CloneCache:
         if parts is None:
             raise BaseUnavailableError(f"{repo!r} is not a repository name of the form owner/name")
         url = _PLACEHOLDER.sub(lambda found: parts[found[1]], checked_template(self.url_template))
-        return Clone(_clone_path(repo, self.cache), url, self.offline)
+        return Clone(_clone_path(repo, self.cache), url, _throttle(url, self.cache, self.run_id), self.offline)
 
 
 @dataclass(frozen=True)
@@ -112,11 +129,15 @@ def _clone_path(name: str, cache: Path | None) -> Path:
     return resolve_cache(cache) / "clones" / f"{name.replace('/', '+')}.git"
 
 
+def _throttle(url: str, cache: Path | None, run_id: str) -> Throttle:
+    return Throttle(resolve_cache(cache) / "clones" / "hosts", url, run_id)
+
+
 def _fetch_and_read(clone: Clone, wanted: Mapping[str, Collection[str]]) -> dict[str, BaseFiles]:
     """Returns the wanted files, with the cause for those that cannot be fetched. Raises if the clone is damaged."""
     commit_faults = clone.fetch_commits(wanted)
     blob_ids = {
-        (commit, path): clone.repository.blob_id(f"refs/keep/{commit}", path)
+        (commit, path): clone.repository.blob_id(revision_of(commit), path)
         for commit, paths in wanted.items()
         if commit not in commit_faults
         for path in paths

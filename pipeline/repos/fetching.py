@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,10 +14,13 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from parsimony.core.errors import BaseUnavailableError
 from parsimony.git.repository import GitError, Repository, run_git
 from pipeline.model.addresses import without_secrets
+from pipeline.repos.throttling import Throttle, token_settings
 
 FETCH_SECONDS = 3600
 _TRIES = 3
+_MOST_PACKS = 24
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
+_FULL_ID = re.compile(r"\b[0-9a-f]{40,64}\b")
 _SHA1_DIGITS, _SHA256_DIGITS = 40, 64
 _EVERY_REF = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
 
@@ -32,14 +36,16 @@ def is_local_path(url: str) -> bool:
 class Clone:
     """A bare partial clone of `url`. Fetch only while it is `locked`. The URL may hold a secret, and is not stored."""
 
-    def __init__(self, path: Path, url: str, offline: bool = False) -> None:
+    def __init__(self, path: Path, url: str, throttle: Throttle, offline: bool = False) -> None:
         # Left to look for itself, git would pass over a damaged clone and change whatever repository encloses it.
         self.repository = Repository(path, is_git_dir=True)
         self._path = path
         self._url = os.path.expanduser(url)
         self._is_local = is_local_path(url) or url.startswith("file://")
         self._offline = offline and not self._is_local
-        self._remote_tips: list[bytes] | None = None  # None until the remote has answered
+        self._throttle = throttle
+        self._packs = path / "objects" / "pack"
+        self._remote_tips: dict[str, str] | None = None  # by ref; None until the remote has answered
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -48,12 +54,12 @@ class Clone:
         with FileLock(f"{self._path}.lock"), self.repository:
             yield
 
-    def check_access(self) -> None:
-        """Raises `BaseUnavailableError` if the remote does not answer."""
+    def remote_tips(self) -> dict[str, str]:
+        """Returns the ids of the remote's branches and tags, by ref. Raises `BaseUnavailableError`."""
         if self._offline:
             raise BaseUnavailableError("it is not in the cache, and the run is offline")
         if self._remote_tips is not None:
-            return
+            return self._remote_tips
         retrying = Retrying(
             retry=retry_if_exception_type(GitError),
             stop=stop_after_attempt(1 if self._is_local else _TRIES),
@@ -62,37 +68,38 @@ class Clone:
         )
         listing = [f"--git-dir={os.devnull}", "ls-remote", "--heads", "--tags", "origin"]  # the clone may be damaged
         try:
-            self._remote_tips = retrying(self._ask_remote, listing).split()[::2]
+            answer = retrying(self._ask_remote, listing).decode(errors="replace")
         except GitError as error:
-            raise BaseUnavailableError(without_secrets(f"cannot reach {self._url}: {error}")) from error
+            raise BaseUnavailableError(f"cannot reach {without_secrets(self._url)}: {error}") from error
+        self._remote_tips = {ref: tip for tip, ref in re.findall(r"(\w+)\t(.+)", answer)}
+        return self._remote_tips
 
     def start_afresh(self) -> None:
         """Replaces whatever is there with an empty clone, which names objects with the remote's hash."""
-        self.check_access()
+        tips = self.remote_tips()
         self.repository.close()
-        shutil.rmtree(self._path, ignore_errors=True)
-        is_sha256 = any(len(tip) == _SHA256_DIGITS for tip in self._remote_tips or ())
-        options = ["--quiet", "--bare", "--template=", f"--object-format={'sha256' if is_sha256 else 'sha1'}"]
-        run_git(self._path.parent, ["init", *options, "--", self._path.name])
+        _create_empty(self._path, next(iter(tips.values()), ""))
 
     def fetch_commits(self, commits: Collection[str]) -> dict[str, str]:
-        """Gives each commit a ref, refs/keep/COMMIT. Returns why, for those that could not be had."""
+        """Makes each commit readable under its `revision_of`. Returns why, for those that could not be had."""
         faults = {commit: f"{commit!r} is not a commit id" for commit in commits if not _COMMIT.fullmatch(commit)}
-        refs = self._refs()
-        missing = _not_kept(set(commits) - set(faults), refs)
+        is_usable = self._is_usable()
+        missing = sorted(set(commits) - set(faults))
+        if is_usable:
+            missing = self._missing_commits(missing)
         if not missing:
             return faults
         abbreviated = [commit for commit in missing if len(commit) < _SHA1_DIGITS]
         try:
-            if not refs:
+            if not is_usable:
                 self.start_afresh()
             refused = self._fetch_what_works(sorted(set(missing) - set(abbreviated)), self._fetch_commits_by_id)
             if abbreviated or refused:
                 self._fetch_history("--filter=blob:none")
         except (BaseUnavailableError, GitError) as error:
-            return faults | dict.fromkeys(_not_kept(missing, self._refs()), str(error))
+            return faults | dict.fromkeys(self._missing_commits(missing) if self._is_usable() else missing, str(error))
         return faults | {
-            commit: without_secrets(f"{self._url} has no commit {commit}, or several that start so")
+            commit: f"{without_secrets(self._url)} has no commit {commit}, or several that start so"
             for commit in [*abbreviated, *refused]
             if not self._keep(commit)
         }
@@ -102,7 +109,7 @@ class Clone:
 
         Unlike a fetch by id, it tells the server what it has, so that a rerun gets only the new commits.
         """
-        if not self._refs():
+        if not (self._is_usable() and self._succeeds("rev-list", "--no-walk", "--all")):
             self.start_afresh()
         self._fetch([f"+{name}:{ref}"], *self._whole_history(), "--filter=blob:none", negotiation="default")
 
@@ -110,7 +117,7 @@ class Clone:
         """Fetches those of the blobs that the clone lacks. Returns why, for those that could not be had."""
         missing = self.repository.missing_blobs(blobs)
         try:
-            refused = self._fetch_what_works(missing, self._fetch_blobs_by_id)
+            refused = self._fetch_what_works(missing, self._fetch_by_id)
             if not any(_refuses_ids(why) for why in refused.values()):
                 return refused
             self._fetch_history("--no-filter", "--refetch")
@@ -118,14 +125,22 @@ class Clone:
             refused = dict.fromkeys(missing, str(error))
         return {blob: refused[blob] for blob in self.repository.missing_blobs(refused)}
 
-    def _refs(self) -> dict[str, str]:
-        """Returns what each ref points at: nothing, if the clone is not made yet or git rejects it."""
+    def _is_usable(self) -> bool:
+        """False if the clone is not made yet, or git rejects it."""
+        return self._succeeds("rev-parse", "--is-shallow-repository")  # also fails if that list is garbled
+
+    def _succeeds(self, *arguments: str) -> bool:
         try:
-            self.repository.git("rev-parse", "--is-shallow-repository")  # fails if that list is garbled
-            listing = self.repository.git("for-each-ref", "--format=%(refname) %(objectname)")
+            self.repository.git(*arguments)
         except GitError:
-            return {}
-        return dict(re.findall(r"(.+) (.+)", os.fsdecode(listing)))
+            return False
+        return True
+
+    def _missing_commits(self, commits: Sequence[str]) -> list[str]:
+        options = ("--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
+        held = self.repository.git("rev-list", *options, stdin=_lines(map(revision_of, commits))).decode().split()
+        starts = {full[:digits] for digits in set(map(len, commits)) for full in held}
+        return [commit for commit in commits if commit not in starts]
 
     def _fetch_what_works(self, ids: Sequence[str], fetch: Callable[[Sequence[str]], None]) -> dict[str, str]:
         """Returns why, for each id that is refused. One bad id fails a whole fetch, so a failed batch is halved."""
@@ -135,8 +150,10 @@ class Clone:
             fetch(ids)
         except GitError as error:
             if self._remote_tips is None:
-                self.check_access()
+                self.remote_tips()
                 return self._fetch_what_works(ids, fetch)  # it may have been a passing fault
+            if not (_FULL_ID.search(str(error)) or _refuses_ids(str(error))):
+                raise  # no id is to blame, so fewer would fare no better
             if len(ids) == 1 or _refuses_ids(str(error)):
                 return dict.fromkeys(ids, str(error))
             middle = len(ids) // 2
@@ -144,25 +161,50 @@ class Clone:
         return {}
 
     def _fetch_commits_by_id(self, commits: Sequence[str]) -> None:
-        self._fetch([f"+{commit}:refs/keep/{commit}" for commit in commits], "--depth=1", "--filter=blob:none")
+        (self._path / "shallow").touch()  # tells a later fetch of the history that parents are missing
+        self._fetch_by_id(commits, "--depth=1")
 
-    def _fetch_blobs_by_id(self, blobs: Sequence[str]) -> None:
-        self._fetch(blobs, "--filter=blob:none")
+    def _fetch_by_id(self, ids: Sequence[str], *options: str) -> None:
+        """Fetches into an empty repository, and moves the pack over.
+
+        In the clone itself, git would go through all that is there for every fetch: its refs, packs and cut-offs.
+        """
+        incoming = self._path / "incoming"
+        _create_empty(incoming, ids[0])
+        self._fetch(ids, *options, "--filter=blob:none", into=incoming)
+        self._take_packs(incoming)
+        packs = sorted(self._packs.glob("pack-*.pack"), key=lambda pack: pack.stat().st_size)
+        if len(packs) > _MOST_PACKS:  # each look-up of an object tries them all
+            smaller = packs[: _MOST_PACKS // 2]
+            joining = ("pack-objects", "--quiet", "--stdin-packs", "--window=0", "incoming/objects/pack/pack")
+            joined = self.repository.git(*joining, stdin=_lines(pack.name for pack in smaller)).decode()
+            self._take_packs(incoming)
+            for pack in (pack for pack in smaller if pack.stem.removeprefix("pack-") not in joined):
+                for suffix in (".idx", ".pack", ".rev", ".promisor"):
+                    pack.with_suffix(suffix).unlink(missing_ok=True)
+        shutil.rmtree(incoming)
+
+    def _take_packs(self, repository: Path) -> None:
+        for index in list(repository.glob("objects/pack/pack-*.idx")):
+            (self._packs / index.name).with_suffix(".promisor").touch()  # what it refers to may be absent
+            for file in (index.with_suffix(".pack"), index):  # git sees a pack once it has its index
+                file.replace(self._packs / file.name)
 
     def _fetch_history(self, *options: str) -> None:
-        self.check_access()
+        self.remote_tips()
         self._fetch(_EVERY_REF, *self._whole_history(), *options)
 
     def _whole_history(self) -> list[str]:
         return ["--update-shallow", *(["--unshallow"] if (self._path / "shallow").exists() else [])]
 
-    def _fetch(self, wanted: Sequence[str], *options: str, negotiation: str = "noop") -> None:
+    def _fetch(self, wanted: Sequence[str], *options: str, negotiation: str = "noop", into: Path | None = None) -> None:
         """Fetches refspecs or ids. By default it claims to have nothing: a commit here may lack its blobs."""
         if self._offline:
-            self.check_access()
-        self._remove_stale_locks()
+            self.remote_tips()
+        if not into:
+            self._remove_stale_locks()
         fetch = [
-            "--git-dir=.",
+            f"--git-dir={into.name if into else '.'}",
             "fetch",
             "--quiet",
             "--no-tags",
@@ -170,31 +212,28 @@ class Clone:
             "--no-recurse-submodules",
             "--stdin",
         ]
-        stdin = os.fsencode("".join(f"{item}\n" for item in wanted))
-        self._ask_remote([*fetch, *options, "origin"], stdin, {"fetch.negotiationAlgorithm": negotiation})
+        self._ask_remote([*fetch, *options, "origin"], _lines(wanted), {"fetch.negotiationAlgorithm": negotiation})
 
     def _ask_remote(
         self, arguments: Sequence[str], stdin: bytes = b"", more_settings: Mapping[str, str] | None = None
     ) -> bytes:
         settings = {
             "remote.origin.url": self._url,
+            "fetch.unpackLimit": "1",
             "gc.auto": "0",
             "maintenance.auto": "false",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "300",
+            **token_settings(),
             **(more_settings or {}),
         }
         if self._is_local:
             settings["remote.origin.uploadpack"] = _LOCAL_UPLOAD_PACK
+        request = partial(
+            run_git, self._path, arguments, stdin=stdin, settings=settings, timeout=FETCH_SECONDS, may_fetch=True
+        )
         try:
-            return run_git(
-                self._path,
-                arguments,
-                stdin=stdin,
-                settings=settings,
-                timeout=FETCH_SECONDS,
-                may_fetch=True,
-            )
+            return request() if self._is_local else self._throttle.send(request)
         except GitError as error:
             raise GitError(without_secrets(str(error))) from None
 
@@ -205,18 +244,28 @@ class Clone:
                 leftover.unlink(missing_ok=True)
 
     def _keep(self, commit: str) -> bool:
-        """Gives a ref to a commit that came with the whole history. False if it did not."""
+        """Gives a ref to a commit that came with the whole history, where alone an abbreviation is sure. Else False."""
         full = self.repository.find_commit(commit) or ""
         if full.startswith(commit):  # and not a branch or tag of that name
-            with suppress(GitError):
-                self.repository.git("update-ref", f"refs/keep/{commit}", full)
-                return True
+            return self._succeeds("update-ref", f"refs/keep/{commit}", full)
         return False
 
 
-def _not_kept(commits: Collection[str], refs: Mapping[str, str]) -> list[str]:
-    """Returns the commits with no ref, or one that points at another commit. git writes a ref after its objects."""
-    return [commit for commit in commits if not refs.get(f"refs/keep/{commit}", "").startswith(commit)]
+def revision_of(commit: str) -> str:
+    """Returns the name that a fetched commit has in its clone."""
+    return commit if len(commit) >= _SHA1_DIGITS else f"refs/keep/{commit}"
+
+
+def _create_empty(path: Path, some_id: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    object_format = "sha256" if len(some_id) == _SHA256_DIGITS else "sha1"
+    run_git(
+        path.parent, ["init", "--quiet", "--bare", "--template=", f"--object-format={object_format}", "--", path.name]
+    )
+
+
+def _lines(items: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{item}\n" for item in items))
 
 
 def _refuses_ids(message: str) -> bool:

@@ -1,13 +1,20 @@
+import base64
 import json
+import os
+import pickle
 import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from parsimony import measure
 from parsimony.core.errors import BaseUnavailableError
-from pipeline.repos import fetching
+from pipeline.repos import fetching, throttling
 from pipeline.repos.clones import CloneCache
 from tests.support import cli, commit, git
 from tests.support.object_store import free_port
@@ -62,9 +69,9 @@ def test_a_sha256_repository_is_read(clones, source, tmp_path, digits):
 
 
 def test_a_commit_filed_under_another_id_is_fetched_again(clones, commits, clone):
-    clones.read(REPO, {commit_id: ["a.py"] for commit_id in commits})
-    git(clone, "update-ref", f"refs/keep/{commits[0]}", commits[1])
-    assert read(clones, commits[0]) == b"a = 0\n"
+    clones.read(REPO, {commit_id[:12]: ["a.py"] for commit_id in commits})
+    git(clone, "update-ref", f"refs/keep/{commits[0][:12]}", commits[1])
+    assert read(clones, commits[0][:12]) == b"a = 0\n"
 
 
 def test_a_symlink_that_becomes_a_file_is_a_new_file_in_run_and_measure_alike(clones, commits, source):
@@ -221,3 +228,112 @@ def test_many_readers_share_one_clone(clones, commits):
     with ThreadPoolExecutor(6) as pool:
         found = list(pool.map(lambda commit_id: read(clones, commit_id), commits * 2))
     assert found == [b"a = 0\n", b"a = 1\n", b"a = 2\n"] * 2
+
+
+def test_many_fetches_leave_few_packs_and_nothing_that_grows_with_each_commit(
+    clones, commits, clone, source, monkeypatch
+):
+    monkeypatch.setattr(fetching, "_MOST_PACKS", 4)
+    for commit_id in commits:
+        read(clones, commit_id)
+    assert len(list(clone.glob("objects/pack/*.pack"))) <= 4
+    assert (git(clone, "for-each-ref"), (clone / "shallow").read_text()) == ("", "")
+    shutil.rmtree(source)
+    assert [read(clones, commit_id) for commit_id in commits] == [b"a = 0\n", b"a = 1\n", b"a = 2\n"]
+
+
+def test_branch_tips_are_remembered_for_offline_use(clones, commits, source):
+    git(source, "branch", "fix/one", commits[0])
+    assert clones.branch_tips(REPO) == {"main": commits[2], "fix/one": commits[0]}
+    shutil.rmtree(source)
+    assert replace(clones, offline=True).branch_tips(REPO)["main"] == commits[2]
+
+
+class GitHost(BaseHTTPRequestHandler):
+    """Serves the test's repositories, also as a proxy. `server.refusal()` may give a fetch another status and body."""
+
+    def do_GET(self):
+        self.answer(200, "advertisement", self.upload_pack(b"", "--advertise-refs"))
+
+    def do_POST(self):
+        request = self.rfile.read(int(self.headers["Content-Length"]))
+        refusal = None
+        if b"command=fetch" in request:
+            self.server.fetches.append(self.headers["Authorization"])
+            refusal = self.server.refusal()
+        status, body = refusal or (200, self.upload_pack(request))
+        self.answer(status, "result", body)
+
+    def upload_pack(self, request, *options):
+        command = ["git", "-c", "uploadpack.allowFilter=true", "upload-pack", "--stateless-rpc", *options, "."]
+        env = {**os.environ, "GIT_PROTOCOL": "version=2"}
+        return subprocess.run(command, cwd=self.server.source, env=env, input=request, capture_output=True).stdout
+
+    def answer(self, status, kind, body):
+        self.send_response_only(status)
+        self.send_header("Content-Type", f"application/x-git-upload-pack-{kind}")
+        self.end_headers()
+        self.wfile.write(body)
+
+
+LIMITING = b"ERR GitHub is temporarily limiting some unauthenticated downloads"
+THROTTLED = [(200, b"%04x%s" % (len(LIMITING) + 4, LIMITING)), (429, b"")]
+
+
+@pytest.fixture
+def host(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(throttling, "PAUSE_SECONDS", (0.01, 0.01))
+    with ThreadingHTTPServer(("127.0.0.1", 0), GitHost) as server:
+        server.source, server.fetches, server.refusal = source, [], lambda: None
+        server.url = f"http://127.0.0.1:{server.server_port}/"
+        server.clones = lambda: CloneCache(server.url + "{owner}/{name}", tmp_path / "cache")
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("refusal", THROTTLED)
+def test_a_host_that_throttles_is_left_alone_by_every_worker_until_the_next_run(host, commits, refusal):
+    host.refusal, clones = lambda: refusal, host.clones()
+    for repo in (REPO, "acme/other", REPO):
+        found = pickle.loads(pickle.dumps(clones)).read(repo, {commit_id: ["a.py"] for commit_id in commits})
+        assert all("GITHUB_TOKEN" in files.unavailable["a.py"] for files in found.values())
+    assert len(host.fetches) == 3
+    refusals = iter([refusal, refusal])
+    host.refusal = lambda: next(refusals, None)
+    assert read(host.clones(), commits[0]) == b"a = 0\n"
+
+
+def test_other_workers_wait_while_one_backs_off(host, commits, monkeypatch):
+    refusals, clones, others = iter(THROTTLED[:1]), host.clones(), []
+    host.refusal = lambda: next(refusals, None)
+
+    def pause(seconds):
+        others.append(pool.submit(read, clones, commits[0], repo="acme/other"))
+        assert (wait(others, timeout=0.5).done, len(host.fetches)) == (set(), 1)
+
+    monkeypatch.setattr(throttling, "time", SimpleNamespace(sleep=pause))
+    with ThreadPoolExecutor() as pool:
+        assert read(clones, commits[0]) == others[0].result() == b"a = 0\n"
+
+
+def test_a_fault_that_names_no_commit_is_not_repeated_for_each(host, commits):
+    host.refusal = lambda: (500, b"")
+    found = host.clones().read(REPO, {commit_id: ["a.py"] for commit_id in commits})
+    assert (len(host.fetches), "500" in found[commits[0]].unavailable["a.py"]) == (1, True)
+
+
+def test_a_token_is_sent_unasked_but_only_to_github(host, commits, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "made-up")
+    read(host.clones(), commits[0])
+    monkeypatch.setattr(throttling, "GITHUB", host.url)
+    read(host.clones(), commits[1])
+    assert host.fetches == [None] * 2 + [f"Basic {base64.b64encode(b'x-access-token:made-up').decode()}"] * 2
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY"])
+def test_git_goes_through_the_proxy(host, commits, tmp_path, monkeypatch, variable):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv(variable, host.url)
+    assert read(CloneCache(f"http://127.0.0.1:{free_port()}/{{name}}", tmp_path / "cache"), commits[0]) == b"a = 0\n"
