@@ -120,8 +120,8 @@ class SubmissionFolder:
         label = _text(_mapping(document.get("info")).get("name")) or _text(document.get("name")) or models
         return label or None, assets
 
-    def summaries(self, predictions: str | None = None) -> list[list[InputFile]]:
-        """The files of outcomes, in groups, the most trusted first. Those of other `predictions` are left out."""
+    def summaries(self, *predictions: str) -> list[list[InputFile]]:
+        """The files of outcomes, in groups, the most trusted first. Reports on other predictions are left out."""
         groups = [[file] for name in _SUMMARIES if (file := self.file(name))]
         if self.names is None and groups:
             return groups
@@ -169,7 +169,7 @@ class SubmissionFolder:
     def data_files(self, folder: str = "") -> list[str]:
         return [name for name in self.names or [] if name.rpartition("/")[0] == folder and is_data_file(name)]
 
-    def _possible_reports(self, predictions: str | None) -> list[str]:
+    def _possible_reports(self, predictions: tuple[str, ...]) -> list[str]:
         names = [
             name
             for name in self.data_files() + self.data_files("sb-cli-reports")
@@ -179,18 +179,26 @@ class SubmissionFolder:
         ]
         if not (named := [name for name in names if "/" not in name and is_named_for_a_model(name)]):
             return names
-        prefixes = self._report_prefixes(predictions)
-        own = [name for name in named if name.startswith(prefixes)]
-        if not own and not (predictions and len(self.predictions(self.data_files())) > 1):
-            own = [name for name in named if not name.startswith("gold.")]  # that grades the reference patches
+        ours = {prefix for location in predictions for prefix in self._report_prefixes(location)}
+        beside = (
+            {join(self.location, name) for name in self.data_files()}.difference(predictions) if predictions else ()
+        )
+        theirs = {prefix for location in beside for prefix in self._report_prefixes(location)}
+        prefixes = {*ours, *theirs, "gold."}  # that grades the reference patches
+        graded = {name: max(filter(name.startswith, prefixes), key=len, default=None) for name in named}
+        own = [name for name in named if graded[name] in ours] or [name for name in named if not graded[name]]
         return [name for name in names if name in own or name not in named]
 
-    def _report_prefixes(self, predictions: str | None) -> tuple[str, ...]:
-        """How SWE-bench's grader starts the name of a report on these predictions."""
-        file = predictions and self.fetcher.find(predictions, holds_patches=True)
-        records = read_records(file, ["model_name_or_path"], keyed=("task_id", "patch")) if file else ()
-        models = {record.optional_text("model_name_or_path") for record in records}
-        return tuple(model.replace("/", "__") + "." for model in models if model)
+    def _report_prefixes(self, location: str) -> set[str]:
+        """How SWE-bench's grader starts the name of a report on this file; none unless it has predictions."""
+        file, fields = self.fetcher.find(location, holds_patches=True), PREDICTION_FIELDS | {"model_name_or_path": []}
+        prefixes = set()
+        with suppress(InputError):  # if it is the submission's own, its reader will say so
+            for record in read_records(file, fields, keyed=("task_id", "patch")) if file else ():
+                if not (model := record.optional_text("model_name_or_path")):
+                    break
+                prefixes.add(model.replace("/", "__") + ".")
+        return prefixes
 
     def _is_summary(self, file: InputFile, name: str) -> bool:
         is_table = stem(name).lower() in _OUTCOME_TABLES

@@ -123,6 +123,8 @@ def _discover(location: str, is_folder: bool, context: Context) -> list[_Found]:
         if folder:
             found.summary = found.summary or read_summaries(layouts[0].summaries(folder), context)
             found.grader = folder.grader(found.summary)
+        elif isinstance(layouts[0], OpenHands) and not entry.name and name == "output":
+            found.name = composed(base_name(parent(location)))
         found.layouts = layouts
     except UnavailableError as error:
         found.fault = error

@@ -96,8 +96,8 @@ class Columns:
             nested: dict[str, Any] = {}
             for cell in [cell for cell in record.values if cell in self._paths]:
                 field, path = self._paths[cell]
-                if (value := _follow(record.values.pop(cell), path)) is not _ABSENT:
-                    nested.setdefault(field, value)
+                if (value := _follow(record.values.pop(cell), path)) is not _ABSENT and nested.get(field) is None:
+                    nested[field] = value
             self.found.update(nested)
             record.values = self._constants | record.values | nested
         return record

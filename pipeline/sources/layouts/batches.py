@@ -8,6 +8,7 @@ from typing import Self
 
 from parsimony.core.errors import InputError
 from pipeline.io.locations import is_data_file, join, parent
+from pipeline.io.reading import InputFile
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
 from pipeline.model.names import first_names
@@ -61,3 +62,6 @@ class Batches(Layout):
             if outcomes:  # a batch that was run twice must not get the other run's verdicts
                 apply_summary(attempts, outcomes, context)
             yield from attempts
+
+    def summaries(self, folder: SubmissionFolder) -> list[list[InputFile]]:
+        return [] if any(self.batches.values()) else folder.summaries(*self.batches)

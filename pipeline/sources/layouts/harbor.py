@@ -43,23 +43,26 @@ class Harbor(Layout):
     @classmethod
     def detect(cls, folder: SubmissionFolder) -> list[Self]:
         names = set(folder.names or ())
+        if not any(name.partition("/")[2] in _PATCHES for name in names):
+            return []
+        records = [name for name in sorted(names) if name.partition("/")[2] == _RECORDS[0]]
+        list(folder.fetcher.find_all(join(folder.location, name) for name in records))  # side by side
         folders = sorted({name.partition("/")[0] for name in names if "/" in name})
-        trials = [trial for name in folders if (trial := _trial(name, names, folder))]
-        return [cls(folder.location)._of(trials)] if any(trial.values["patch"] for trial in trials) else []
+        return [cls(folder.location)._of([trial for name in folders if (trial := _trial(name, names, folder))])]
 
     def parts(self) -> dict[str, Self]:
         """A job can try several agents and models, and each is a submission."""
-        by_agent = defaultdict(list)
+        with_model, by_agent = {agent for agent in map(_agent, self.trials) if agent[1]}, defaultdict(list)
         for trial in self.trials:
-            by_agent["__".join(filter(None, _agent(trial))) or "unknown"].append(trial)
-        return (
-            {name: self._of(trials) for name, trials in by_agent.items()}
-            if len(by_agent.keys() - {"unknown"}) > 1
-            else {}
-        )
+            agent = _agent(trial)
+            alike = [other for other in with_model if agent[0] in (None, other[0])]
+            if not agent[1] and len(alike) == 1:  # a trial that ended early may not name its model
+                agent = alike[0]
+            by_agent["__".join(filter(None, agent)) or "unknown"].append(trial)
+        return {name: self._of(trials) for name, trials in by_agent.items()} if len(by_agent) > 1 else {}
 
     def _of(self, trials: list[Record]) -> Self:
-        harness, model, _ = next((agent for agent in map(_agent, trials) if any(agent)), (None, None, None))
+        harness, model, _ = max(map(_agent, trials), key=lambda agent: sum(map(bool, agent)))
         return replace(self, trials=trials, harness=harness, model=model)
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:

@@ -40,7 +40,7 @@ class MiniSweAgent(Layout):
             graded = PredictionsFile(join(folder.location, name))
         first = folder.fetcher.require(files[0][2], "source", holds_patches=True)
         model = record_or_blank(first, _FIELDS, folder.context).optional_text("model")
-        return [cls(folder.location, folder.logs(), files, graded, model=model, harness=cls.name)]
+        return [cls(folder.location, folder.logs(), files, graded, model=model, harness=cls.name.lower())]
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
         read = partial(read_trajectory, context=context)

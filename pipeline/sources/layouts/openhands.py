@@ -1,10 +1,13 @@
 """OpenHands' `output.jsonl`. Its other files, of critics' rounds and of errors, are not graded."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Self
 
+from parsimony.core.errors import InputError
 from pipeline.io.locations import join
 from pipeline.io.reading import InputFile, read_records
+from pipeline.io.reading.fields import PATCH_NAMES
 from pipeline.model.benchmark import Attempt
 from pipeline.sources.context import Context
 from pipeline.sources.folder import Logs, SubmissionFolder
@@ -13,11 +16,11 @@ from pipeline.sources.layouts import Layout, record_or_blank
 _MODEL = ["llm.model", "llm_config.model"]
 _FIELDS = {  # not `attempt`, which counts retries within one attempt
     "task_id": ["instance_id"],
-    "patch": ["test_result.git_patch", "git_patch", "patch"],
+    "patch": ["test_result.git_patch", "git_patch"],
     "cost_usd": ["metrics.accumulated_cost"],
     "resolved": ["report.resolved"],
 }
-_MARKS = {"test_result": ["git_patch"], "model_patch": [], "model": [f"metadata.{name}" for name in _MODEL]}
+_MARKS = {"instance_id": [], "test_result": [], "patch": PATCH_NAMES, "model": [f"metadata.{name}" for name in _MODEL]}
 
 
 class OpenHands(Layout):
@@ -35,12 +38,13 @@ class OpenHands(Layout):
 
     @classmethod
     def in_file(cls, location: str, context: Context, logs: Logs | None = None) -> list[Self]:
-        """The layout, if the file's first record is one of OpenHands'."""
+        """The layout, if the file's first record is one of OpenHands', and the config does not number its attempts."""
         file = context.fetcher.find(location, holds_patches=True)
-        first = file and next(read_records(file, _MARKS), None)
-        if not first or "test_result" not in first.values or "model_patch" in first.values:
-            return []
-        return [cls(location, logs, model=first.optional_text("model"), harness=cls.name)]
+        with suppress(InputError):  # the reader of predictions reports it
+            first = next(read_records(file, _MARKS), None) if file and "attempt" not in context.renamed else None
+            if first and isinstance(first.values.get("test_result"), dict) and "patch" not in first.values:
+                return [cls(location, logs, model=first.optional_text("model"), harness=cls.name.lower())]
+        return []
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
         file = context.fetcher.require(self.location, "source", holds_patches=True)

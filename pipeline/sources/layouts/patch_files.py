@@ -9,6 +9,7 @@ from pipeline.io.reading.fields import COST_NAMES, PATCH_NAMES
 from pipeline.model.benchmark import Attempt
 from pipeline.sources.context import Context
 from pipeline.sources.layouts import Layout, attempts_in_files, record_or_blank
+from pipeline.sources.outcomes import reward_outcome
 
 _FIELDS = {"patch": PATCH_NAMES, "resolved": [], "cost_usd": COST_NAMES}
 
@@ -25,7 +26,7 @@ class PatchFiles(Layout):
             if is_data_file(file.name) or file.name.endswith(".pred") or "patch" in context.renamed:
                 record = record_or_blank(file, _FIELDS, context)
                 attempt.patch, attempt.cost_usd = record.patch("patch"), record.number("cost_usd")
-                attempt.outcome = context.outcome(record)
+                attempt.outcome = reward_outcome(record, context)
                 has_patch.append("patch" in record.values)
             else:
                 attempt.patch = context.patch_in(file)

@@ -68,7 +68,7 @@ def _predictions_in(folder: SubmissionFolder) -> list[str]:
     if len(found) > 1:
         raise InputError(
             f"{without_secrets(folder.location)} has several predictions files ({first_names(found)}); "
-            "name one with `predictions` in the config, beside `source`"
+            "beside `source`, name one with `predictions`, or all with a glob if they are batches of one submission"
         )
     return found
 

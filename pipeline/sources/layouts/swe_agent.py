@@ -25,7 +25,9 @@ class SweAgent(Layout):
         if not (files := folder.task_files(r"(?:trajs/)?(?P<task>[^/]+)/(?P=task)\.pred")):
             return []
         name = folder.listed("preds.json")
-        return [cls(folder.location, folder.logs(), files, name and join(folder.location, name), harness=cls.name)]
+        return [
+            cls(folder.location, folder.logs(), files, name and join(folder.location, name), harness=cls.name.lower())
+        ]
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
         def read(file: InputFile, attempt: Attempt) -> None:

@@ -146,7 +146,7 @@ def test_init_tells_one_submission_from_a_folder_of_them(tmp_path, layout, files
 def test_openhands_keeps_the_last_line_unless_told_not_to(tmp_path):
     files = {"output.jsonl": json_lines([openhands("t1", diff(0)), openhands("t1", metrics={"accumulated_cost": 2})])}
     benchmark, attempts = run(tmp_path, files | {"metadata.json": {"llm_config": {"model": "wren"}}})
-    assert (benchmark.submissions[0].label, benchmark.submissions[0].harness) == ("wren", "OpenHands")
+    assert (benchmark.submissions[0].label, benchmark.submissions[0].harness) == ("wren", "openhands")
     assert attempts[0].cost_usd == 2
     assert "kept the last of repeated attempts, and dropped 1 (t1)" in benchmark.notes[0]
     with pytest.raises(InputError, match="'t1' is predicted twice"):
@@ -155,7 +155,8 @@ def test_openhands_keeps_the_last_line_unless_told_not_to(tmp_path):
 
 def test_an_older_openhands_line_proves_only_success(tmp_path):
     lines = json_lines(openhands(each, report={"resolved": each == "t1"}) for each in IDS)
-    _, attempts = load(tmp_path, '[[submissions]]\nsource = "mine.jsonl"', {"mine.jsonl": lines})
+    _, attempts = load(tmp_path, '[[submissions]]\nsource = "*/output.jsonl"', {"mine/output.jsonl": lines})
+    assert attempts[0].submission == "mine"
     assert [attempt.outcome for attempt in attempts[:2]] == ["resolved", "unknown"]
 
 
@@ -165,7 +166,7 @@ def test_a_trajectory_that_gave_up_has_an_empty_patch_and_a_cost(tmp_path):
 
 
 def test_trials_are_numbered_by_their_start_and_an_interrupted_one_counts(tmp_path):
-    interrupted = {"cut__c/config.json": {"trial_name": "cut__c", "task": {"path": "tasks/t2"}}}
+    interrupted = {"cut__c/config.json": {"trial_name": "cut__c", "task": {"name": None, "path": "tasks/t2"}}}
     _, attempts = run(tmp_path, trial("t1", 1, "a", "11") | trial("t1", 0, "b", "09") | interrupted)
     assert sorted((each.task_id, each.attempt, each.outcome, "cut__" in each.origin) for each in attempts)[:3] == [
         ("t1", 1, "failed", True),
@@ -232,6 +233,12 @@ def test_batches_of_two_submissions_are_kept_apart(tmp_path):
     for name, expected in [("a", ["failed", "unknown"]), ("b", ["resolved", "resolved"])]:
         _, attempts = run(tmp_path, files, f'predictions = "run/*/{name}.jsonl"')
         assert [attempt.outcome for attempt in attempts[:2]] == expected
+
+
+def test_a_report_belongs_to_the_longest_model_name_that_it_starts_with(tmp_path):
+    files = batch("", "gpt-4", ["t1", "t2"], ["t1"], "a.jsonl") | batch("", "gpt-4.1", ["t2"], ["t2"], "b.jsonl")
+    _, attempts = run(tmp_path, files | {"log.jsonl": '{"cut\n'}, 'predictions = "run/a.jsonl"')
+    assert [attempt.outcome for attempt in attempts[:2]] == ["resolved", "failed"]
 
 
 def test_unrelated_folders_are_not_joined_as_batches(tmp_path):
