@@ -7,6 +7,7 @@ import click
 
 from parsimony.core.errors import InputError
 from pipeline.cli.execution_options import shown_progress, workers_option
+from pipeline.cli.import_ import threshold_option
 from pipeline.cli.options import encoding_option, format_option, input_options
 from pipeline.cli.output import FOR_READING, escape_markdown, print_rows, say
 from pipeline.io.escaping import escape_terminal
@@ -27,10 +28,12 @@ _SHORT_HEADERS = {"published_shared_tasks": "published_tasks", "shared_tasks": "
     "--against",
     multiple=True,
     metavar="REF...",
-    help="Compare with runs, manifests, upstream's records, tables or boards: files, folders, globs or URLs.",
+    help="Compare with digests, or with runs, manifests, SHA256SUMS, upstream's records, tables or boards: "
+    "files, folders, globs or URLs.",
 )
 @click.option("--language", type=str.lower, metavar="L", help="The language of a board that names none.")
 @encoding_option
+@threshold_option
 @click.option("--recompute", metavar="N|all", help="Measure this many rows again from the original inputs.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Chooses the rows of --recompute.")
 @input_options

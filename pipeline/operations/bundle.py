@@ -28,6 +28,7 @@ from pipeline.operations.original_inputs import (
     Location,
     OriginalInputs,
     changed_inputs,
+    matching_rows,
     original_inputs,
 )
 from pipeline.published.findings import ONE_SIDE, Tally
@@ -45,13 +46,14 @@ from pipeline.repos.bundle import (
     encode_pack,
     read_index,
 )
-from pipeline.store.manifest import CHECKSUMS, BrokenRunError, Manifest
+from pipeline.store.manifest import CHECKSUMS, Manifest
 from pipeline.store.spool import Spool
 
 _TASKS = "tasks.parquet"
 _TEXT, _BYTES = pa.string(), pa.large_binary()
 _TASK_SCHEMA = pa.schema(
-    {"task_id": _TEXT, "repo": _TEXT, "base_commit": _TEXT, "language": _TEXT, "patch": _BYTES, "test_patch": _TEXT}
+    dict.fromkeys(("task_id", "repo", "base_commit", "language"), _TEXT)
+    | {"patch": _BYTES, "test_patch": _TEXT, "problem_statement": _TEXT}
 )
 _ATTEMPT_SCHEMA = pa.schema(
     {"task_id": _TEXT, "attempt": pa.int64(), "resolved": _TEXT, "cost_usd": pa.float64(), "patch": _BYTES}
@@ -62,6 +64,7 @@ _COMMITS_PER_READ = 64
 _HEADER = "# `parsimony run` on this file needs no network, and should give the digest\n# {digest}\n\n"
 _REFUSALS = {
     "import": "an imported run has no patches to bundle. Share the run, or the files that it was imported from.",
+    "merge": "a merge is not bundled. Bundle the runs that it was made of, and share its other sources.",
     "history": "a history is not bundled, as its repository holds all its inputs. Share that, or a `git bundle` of it.",
 }
 
@@ -82,14 +85,15 @@ def write_bundle(
     with tempfile.TemporaryDirectory() as scratch, checked.index([*SOURCE_COLUMNS, "status"]) as rows:
         folder = Path(scratch)
         with original_inputs(manifest, overrides) as inputs:
-            if difference := _first_difference(manifest, rows, inputs):
+            if difference := _first_difference(checked, rows, inputs):
                 raise ParsimonyError(
                     f"different input: {difference}. Restore the run's inputs, or repeat `parsimony run` first."
                 )
             _write_inputs(folder, inputs, manifest)
             index = _write_index(folder, list(_write_packs(folder, inputs)), manifest)
-        with original_inputs(manifest, InputOverrides.of(folder / CONFIG, None, cache, offline=True)) as bundled:
-            if difference := _first_difference(manifest.model_copy(update={"inputs": {}}), rows, bundled):
+        in_bundle = InputOverrides.of(folder / CONFIG, None, cache, offline=True)
+        with original_inputs(manifest.model_copy(update={"inputs": {}}), in_bundle) as bundled:
+            if difference := _first_difference(checked, rows, bundled):
                 raise ParsimonyError(f"a bundle would not repeat this run, so none was written: {difference}.")
         return index, _store(folder, index, target, replaced), base_notes(inputs.bases)
 
@@ -99,9 +103,7 @@ def _intact_run(folder: Folder) -> CheckedRun:
     run = CheckedRun(folder)
     if run.manifest.kind in _REFUSALS:
         raise InputError(_REFUSALS[run.manifest.kind])
-    if faults := [row for row in run.problems if row["result"] != "unexpected"]:
-        path, result, detail = (faults[0][key] for key in ("path", "result", "detail"))
-        raise BrokenRunError(f"{folder}/{path} is {result}: {detail}. `parsimony verify` lists all such files.")
+    run.require_intact()
     if not run.manifest.complete:
         raise ParsimonyError(incompleteness(run.manifest))
     return run
@@ -119,16 +121,16 @@ def _replaceable_files(out: Folder) -> set[str]:
         raise InputError(f"{out} is not empty, and holds no bundle to replace. Choose another --out.") from None
 
 
-def _first_difference(manifest: Manifest, rows: RowIndex, inputs: OriginalInputs) -> str | None:
+def _first_difference(run: CheckedRun, rows: RowIndex, inputs: OriginalInputs) -> str | None:
     """The first way in which these inputs are not the run's, in words."""
     tally = Tally(limit=1)
-    deque(inputs.matching_rows(rows, tally), maxlen=0)
+    deque(matching_rows([inputs], rows, tally), maxlen=0)
     for row in tally.named:
         attempt = f"attempt {row['attempt']} of {row['submission']} at {row['task_id']}"
         if row["result"] == ONE_SIDE:
             raise ParsimonyError(f"cannot bundle {attempt}: {row['detail']}. Try again.")
         return f"{attempt} has another {row['columns'][0]}" if row["columns"] else f"{attempt} is {row['detail']}"
-    return next((f"{row['input']}: {row['detail']}" for row in changed_inputs(manifest, inputs.benchmark)), None)
+    return next((f"{row['input']}: {row['detail']}" for row in changed_inputs(run, inputs)), None)
 
 
 def _write_index(folder: Path, packs: list[Pack], manifest: Manifest) -> BundleIndex:

@@ -3,7 +3,7 @@
 import json
 import os
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,15 +15,17 @@ from parsimony.core.scope import Scope
 from pipeline.execution.measuring import Parsers
 from pipeline.execution.planning import Plan, PlannedShard, plan_benchmark
 from pipeline.io.config_files import config_from_manifest, load_config
-from pipeline.model.benchmark import Attempt, Benchmark
-from pipeline.model.row import INPUT_FIELDS
+from pipeline.model.benchmark import HUMAN, Attempt, Benchmark
+from pipeline.model.row import INPUT_FIELDS, Unreadable
 from pipeline.operations.base_sources import base_source
 from pipeline.operations.history import benchmark_from_manifest
-from pipeline.published.findings import DIFFERENT_INPUT, ONE_SIDE, Row, Tally, Verdict
+from pipeline.published.findings import DIFFERENT_INPUT, ONE_SIDE, Key, Row, Tally, Verdict
+from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import RowIndex, TheirAttempt, differences, key_of
+from pipeline.published.settings import RANKING_SETTINGS, changed_input, other_settings
 from pipeline.repos.bases import BaseSource
 from pipeline.sources import load_benchmark
-from pipeline.store.manifest import Manifest
+from pipeline.store.manifest import Description
 
 Location = str | os.PathLike[str]
 
@@ -45,48 +47,75 @@ class InputOverrides:
         return cls(config, repo_url, Path(cache) if cache else None, offline)
 
 
-@dataclass
+@dataclass(eq=False)
 class OriginalInputs:
     """A run's inputs, read again."""
 
+    stated: Description  # what the run says of them
     benchmark: Benchmark
     plan: Plan
     bases: BaseSource
     parsers: Parsers
     failed_downloads: int = 0  # of patches, as `matching_rows` met them
 
-    def matching_rows(self, index: RowIndex, tally: Tally) -> Iterator[tuple[PlannedShard, Attempt, Row]]:
-        """Yield each attempt whose stored row has these very inputs, shard by shard. Count every other in `tally`."""
-        # A history's `repo` is the name of its folder, which may have changed.
-        columns = [name for name in SOURCE_COLUMNS if (self.benchmark.kind, name) != ("history", "repo")]
-        originals = (
-            TheirAttempt(key_of(row), (shard, attempt, row))
-            for shard in self.plan.shards
-            for attempt, row in zip(self.plan.attempts(shard), self.plan.inputs(shard).to_pylist(), strict=True)
-        )
-        only_there = Verdict(DIFFERENT_INPUT, "in the inputs, but not in the run")
-        only_here = Verdict(DIFFERENT_INPUT, "in the run, but not in its inputs")
-        for stored, (key, (shard, attempt, original), _, _), _ in index.join(originals, tally, only_there, only_here):
-            if attempt.unavailable or stored["status"] == "patch_unavailable":
-                self.failed_downloads += bool(attempt.unavailable)
-                tally.add(key, Verdict(ONE_SIDE, "the patch's download failed", detail=attempt.unavailable))
-            elif found := differences(stored, original, columns):
-                tally.add(key, Verdict(DIFFERENT_INPUT, differences=found))
-            else:
-                yield shard, attempt, stored
+
+def measured_parts(manifest: Description) -> list[Description]:
+    """The runs that measured a run's rows: itself, those that were merged into it, or none for an import."""
+    if manifest.kind == "merge":
+        own = {"name": manifest.name, "scope": manifest.scope}
+        return [Description.model_validate(part | own) for part in manifest.config.get("parts", [])]
+    return [] if manifest.kind == "import" else [manifest]
+
+
+def matching_rows(
+    parts: Sequence[OriginalInputs], index: RowIndex, tally: Tally, *, is_merge: bool = False
+) -> Iterator[tuple[OriginalInputs, PlannedShard, Attempt, Row]]:
+    """Yield each attempt whose stored row has these very inputs, shard by shard. Count every other in `tally`."""
+    # A history's `repo` is the name of its folder, which may have changed.
+    columns = [name for name in SOURCE_COLUMNS if (parts[0].benchmark.kind, name) != ("history", "repo")]
+    references: set[Key] = set()
+
+    def was_replaced(row: Row) -> bool:
+        """True for a reference row that a merge dropped: it keeps the first that has a patch."""
+        key = key_of(row)
+        stored = index.find(key, any_language=False)
+        if key in references or (row["patch_sha256"] is None and (stored is None or stored[1]["patch_sha256"])):
+            return True
+        references.add(key)
+        return False
+
+    originals = (
+        TheirAttempt(key_of(row), (part, shard, attempt, row))
+        for part in parts
+        for shard in part.plan.shards
+        for attempt, row in zip(part.plan.attempts(shard), part.plan.inputs(shard).to_pylist(), strict=True)
+        if not (is_merge and attempt.submission == HUMAN and was_replaced(row))
+    )
+    only_there = Verdict(DIFFERENT_INPUT, "in the inputs, but not in the run")
+    only_here = Verdict(DIFFERENT_INPUT, "in the run, but not in its inputs")
+    for stored, (key, (part, shard, attempt, original), _, _), _ in index.join(originals, tally, only_there, only_here):
+        if stored["status"] == "not_measured" and isinstance(attempt.unavailable, Unreadable):
+            tally.add(key, Verdict(ONE_SIDE, "it cannot be replayed", detail=attempt.unavailable))
+        elif (attempt.unavailable and attempt.patch is None) or stored["status"] == "patch_unavailable":
+            part.failed_downloads += bool(attempt.unavailable)
+            tally.add(key, Verdict(ONE_SIDE, "the patch's download failed", detail=attempt.unavailable))
+        elif found := differences(stored, original, columns):
+            tally.add(key, Verdict(DIFFERENT_INPUT, differences=found))
+        else:
+            yield part, shard, attempt, stored
 
 
 @contextmanager
-def original_inputs(manifest: Manifest, overrides: InputOverrides) -> Iterator[OriginalInputs]:
+def original_inputs(manifest: Description, overrides: InputOverrides) -> Iterator[OriginalInputs]:
     """Read the inputs that the manifest or `overrides` names. Downloads are made afresh, unless it is offline."""
     with ExitStack() as stack:
         with _naming_the_flag(manifest, overrides):
             benchmark, bases, parsers = _load(manifest, overrides)
             plan = stack.enter_context(plan_benchmark(benchmark, overrides.cache))
-        yield OriginalInputs(benchmark, plan, bases, parsers)
+        yield OriginalInputs(manifest, benchmark, plan, bases, parsers)
 
 
-def _load(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
+def _load(manifest: Description, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
     if manifest.kind == "history":
         return _load_history(manifest, overrides)
     config = load_config(overrides.config) if overrides.config else config_from_manifest(manifest.config)
@@ -96,7 +125,7 @@ def _load(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, Bas
     return benchmark, bases, Parsers(overrides.cache, config.parsers.typescript)
 
 
-def _load_history(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
+def _load_history(manifest: Description, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
     if overrides.config:
         raise InputError("a history is read from its repository alone. Give --repo-url, not --config.")
     config: Row = manifest.config | ({"repo": overrides.repo_url} if overrides.repo_url else {})
@@ -104,7 +133,7 @@ def _load_history(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchm
 
 
 @contextmanager
-def _naming_the_flag(manifest: Manifest, overrides: InputOverrides) -> Iterator[None]:
+def _naming_the_flag(manifest: Description, overrides: InputOverrides) -> Iterator[None]:
     """Add to an InputError the flag that finds inputs which have moved."""
     try:
         yield
@@ -116,8 +145,9 @@ def _naming_the_flag(manifest: Manifest, overrides: InputOverrides) -> Iterator[
         raise InputError(f"cannot read the run's inputs: {cause}. If they have moved, give {flag}.") from error
 
 
-def changed_inputs(manifest: Manifest, benchmark: Benchmark) -> list[Row]:
-    """The files and settings that are not as the manifest has them. Rows are not looked at."""
+def changed_inputs(run: CheckedRun, inputs: OriginalInputs) -> list[Row]:
+    """The files and settings that are not as the manifest has them, once the attempts have been read."""
+    manifest, benchmark = inputs.stated, inputs.benchmark
     found = [
         (location, f"its SHA-256 was {sha256} and is now {benchmark.inputs[location]}")
         for location, sha256 in _stated_hashes(manifest, benchmark).items()
@@ -128,18 +158,15 @@ def changed_inputs(manifest: Manifest, benchmark: Benchmark) -> list[Row]:
     )
     if stated != scope:
         found.append(("scope", f"the run states {stated}, and the config {scope}"))
-    ranked = {submission.name: submission.ranked for submission in benchmark.submissions}
-    for entry in manifest.submissions:
-        if ranked.get(entry.name, entry.ranked) != entry.ranked:
-            found.append((entry.name, f"it is ranked only in the {'run' if entry.ranked else 'config'}"))
-    return [{"result": DIFFERENT_INPUT, "input": name, "detail": detail} for name, detail in found]
+    settings = {each.name: {key: getattr(each, key) for key in RANKING_SETTINGS} for each in benchmark.submissions}
+    return [*(changed_input(*each) for each in found), *other_settings(run, settings, "in its inputs")]
 
 
-def count_unread_inputs(manifest: Manifest, benchmark: Benchmark) -> int:
+def count_unread_inputs(manifest: Description, benchmark: Benchmark) -> int:
     return len(manifest.inputs) - len(_stated_hashes(manifest, benchmark))
 
 
-def _stated_hashes(manifest: Manifest, benchmark: Benchmark) -> dict[str, str]:
+def _stated_hashes(manifest: Description, benchmark: Benchmark) -> dict[str, str]:
     """The manifest's hashes, under the locations that those files have now."""
     hashes = {location: sha256 for location, sha256 in manifest.inputs.items() if location in benchmark.inputs}
     if _is_bundle(manifest.config) == _is_bundle(benchmark.config):  # a bundle's files are its own

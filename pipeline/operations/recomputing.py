@@ -7,6 +7,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -14,24 +15,33 @@ from typing import TypeVar
 
 from parsimony.core.measurement import Measurement
 from pipeline.execution.measuring import Batch, measure_batch, measure_in_child
-from pipeline.execution.versions import versions
+from pipeline.execution.planning import PlannedShard
+from pipeline.execution.versions import analyzer_version, versions
 from pipeline.execution.worker import result_columns
+from pipeline.model.benchmark import Attempt
+from pipeline.model.names import first_names
 from pipeline.model.progress import Progress
-from pipeline.model.row import RETRIED_STATUSES
+from pipeline.model.row import MEASURED_FIELDS, RETRIED_STATUSES
 from pipeline.operations.base_sources import base_notes
 from pipeline.operations.original_inputs import (
     InputOverrides,
     OriginalInputs,
     changed_inputs,
     count_unread_inputs,
+    matching_rows,
+    measured_parts,
     original_inputs,
 )
 from pipeline.published.findings import DIFFERENT_INPUT, MISMATCH, Check, Key, Row, Tally, Verdict
-from pipeline.published.rows import FLAG_COLUMNS, RESULT_COLUMNS, RowIndex, compare_rows, key_of
-from pipeline.store.manifest import Manifest
+from pipeline.published.integrity import CheckedRun
+from pipeline.published.rows import FLAG_COLUMNS, RESULT_COLUMNS, compare_rows, key_of
+from pipeline.store.digests import GROUPS
+from pipeline.store.manifest import Description
 
 _RESULTS = (*RESULT_COLUMNS, "touched_files", "excluded_files", "files")
 _FLAGS = (*FLAG_COLUMNS, "flag_details")
+_EVERY_RESULT = [name for name, _ in MEASURED_FIELDS if name != "detail"]
+_LATER = [name for name in _EVERY_RESULT if name not in _RESULTS + _FLAGS and any(name in g for g in GROUPS.values())]
 _WORTH_PROCESSES = 200  # rows; for fewer, starting processes takes longer than measuring
 _T = TypeVar("_T")
 
@@ -44,32 +54,47 @@ class Sampling:
 
 
 def check_recomputed(
-    index: RowIndex, manifest: Manifest, sampling: Sampling, overrides: InputOverrides, limit: int, progress: Progress
+    run: CheckedRun, sampling: Sampling, overrides: InputOverrides, limit: int, progress: Progress
 ) -> Check:
-    """Compare every row's inputs with the original ones, which is cheap, and measure the sample again."""
-    check = Check("recompute", "Rows against a new measurement of the original inputs")
-    sample = _draw(index.keys(), manifest.digest, sampling)
-    size = manifest.rows if sample is None else len(sample)
-    workers = sampling.workers if sampling.workers is not None else (os.cpu_count() or 1) * (size >= _WORTH_PROCESSES)
+    """Compare every measured row's inputs with the original ones, which is cheap, and measure the sample again."""
+    check, manifest = Check("recompute", "Rows against a new measurement of the original inputs"), run.located
     tally, done, unmeasured = Tally(limit, other_side="from the inputs"), 0, 0
-    with original_inputs(manifest, overrides) as inputs:
-        inputs.parsers.require(inputs.plan.languages_with_patches)
-        changed = check.tables["inputs"] = changed_inputs(manifest, inputs.benchmark)
+    with ExitStack() as stack:
+        parts = [stack.enter_context(original_inputs(part, overrides)) for part in _parts(manifest, overrides)]
+        for part in parts:
+            part.parsers.require(part.plan.languages_with_patches)
+        changed = check.tables["inputs"] = [row for part in parts for row in changed_inputs(run, part)]
+        index = stack.enter_context(run.index(with_imported=False))
+        sample = _draw(index.keys(), manifest.digest, sampling)
+        size = len(index if sample is None else sample)
+        cores = (os.cpu_count() or 1) * (size >= _WORTH_PROCESSES)
         progress.rows(0, size)
-        for stored_rows, measurements in _measured(_batches(index, inputs, sample, tally), workers):
-            for stored, fresh in zip(stored_rows, result_columns(measurements).to_pylist(), strict=True):
+        batches = _batches(matching_rows(parts, index, tally, is_merge=manifest.kind == "merge"), sample)
+        for (part, rows), measurements in _measured(batches, cores if sampling.workers is None else sampling.workers):
+            for stored, fresh in zip(rows, result_columns(measurements).to_pylist(), strict=True):
                 unmeasured += fresh["status"] in RETRIED_STATUSES
-                tally.add(key_of(stored), _compare(stored, fresh, bool(changed)))
-            progress.rows(done := done + len(stored_rows), size)
+                tally.add(key_of(stored), _compare(stored, fresh, part.stated, bool(changed)))
+            progress.rows(done := done + len(rows), size)
         chosen = "all" if sample is None else f"a sample (--seed {sampling.seed}) of {size:,} of its"
-        check.sentences.append(f"The run's inputs were read again, to measure {chosen} {manifest.rows:,} rows.")
+        check.sentences.append(f"The run's inputs were read again, to measure {chosen} {len(index):,} rows.")
+        if imported := manifest.rows - len(index):
+            names = first_names(entry.name for entry in manifest.submissions if entry.imported) or "reference patches"
+            check.warnings.append(f"{imported:,} rows are imported, so they were not recomputed ({names}).")
         if changed:
             check.fail(f"Different input: {len(changed):,} files or settings have changed since the run.")
         tally.write_to(check, "rows")
-        if unmeasured := unmeasured + inputs.failed_downloads:
+        if unmeasured := unmeasured + sum(part.failed_downloads for part in parts):
             check.fail(f"{unmeasured:,} rows could not be measured again. Check --repo-url and --cache.")
-        check.sentences += [*_caveats(manifest, inputs), *base_notes(inputs.bases)]
+        check.sentences += dict.fromkeys(sentence for part in parts for sentence in _caveats(part))
     return check
+
+
+def _parts(manifest: Description, overrides: InputOverrides) -> list[Description]:
+    """The measured parts. With --config, that one config stands for them all."""
+    parts = measured_parts(manifest)
+    if overrides.config and len(parts) > 1:
+        return [parts[0].model_copy(update={"inputs": {}, "versions": manifest.versions})]
+    return parts
 
 
 def _draw(keys: Iterable[Key], digest: str, sampling: Sampling) -> set[Key] | None:
@@ -82,13 +107,13 @@ def _draw(keys: Iterable[Key], digest: str, sampling: Sampling) -> set[Key] | No
 
 
 def _batches(
-    index: RowIndex, inputs: OriginalInputs, sample: set[Key] | None, tally: Tally
-) -> Iterator[tuple[Sequence[Row], Batch]]:
-    """For each shard, the sampled rows whose inputs are unchanged, and the batch that measures them again."""
-    sampled = (match for match in inputs.matching_rows(index, tally) if sample is None or key_of(match[2]) in sample)
-    for shard, matches in groupby(sampled, itemgetter(0)):
-        _, attempts, stored = zip(*matches, strict=True)
-        yield stored, inputs.plan.batch(shard, attempts, inputs.bases, inputs.parsers, whole_file=True)
+    matches: Iterable[tuple[OriginalInputs, PlannedShard, Attempt, Row]], sample: set[Key] | None
+) -> Iterator[tuple[tuple[OriginalInputs, Sequence[Row]], Batch]]:
+    """For each shard, its part and its sampled rows, and the batch that measures them again."""
+    sampled = (match for match in matches if sample is None or key_of(match[-1]) in sample)
+    for (part, shard), group in groupby(sampled, itemgetter(0, 1)):
+        _, _, attempts, stored = zip(*group, strict=True)
+        yield (part, stored), part.plan.batch(shard, attempts, part.bases, part.parsers, whole_file=True)
 
 
 def _measured(batches: Iterable[tuple[_T, Batch]], workers: int) -> Iterator[tuple[_T, list[Measurement]]]:
@@ -109,15 +134,24 @@ def _measured(batches: Iterable[tuple[_T, Batch]], workers: int) -> Iterator[tup
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _compare(stored: Row, fresh: Row, files_changed: bool) -> Verdict:
-    verdict = compare_rows(stored, stored | fresh, _RESULTS + _FLAGS)
+def _compare(stored: Row, fresh: Row, stated: Description, files_changed: bool) -> Verdict:
+    older = [*_RESULTS, *(name for name in _LATER if stored[name] is not None)]
+    verdict = compare_rows(stored, stored | fresh, older if _has_other_analyzer(stated) else _EVERY_RESULT)
     # No column records the test patch, and only flags depend on it.
     if files_changed and verdict.result == MISMATCH and all(side.column in _FLAGS for side in verdict.differences):
         return verdict._replace(result=DIFFERENT_INPUT, reason="the test patch may have changed")
     return verdict
 
 
-def _caveats(manifest: Manifest, inputs: OriginalInputs) -> Iterator[str]:
+def _has_other_analyzer(stated: Description) -> bool:
+    return stated.versions.get("analyzer", analyzer_version()) != analyzer_version()
+
+
+def _caveats(inputs: OriginalInputs) -> Iterator[str]:
+    manifest = inputs.stated
+    yield from base_notes(inputs.bases)
+    if _has_other_analyzer(manifest):
+        yield "Not checked, as their rules change with the analyzer: flags, and so --guarded. A rerun renews them."
     if unread := count_unread_inputs(manifest, inputs.benchmark):
         yield f"{unread:,} of the run's input files were not read again; each row's own inputs were compared."
     for part, version in versions(inputs.plan.languages_with_patches).items():

@@ -8,19 +8,22 @@ from decimal import Decimal
 from parsimony.core.errors import InputError
 from pipeline.io.reading import InputFile, Record, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES
-from pipeline.model.names import first_names, language_name, short_name
+from pipeline.model.names import first_names, language_name
+from pipeline.published.files import as_typed
 from pipeline.published.findings import DIFFERENT_INPUT, IDENTICAL, MISMATCH, ONE_SIDE, Check, Row
 from pipeline.query import Run, Variant
-from pipeline.sources.upstream import stated
+from pipeline.sources.upstream import stated, submission_name
 
 _FIELDS = {
     "submission": SUBMISSION_NAMES,
     "solved_attempts": ["solved"],
     **{name: [] for name in ("language", "ratio", "ratio_low", "ratio_high", "shared_tasks", "solve_rate")},
     "board_tasks": [],
+    "human_ratio": [],
 }
 _FEWEST_DECIMALS = 3  # boards print ratios to three, and drop the zeros at the end
-_COMPARED = ("ratio", "shared_tasks", "solve_rate")
+_FRACTIONS = ("ratio", "ratio_low", "ratio_high", "solve_rate", "human_ratio")
+_COMPARED = ("ratio", "shared_tasks", "solve_rate", "human_ratio")
 _TASKS_TRIED = "SELECT language, submission, count(DISTINCT task_id) AS tasks_tried FROM attempts GROUP BY ALL"
 _LACKS_TASKS = "The run lacks some of the board's tasks, so the ratios cannot agree"
 
@@ -74,14 +77,14 @@ def _rounding_of(published: float) -> float:
 def _read_board(file: InputFile) -> list[BoardRow]:
     rows: dict[tuple[str, str | None], BoardRow] = {}
     for record in read_records(file, _FIELDS, required=["submission", "ratio"]):
-        row = _board_row(record)
+        row = _board_row(as_typed(record))
         if rows.setdefault((row.submission, row.language), row) is not row:
             raise InputError(f"{record.origin}: {row.submission!r} is on this board twice; remove one")
     return [row for row in rows.values() if row.language != "all"]
 
 
 def _board_row(record: Record) -> BoardRow:
-    figures = {name: _fraction(record, name) for name in ("ratio", "ratio_low", "ratio_high", "solve_rate")}
+    figures = {name: _fraction(record, name) for name in _FRACTIONS}
     figures["shared_tasks"] = record.integer("shared_tasks")
     if not 0 <= (figures["solve_rate"] or 0) <= 1:
         raise record.error("solve_rate", "is not a share; write it as 0.743 or 74.3%")
@@ -109,8 +112,11 @@ def check_board(run: Run, rankings: Rankings, file: InputFile, language: str | N
     """One check for each language of the board. `language` is that of rows which state none."""
     names = {entry.name for entry in run.manifest.submissions}
     by_language = defaultdict(list)
+    has_references = any(row["human_ratio"] is not None for board in rankings[0].values() for row in board.values())
     for row in _read_board(file):
-        name = row.submission if row.submission in names else short_name(row.submission)
+        if not has_references:
+            row.figures.pop("human_ratio", None)
+        name = row.submission if row.submission in names else submission_name(row.submission)
         by_language[row.language or language].append(replace(row, submission=name))
     return [_check(run, rankings, rows, given, file.name) for given, rows in (by_language or {language: []}).items()]
 
@@ -157,7 +163,7 @@ def _check(run: Run, rankings: Rankings, published: list[BoardRow], given: str |
         check.sentences.append(f"Peers here that are not on the board: {len(extra)} ({first_names(extra)}).")
     if published and not lacks and _disagreements(strict, published):
         lacks = _signs_of_other_attempts(strict, published)
-    check.warnings, check.passed = lacks, not lacks
+    check.warnings, check.has_failed = lacks, bool(lacks)
     rows = [_compare(row, strict.get(row.submission), default.get(row.submission), bool(lacks)) for row in published]
     check.tables["board"] = rows
     _conclude(check, rows, published, default)
@@ -189,6 +195,8 @@ def _compare(published: BoardRow, strict: Row | None, default: Row | None, has_o
         "shared_tasks": ours.get("shared_tasks"),
         "published_solve_rate": theirs.get("solve_rate"),
         "solve_rate": ours.get("solve_rate"),
+        "published_human_ratio": theirs.get("human_ratio"),
+        "human_ratio": ours.get("human_ratio") if "human_ratio" in theirs else None,
         "range_gap": max((abs(a - b) for a, b in ends if a is not None and b is not None), default=None),
         "columns": columns,
     }
@@ -200,10 +208,10 @@ def _conclude(check: Check, rows: list[Row], published: list[BoardRow], default:
     if counts[ONE_SIDE] == len(rows) or not compared:
         check.fail("There is nothing to compare: the run has no submission that the board has figures for.")
         return
-    check.passed &= counts[IDENTICAL] == len(rows)
+    check.has_failed |= counts[IDENTICAL] < len(rows)
     check.sentences.append(f"{counts[IDENTICAL]} of {len(rows)} rows agree in {', '.join(compared)}.")
     if lacking := [name for name in _COMPARED if name not in compared]:
-        check.sentences.append(f"Not checked, as the board lacks it: {', '.join(lacking)}.")
+        check.sentences.append(f"Not checked, as one side lacks it: {', '.join(lacking)}.")
     if counts[MISMATCH] and not _disagreements(default, published):
         check.sentences.append("Every row agrees with our default ranking, so this board was not made under --strict.")
     if gaps := [row["range_gap"] for row in rows if row["range_gap"] is not None and row["result"] == IDENTICAL]:

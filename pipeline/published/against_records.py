@@ -1,5 +1,6 @@
 """Compares a run with upstream's records, attempt by attempt, and tells upstream's known differences from faults."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -8,7 +9,6 @@ from pipeline.io.reading import InputFile
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.names import first_names
 from pipeline.model.row import FIGURES, FILE_FIGURES, RETRIED_STATUSES
-from pipeline.published.against_run import Rate, compare_rates
 from pipeline.published.findings import (
     DIFFERENT_INPUT,
     EXPLAINED,
@@ -22,9 +22,10 @@ from pipeline.published.findings import (
     Tally,
     Verdict,
 )
+from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import RowIndex, TheirAttempt, differences, is_older_python
+from pipeline.published.settings import Rate, compare_rates, fail_for_settings, other_settings
 from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream
-from pipeline.store.manifest import Manifest
 
 UPSTREAM_PYTHON = "3.14"
 
@@ -34,25 +35,27 @@ BACKUP_NAME = "upstream excluded a backup_name file"
 ZERO_FOR_OUT_OF_SCOPE = "upstream gives 0 for an out-of-scope patch"
 FILES_CHANGED = "only upstream's files_changed is higher"
 NEWER_SYNTAX = "syntax newer than our Python"
+OLD_SCOPE = "before 0.11, upstream counted new root files and type tests"
 
+_TYPE_TEST = re.compile(r"(^|/)dtslint/|\.tst\.[cm]?tsx?$", re.IGNORECASE)
 _APPROXIMATED_FIGURES = ("units_added", "units_deleted", "churn", "structural_churn")
 _MOST_EXACT_EDITS = 500  # past this, upstream approximates an alignment
 _NOT_TRIED_HERE = ("not_measured", "unsupported_language", "too_large", *RETRIED_STATUSES)
 
 
-def check_records(index: RowIndex, manifest: Manifest, files: Sequence[InputFile], limit: int) -> Check:
+def check_records(index: RowIndex, run: CheckedRun, files: Sequence[InputFile], limit: int) -> Check:
     """Compare the run with the records of all these files, as one side."""
     against = files[0].name + (f" and {len(files) - 1} more files" if len(files) > 1 else "")
-    comparison = _RecordComparison(index, manifest, limit)
+    comparison = _RecordComparison(index, run, limit)
     comparison.compare(files)
     return comparison.as_check(against)
 
 
 class _RecordComparison:
-    def __init__(self, index: RowIndex, manifest: Manifest, limit: int) -> None:
-        self._index, self._manifest, self._is_import = index, manifest, manifest.kind == "import"
+    def __init__(self, index: RowIndex, run: CheckedRun, limit: int) -> None:
+        self._index, self._run = index, run
         self._attempts, self._references = Tally(limit), Tally(limit)
-        self._submissions: set[str] = set()
+        self._submissions: dict[str, Row] = {}  # and the settings that the records state
         self._seen_references: set[tuple[str, str]] = set()
         self._analyzers: set[str] = set()
         self._rates: set[Rate] = set()
@@ -63,7 +66,7 @@ class _RecordComparison:
         one_sided = Verdict(ONE_SIDE, "only in the records"), Verdict(ONE_SIDE, "only in the run")
         joined = self._index.join(self._read(files), self._attempts, *one_sided, their_submissions_only=True)
         for row, (key, record, origin, _), is_repeat in joined:
-            verdict = _classify(row, record, self._is_import)
+            verdict = _classify(row, record)
             self._repeats += is_repeat
             if not is_repeat or verdict.result in FAILING:
                 self._attempts.add(key, verdict, origin)
@@ -73,23 +76,24 @@ class _RecordComparison:
 
     def _read(self, files: Sequence[InputFile]) -> Iterator[TheirAttempt[UpstreamRecord]]:
         for record in chain.from_iterable(map(read_upstream, files)):
-            self._submissions.add(record.submission)
+            self._submissions.setdefault(record.submission, {}).update({} if record.ranked else {"ranked": False})
             if rate := record.published_rate:
                 self._rates.add((record.submission, record.language, rate.resolved, rate.attempts))
             key = (record.submission, record.task_id, record.attempt, record.language)
             yield TheirAttempt(key, record, record.origin, any_language=True)
 
     def as_check(self, against: str) -> Check:
-        check, manifest = Check("records", "Attempts against upstream's records", against), self._manifest
+        check = Check("records", "Attempts against upstream's records", against)
         check.sentences.append(f"{self._matching_hashes:,} of {self._hashes:,} patch hashes match.")
         self._attempts.write_to(check)
         if self._references.counts:
             self._references.write_to(check, "reference patches", may_be_empty=True)
         if any(tally.counts[EXPLAINED, NEWER_SYNTAX] for tally in (self._attempts, self._references)):
             check.sentences.append("Newer syntax is taken on the run's word. To confirm it, add --recompute all.")
-        compare_rates(check, manifest, self._rates)
-        names = {entry.name for entry in manifest.submissions}
-        for missing, side in ((names - self._submissions, "records"), (self._submissions - names, "run")):
+        fail_for_settings(check, other_settings(self._run, self._submissions))
+        compare_rates(check, self._run, self._rates)
+        names, theirs = {entry.name for entry in self._run.counted.submissions}, self._submissions.keys()
+        for missing, side in ((names - theirs, "records"), (theirs - names, "run")):
             if missing:
                 check.sentences.append(
                     f"Submissions that are not in the {side}: {len(missing)} ({first_names(missing)})."
@@ -110,7 +114,7 @@ class _RecordComparison:
         stated: Row = {"patch_sha256": record.patch_sha256, "base_commit": record.base_commit}
         if record.metrics and record.status == row["status"] == "measured":
             stated |= {name: record.metrics.figures.get(name) for name in FIGURES}
-        lacking = [name for name, value in stated.items() if value is None or (self._is_import and row[name] is None)]
+        lacking = [name for name, value in stated.items() if value is None or (row["imported"] and row[name] is None)]
         self._lacking.update(lacking)
         self._lacking["outcome"] += record.outcome is None and record.resolved is None
         if "patch_sha256" not in lacking:
@@ -127,7 +131,7 @@ class _RecordComparison:
         if found := differences(row, stated, [name for name in stated if stated[name] and row[name]]):
             verdict = Verdict(DIFFERENT_INPUT, differences=found)
         elif metrics:
-            verdict = _classify_metrics(row, metrics, record.python_version)
+            verdict = _classify_metrics(row, metrics, record)
         else:
             return
         if (version := (record.task_id, repr(verdict))) not in self._seen_references:
@@ -135,21 +139,21 @@ class _RecordComparison:
             self._references.add(key, verdict, record.origin)
 
 
-def _classify(row: Row, record: UpstreamRecord, is_import: bool) -> Verdict:
+def _classify(row: Row, record: UpstreamRecord) -> Verdict:
     """The class of an attempt, given our row and upstream's record of it."""
-    if found := _different_inputs(row, record, is_import):
+    if found := _different_inputs(row, record):
         return Verdict(DIFFERENT_INPUT, differences=found)
     ours, theirs = row["status"], record.status
     if ours == theirs == "missing_patch":
         return Verdict(IDENTICAL, "neither side has a patch")
     if record.metrics and record.analysis_status in ("ok", None):
-        return _classify_metrics(row, record.metrics, record.python_version)
+        return _classify_metrics(row, record.metrics, record)
     if record.analysis_status == "error":
         return _classify_upstream_error(row, record.detail, may_be_a_tie=True)
     return Verdict(ONE_SIDE, "upstream did not measure it", detail=record.detail)
 
 
-def _classify_metrics(row: Row, metrics: Metrics, python_version: str | None) -> Verdict:
+def _classify_metrics(row: Row, metrics: Metrics, record: UpstreamRecord) -> Verdict:
     ours, theirs = row["status"], metrics.status
     if theirs == "not_measured":
         return Verdict(ONE_SIDE, "upstream did not measure it", detail=metrics.detail)
@@ -157,27 +161,30 @@ def _classify_metrics(row: Row, metrics: Metrics, python_version: str | None) ->
         return _classify_upstream_error(row, metrics.detail, may_be_a_tie=False)
     if ours in _NOT_TRIED_HERE:
         return Verdict(ONE_SIDE, "measured only by upstream", detail=row["detail"] or ours)
+    if _differs_by_old_scope(row, metrics, record):
+        return Verdict(EXPLAINED, OLD_SCOPE, differences(row, metrics.figures, metrics.figures))
     if ours == "measured":
         return _compare_figures(row, metrics)
     figures = [Difference(name, None, value) for name, value in metrics.figures.items() if value]
     if ours == "out_of_scope" and not figures:
         return Verdict(EXPLAINED, ZERO_FOR_OUT_OF_SCOPE)
     is_unparsed = (row["language"], ours, theirs) == ("python", "syntax_error", "measured")
-    if is_unparsed and is_older_python(row["python_version"], python_version or UPSTREAM_PYTHON):
+    if is_unparsed and is_older_python(row["python_version"], record.python_version or UPSTREAM_PYTHON):
         return Verdict(EXPLAINED, NEWER_SYNTAX, detail=row["detail"])
     found = figures if ours == theirs else [Difference("status", ours, theirs)]
     return Verdict(MISMATCH, differences=found, detail=row["detail"])
 
 
-def _different_inputs(row: Row, record: UpstreamRecord, is_import: bool) -> list[Difference]:
+def _different_inputs(row: Row, record: UpstreamRecord) -> list[Difference]:
     stated = {"patch_sha256": record.patch_sha256, "base_commit": record.base_commit, "outcome": record.outcome}
     if record.language != "python":  # which is also what a record reads as when it names none
         stated["language"] = record.language
-    known = [name for name, value in stated.items() if value is not None and not (is_import and row[name] is None)]
+    may_lack = row["imported"] or row["status"] == "not_measured"
+    known = [name for name, value in stated.items() if value is not None and not (may_lack and row[name] is None)]
     if record.analysis_status == "missing_patch" and record.patch_sha256 is None:
         known.append("patch_sha256")
-    if row["status"] == "patch_unavailable":
-        return []
+    if row["status"] == "patch_unavailable":  # it has a hash only if a replay refused the download
+        return differences(row, stated, ["patch_sha256"]) if row["patch_sha256"] else []
     found = differences(row, stated, known)
     if record.resolved not in (None, row["outcome"] == "resolved") and "outcome" not in [side.column for side in found]:
         found.append(Difference("outcome", row["outcome"], "resolved" if record.resolved else "not resolved"))
@@ -213,6 +220,24 @@ def _compare_figures(row: Row, metrics: Metrics) -> Verdict:
     if has_backup_name and _agrees_without_excluded_files(row, theirs, metrics):
         return Verdict(EXPLAINED, BACKUP_NAME, found)
     return Verdict(MISMATCH, differences=found)
+
+
+def _differs_by_old_scope(row: Row, metrics: Metrics, record: UpstreamRecord) -> bool:
+    """True if upstream counted files that it has since excluded, as we do, and those can account for the difference."""
+    version = tuple(map(int, re.findall(r"\d+", record.analyzer_version or "")[:2]))
+    if row["language"] not in ("javascript", "typescript") or not () < version < (0, 11):
+        return False
+    excluded = {file["path"]: file["excluded_because"] for file in row["files"] or () if file["excluded_because"]}
+    extra = excluded.keys() & set(metrics.touched_files or ()) - set(metrics.excluded_files or ())
+    type_tests = set(filter(_TYPE_TEST.search, extra))
+    is_only_those = all(excluded[path] == "new_root_file" for path in extra - type_tests)
+    if not extra or not is_only_those or row["status"] not in ("measured", "out_of_scope"):
+        return False
+    excess = {name: value - (row[name] or 0) for name, value in metrics.figures.items() if value is not None}
+    # More files can only add to a count, and a new one deletes nothing.
+    rising = [*_APPROXIMATED_FIGURES, "files_changed", *([] if type_tests else ["net_units"])]
+    deletes_too_much = excess.get("units_deleted") and not (type_tests or metrics.approximate_files)
+    return any(excess.values()) and all(excess.get(name, 0) >= 0 for name in rising) and not deletes_too_much
 
 
 def _known_upstream_difference(found: list[Difference], theirs: dict[str, int], metrics: Metrics) -> str | None:

@@ -2,12 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pipeline.io.reading import InputFile
-from pipeline.model.names import first_names
 from pipeline.model.row import KEY
-from pipeline.published.files import read_table, table_row
+from pipeline.published.files import read_table, settings_in, table_row
 from pipeline.published.findings import (
     DIFFERENT_INPUT,
     FAILING,
@@ -22,6 +21,7 @@ from pipeline.published.findings import (
 from pipeline.published.integrity import CheckedRun, entries_of
 from pipeline.published.rows import (
     FLAG_COLUMNS,
+    FLAG_GROUP,
     INPUT_COLUMNS,
     RESULT_COLUMNS,
     RowIndex,
@@ -30,94 +30,89 @@ from pipeline.published.rows import (
     key_of,
     repeated_attempt,
 )
-from pipeline.store.digests import HEADLINE_GROUPS
+from pipeline.published.settings import (
+    changed_input,
+    compare_rates,
+    fail_for_settings,
+    other_settings,
+    rates_of,
+    settings_of,
+)
+from pipeline.store.digests import GROUPS, HEADLINE_GROUPS
 from pipeline.store.manifest import Manifest, ShardEntry, SubmissionEntry
 from pipeline.store.shards import stem_of
 
-Rate = tuple[str, str, int, int]  # submission, language, resolved and attempts
 _Digested = Manifest | SubmissionEntry | ShardEntry
 
-_INPUTS, _FLAGS = "inputs/1", "flags/1"
+_INPUTS = "inputs/1"
 _OTHER_ROWS = "covers other attempts"
+_NOT_COMPARED = "differs only in what one side lacks"
+_STRICT_REPAIRS = {"final_newline", "offset"}
 _COLUMNS = (*INPUT_COLUMNS, *RESULT_COLUMNS)
 
 
 def check_run(
-    ours: Manifest, index: Callable[[], RowIndex], theirs: Manifest, other: CheckedRun | None, name: str, limit: int
+    run: CheckedRun, index: Callable[[], RowIndex], theirs: Manifest, other: CheckedRun | None, name: str, limit: int
 ) -> Check:
-    """Compare two manifests, and where they differ the rows of `other`: the run behind `theirs`, if it is at hand."""
-    check = Check("run", "Digests against another run", name)
+    """Compare two manifests, and the rows of `other`: the run behind `theirs`, if it is at hand."""
+    check, ours = Check("run", "Digests against another run", name), run.counted
     groups = [group for group in ours.digests if group in theirs.digests]
     if not set(HEADLINE_GROUPS) <= set(groups):
         check.fail(f"There is nothing to compare: its manifest lacks one of {', '.join(HEADLINE_GROUPS)}.")
         return check
-    digests = _compare_digests(ours, theirs, groups)
-    check.sentences += [*_summary(digests, groups, theirs), *_other_settings(ours, theirs)]
-    compare_rates(check, ours, _rates_of(theirs))
-    check.tables["digests"] = [
-        row for row in digests if row["result"] in FAILING or (row["result"] != IDENTICAL and row["level"] != "shard")
-    ]
+    if FLAG_GROUP in groups and not _have_one_analyzer(ours, theirs):
+        groups.remove(FLAG_GROUP)
+        check.sentences.append("Not checked, as one analyzer did not measure both sides: flags, and so --guarded.")
+    digests, check.tables["digests"] = _compare_digests(ours, theirs, groups), []
+    fail_for_settings(check, [*_other_scope(ours, theirs), *other_settings(run, settings_of(theirs))])
+    compare_rates(check, run, rates_of(theirs), other)
     if other and other.problems:
         check.fail("The other run's files disagree with its own manifest.")
         check.tables["files"] = other.problems
-    if other and other.has_all_rows and (other.problems or digests[0]["result"] != IDENTICAL):
-        _compare_attempts(index(), ours, other, limit).write_to(check)
+    has_same_bytes = {shard.sha256 for shard in ours.shards} == {shard.sha256 for shard in theirs.shards}
+    if other and other.has_all_rows and (other.problems or not has_same_bytes):
+        tally = _compare_attempts(index(), ours, other, groups, limit)
+        tally.write_to(check)
+        if not tally.count(*FAILING):  # the rows decide, and a digest hashes what they leave out too
+            digests = [row | {"result": _NOT_COMPARED} if row["result"] in FAILING else row for row in digests]
     else:
         _judge_by_digests(check, digests, ours, theirs)
+    check.sentences[:0] = _summary(digests, groups, theirs, has_same_bytes)
+    check.tables["digests"] = [
+        row for row in digests if row["result"] in FAILING or (row["result"] != IDENTICAL and row["level"] != "shard")
+    ]
+    if any(row["result"] in (ONE_SIDE, _OTHER_ROWS) for row in digests if row["level"] != "shard"):
+        check.warnings.append(f"This run and {name} cover other attempts, so their rankings may differ.")
     return check
 
 
-def check_table(index: RowIndex, manifest: Manifest, file: InputFile, limit: int) -> Check:
+def check_table(index: RowIndex, run: CheckedRun, file: InputFile, threshold: float | None, limit: int) -> Check:
     """Compare the run with a table of measurements, on the columns that both state."""
+    stated: dict[str, Row] = {}
 
     def attempts() -> Iterator[TheirAttempt[Row]]:
         for record in read_table(file):
-            row = table_row(record, "python") | ({} if "repairs" in record.values else {"repairs": None})
+            row = table_row(record, "python", threshold) | ({} if "repairs" in record.values else {"repairs": None})
+            stated.setdefault(row["submission"], {}).update(settings_in(record))
             yield TheirAttempt(key_of(row), row, record.origin, any_language="language" not in record.values)
 
     tally, compared = Tally(limit), {"status"}
     one_sided = Verdict(ONE_SIDE, "only in the table"), Verdict(ONE_SIDE, "only in the run")
     for ours, (key, theirs, origin, _), _ in index.join(attempts(), tally, *one_sided, their_submissions_only=True):
-        columns = [name for name in _COLUMNS if theirs.get(name) is not None]
-        columns = _stated(columns, [ours] if manifest.kind == "import" else [])
+        columns = [name for name in _COLUMNS if theirs.get(name) is not None and _states(ours, name)]
         compared.update(columns)
         tally.add(key, compare_rows(ours, theirs, columns, imported=True), origin)
     check = Check("table", "Attempts against a table of measurements", file.name)
     tally.write_to(check)
-    compare_rates(check, manifest)
+    fail_for_settings(check, other_settings(run, stated))
+    compare_rates(check, run)
     if lacking := [name for name in _COLUMNS if name not in compared]:
         check.sentences.append(f"Not checked, as one side lacks it: {', '.join(lacking)}.")
     return check
 
 
-def compare_rates(check: Check, manifest: Manifest, theirs: Iterable[Rate] = ()) -> None:
-    """Fail the check for each published solve rate that differs, and name those that only one side states.
-
-    An import's rates override those of its rows, and are in no digest.
-    """
-    ours = {(name, language): (resolved, attempts) for name, language, resolved, attempts in _rates_of(manifest)}
-    names, stated_there, differing = {entry.name for entry in manifest.submissions}, set(), []
-    for name, language, resolved, attempts in sorted(rate for rate in theirs if rate[0] in names):
-        stated_there.add((name, language))
-        if (own := ours.get((name, language))) and own != (resolved, attempts):
-            detail = f"{language}: {own[0]:,} of {own[1]:,} solved here, {resolved:,} of {attempts:,} there"
-            differing.append({"result": MISMATCH, "submission": name, "detail": detail})
-    if differing:
-        check.fail(f"Published solve rates that differ: {len(differing):,}.")
-        check.tables["rates"] = differing
-    for side, keys in (("this run", ours.keys() - stated_there), ("the other side", stated_there - ours.keys())):
-        if unchecked := {name for name, _ in keys}:
-            check.sentences.append(
-                f"Not checked, as only {side} states it: the solve rate of {first_names(unchecked)}."
-            )
-
-
-def _rates_of(manifest: Manifest) -> list[Rate]:
-    return [
-        (entry.name, language, rate.resolved, rate.attempts)
-        for entry in manifest.submissions
-        for language, rate in entry.published_rates.items()
-    ]
+def _have_one_analyzer(ours: Manifest, theirs: Manifest) -> bool:
+    return ours.versions.get("analyzer") == theirs.versions.get("analyzer")
 
 
 def _compare_digests(ours: Manifest, theirs: Manifest, groups: list[str]) -> list[Row]:
@@ -163,27 +158,22 @@ def _digest_row(level: str, name: str, ours: _Digested | None, theirs: _Digested
     return {"result": result, "level": level, "name": name, "groups": differing, **counts}
 
 
-def _summary(digests: list[Row], groups: list[str], theirs: Manifest) -> list[str]:
+def _summary(digests: list[Row], groups: list[str], theirs: Manifest, has_same_bytes: bool) -> list[str]:
     sentences = [f"Compared on {', '.join(groups)}. The other digest is {theirs.digest}."]
     for level, noun in (("run", "Whole run"), ("submission", "Submissions"), ("shard", "Shards")):
         counts = Counter(row["result"] for row in digests if row["level"] == level)
         parts = [result if level == "run" else f"{count:,} {result}" for result, count in counts.most_common()]
         sentences.append(f"{noun}: {', '.join(parts) or 'none'}.")
+    if digests[0]["result"] == IDENTICAL and not has_same_bytes:
+        sentences.append("The shards' bytes differ, as they do between versions of pyarrow. The digests decide.")
     return sentences
 
 
-def _other_settings(ours: Manifest, theirs: Manifest) -> list[str]:
-    """A sentence for each difference that changes a ranking and is in no digest."""
-    sentences = []
+def _other_scope(ours: Manifest, theirs: Manifest) -> Iterator[Row]:
     if ours.scope != theirs.scope:
-        sentences.append(f"The scopes differ: {json.dumps(ours.scope)} here, {json.dumps(theirs.scope)} there.")
-    entries = {entry.name: entry for entry in theirs.submissions}
-    pairs = [(entry, entries[entry.name]) for entry in ours.submissions if entry.name in entries]
-    if names := [entry.name for entry, other in pairs if entry.ranked != other.ranked]:
-        sentences.append(f"Only one side ranks {first_names(names)}, so the two rankings differ whatever the digests.")
-    if "import" in (ours.kind, theirs.kind):
-        sentences.append("One side is imported: repairs, flags and whatever it lacks are not checked in its rows.")
-    return sentences
+        yield changed_input("scope", f"it is {json.dumps(ours.scope)} in this run and {json.dumps(theirs.scope)} there")
+    if (ours.kind == "history") != (theirs.kind == "history"):
+        yield changed_input("kind", "only one side is a history, which is not ranked")
 
 
 def _judge_by_digests(check: Check, digests: list[Row], ours: Manifest, theirs: Manifest) -> None:
@@ -209,25 +199,32 @@ def _judge_by_digests(check: Check, digests: list[Row], ours: Manifest, theirs: 
         )
 
 
-def _compare_attempts(index: RowIndex, ours: Manifest, other: CheckedRun, limit: int) -> Tally:
-    tally, theirs, columns = Tally(limit), other.manifest, list(_COLUMNS)
-    if "import" not in (ours.kind, theirs.kind) and _FLAGS in ours.digests.keys() & theirs.digests.keys():
-        columns += FLAG_COLUMNS
-    attempts = (TheirAttempt(key_of(row), row) for row in other.rows([*KEY, *columns, "detail", "python_version"]))
+def _compare_attempts(index: RowIndex, ours: Manifest, other: CheckedRun, groups: list[str], limit: int) -> Tally:
+    tally, theirs = Tally(limit), other.manifest
+    later = sorted({name for group in groups for name in GROUPS[group]} - {*KEY, *_COLUMNS})
+    attempts = (
+        TheirAttempt(key_of(row), row) for row in other.rows([*KEY, *_COLUMNS, *later, "detail", "python_version"])
+    )
     one_sided = Verdict(ONE_SIDE, "only in the other run"), Verdict(ONE_SIDE, "only in this run")
     for own, (key, row, _, _), is_repeat in index.join(attempts, tally, *one_sided):
         if is_repeat:
             raise repeated_attempt(key, str(other.folder))
-        imported = [side for side, manifest in ((own, ours), (row, theirs)) if manifest.kind == "import"]
-        verdict = compare_rows(own, row, _stated(columns, imported), imported=bool(imported))
+        # A merge of an older run has nulls in the columns that came later.
+        known = [name for name in later if _have_one_analyzer(ours, theirs) or None not in (own[name], row[name])]
+        columns = [name for name in (*_COLUMNS, *known) if _states(own, name) and _states(row, name)]
+        is_ranked_by_one = own["outcome"] == "resolved" and "measured" in (own["status"], row["status"])
+        may_lack_figures = (own["imported"] or row["imported"]) and not is_ranked_by_one
+        verdict = compare_rows(own, row, columns, imported=may_lack_figures)
         if verdict.result == MISMATCH and ours.scope != theirs.scope:
             verdict = verdict._replace(result=DIFFERENT_INPUT, reason="the scopes differ")
         tally.add(key, verdict)
     return tally
 
 
-def _stated(columns: list[str], imported_rows: list[Row]) -> list[str]:
-    """The columns that every imported row has a value for. An import cannot know all its repairs."""
-    if not imported_rows:
-        return columns
-    return [name for name in columns if name != "repairs" and all(row[name] is not None for row in imported_rows)]
+def _states(row: Row, column: str) -> bool:
+    """False if the row was imported without this column. Records and tables need not name every repair."""
+    if not row["imported"] or column == "net_units":
+        return True
+    if column == "repairs":
+        return not _STRICT_REPAIRS.issuperset(row[column] or ())
+    return row["net_units_guarded" if column in FLAG_COLUMNS else column] is not None

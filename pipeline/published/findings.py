@@ -24,13 +24,19 @@ class Check:
     name: str
     title: str
     against: str | None = None
-    passed: bool = True
+    has_failed: bool = False
     sentences: list[str] = field(default_factory=list)
     tables: dict[str, list[Row]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # said before anything else in the report
 
+    @property
+    def passed(self) -> bool:
+        """True unless it was failed, or shows a failing row: a report never says "ok" beside a mismatch."""
+        results = {row["result"] for rows in self.tables.values() for row in rows}
+        return not self.has_failed and results.isdisjoint(FAILING)
+
     def fail(self, sentence: str) -> None:
-        self.passed = False
+        self.has_failed = True
         self.sentences.append(sentence)
 
     def findings(self) -> list[Row]:
@@ -78,7 +84,6 @@ class Tally:
         """Write the counts and the named attempts into the check, and fail it if they say so."""
         counts = ", ".join(f"{self.count(result):,} {result}" for result in CLASSES)
         check.sentences.append(f"{noun.capitalize()}: {counts}.")
-        check.passed &= not self.count(*FAILING)
         if not may_be_empty and not self.count(IDENTICAL, EXPLAINED, *FAILING):
             check.fail("There is nothing to compare: no attempt has a result on both sides.")
         if unnamed := self.counts.total() - self.count(IDENTICAL) - len(self.named):

@@ -1,9 +1,12 @@
 """Checks a run's files against its manifest, by counting everything again from the shards."""
 
 import hashlib
+import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -30,7 +33,10 @@ from pipeline.store.shards import SHARD_FOLDER, decode_shard
 from pipeline.store.spool import Spool
 from pipeline.store.writer import RunTotals
 
-_COMPARED_COLUMNS = [name for name in SCHEMA.names if name != "reuse_key"]
+_CHECKSUM_LINES = (  # as sha256sum writes them, and as BSD's tools and openssl do
+    re.compile(r"^\\?(?P<sha256>[0-9a-fA-F]{64})[ \t]+\*?(?P<name>.+)", re.MULTILINE),
+    re.compile(r"^SHA2?-?256 ?\((?P<name>.+)\) ?= (?P<sha256>[0-9a-fA-F]{64})", re.MULTILINE),
+)
 _UNREADABLE = (pa.ArrowException, OSError, ValueError)
 
 
@@ -41,6 +47,9 @@ class CheckedRun:
         data = folder.read(MANIFEST)
         self.folder = folder
         self.manifest = read_manifest(folder) if data is None else parse_manifest(data, f"{folder}/{MANIFEST}")
+        self.sha256 = hashlib.sha256(data or b"").hexdigest()  # of the manifest
+        self.outcomes: Counter[tuple[str, str, str]] = Counter()  # by submission, language and outcome
+        self._imported: set[str] = set()  # the submissions that have a row taken on trust
         self.problems: list[Row] = []
         self.caveats: list[str] = []
         self.has_any_shard = False
@@ -49,9 +58,22 @@ class CheckedRun:
         self.has_all_rows = len(self.counted.shards) == len({shard.path for shard in self.manifest.shards})
         if not self.problems:  # a bad shard spoils every total, which would say nothing more
             self._check_totals()
-        self._check_rates()
-        self._check_checksums(hashlib.sha256(data or b"").hexdigest())
+        self._check_trust()
+        self._check_checksums()
         self._look_for_strays()
+
+    @classmethod
+    def at(cls, location: str | os.PathLike[str]) -> Self:
+        return cls(Folder(location))
+
+    def require_intact(self) -> None:
+        """Raise if a file is missing or changed."""
+        for row in self.problems:
+            if row["result"] != "unexpected":
+                path, result, detail = (row[key] for key in ("path", "result", "detail"))
+                raise BrokenRunError(
+                    f"{self.folder}/{path} is {result}: {detail}. `parsimony verify` lists all such files."
+                )
 
     @property
     def located(self) -> Manifest:
@@ -59,19 +81,29 @@ class CheckedRun:
         return with_absolute_paths(self.counted, self.folder)
 
     def rows(self, columns: Sequence[str]) -> Iterator[Row]:
-        """The rows that were counted, with one shard in memory at a time."""
+        """The rows that were counted, with one shard in memory at a time. `imported` marks those taken on trust."""
         for shard in self.counted.shards:
             data = self.folder.read(shard.path)
             if data is None or hashlib.sha256(data).hexdigest() != shard.sha256:
                 raise BrokenRunError(f"{self.folder}/{shard.path} changed while it was being checked. Try again.")
-            for batch in _decoded(data, columns).to_batches(1024):
+            try:
+                rows = _decoded(data, list(dict.fromkeys([*columns, "reuse_key"])))
+            except _UNREADABLE as error:  # in a column that no digest covers
+                raise BrokenRunError(f"{self.folder}/{shard.path} is damaged: {error}. Get a whole copy.") from error
+            for batch in rows.select(columns).append_column("imported", self._are_imported(rows)).to_batches(1024):
                 yield from batch.to_pylist()
 
+    def _are_imported(self, rows: pa.Table) -> pa.Array:
+        if self.manifest.kind == "merge":
+            return rows["reuse_key"].is_null()
+        return pa.repeat(self.manifest.kind == "import", rows.num_rows)
+
     @contextmanager
-    def index(self, columns: Sequence[str] = _COMPARED_COLUMNS) -> Iterator[RowIndex]:
+    def index(self, columns: Sequence[str] = SCHEMA.names, *, with_imported: bool = True) -> Iterator[RowIndex]:
         """The rows by key, to be joined with another side."""
+        rows = (row for row in self.rows(columns) if with_imported or not row["imported"])
         with Spool[list[Any]](len(KEY)) as spool:
-            yield RowIndex(self.rows(columns), columns, spool, str(self.folder))
+            yield RowIndex(rows, [*columns, "imported"], spool, str(self.folder))
 
     def as_check(self) -> Check:
         check = Check("files", "Files against the manifest", tables={"files": self.problems})
@@ -108,11 +140,13 @@ class CheckedRun:
         sha256 = hashlib.sha256(data).hexdigest()
         faults = [] if sha256 == shard.sha256 else ["its SHA-256 is not the manifest's"]
         try:
-            rows = _decoded(data, sorted({column for group in self.groups for column in GROUPS[group]}))
+            rows = _decoded(data, sorted({"reuse_key"}.union(*(GROUPS[group] for group in self.groups))))
             counted = totals.add(shard.path, sha256, rows)
         except _UNREADABLE as error:
             self._problem("changed", shard.path, "; ".join([*faults, f"it cannot be read: {str(error)[:200]}"]))
             return
+        self.outcomes.update(zip(*rows.select(["submission", "language", "outcome"]).to_pydict().values(), strict=True))
+        self._imported.update(rows["submission"].filter(self._are_imported(rows)).unique().to_pylist())
         if rows.num_rows != shard.rows:
             faults.append(f"it has {rows.num_rows:,} rows, not {shard.rows:,}")
         if groups := _differing_groups(counted.digests, shard.digests):
@@ -137,19 +171,20 @@ class CheckedRun:
         if unknown := sorted(set(claimed.digests) - set(GROUPS)):
             self.caveats.append(f"Not checked, as they are of a later release: {', '.join(unknown)}.")
 
-    def _check_rates(self) -> None:
+    def _check_trust(self) -> None:
         for entry in self.manifest.submissions:
-            if entry.published_rates and self.manifest.kind != "import":
+            if self.manifest.kind == "merge" and entry.name in self._imported and not entry.imported:
+                self._problem("changed", MANIFEST, f"it does not say that rows of {entry.name} are imported")
+            if entry.published_rates and self.manifest.kind != "import" and not entry.imported:
                 self._problem("changed", MANIFEST, f"it sets the solve rate of {entry.name}, which only an import may")
 
-    def _check_checksums(self, manifest_sha256: str) -> None:
+    def _check_checksums(self) -> None:
         data = self.folder.read(CHECKSUMS)
         if data is None:
             self._problem("missing", CHECKSUMS, "every run has one")
             return
-        lines = [line.split(maxsplit=1) for line in data.decode(errors="replace").splitlines() if line.strip()]
-        sums = {parts[-1].strip().removeprefix("*"): parts[0] for parts in lines}
-        if sums.pop(MANIFEST, None) != manifest_sha256:
+        sums = parse_checksums(data.decode(errors="replace"))
+        if sums.pop(MANIFEST, None) != self.sha256:
             self._problem("changed", MANIFEST, f"its SHA-256 is not the one in {CHECKSUMS}")
         elif sums != {shard.path: shard.sha256 for shard in self.manifest.shards}:
             self._problem("changed", CHECKSUMS, "it does not list the shards as the manifest does")
@@ -162,6 +197,12 @@ class CheckedRun:
                         self._problem("unexpected", name, "the manifest does not list it, so no query reads it")
                 return
         self.caveats.append("The folder cannot be listed, so stray shards were not looked for. No query reads them.")
+
+
+def parse_checksums(text: str) -> dict[str, str]:
+    """Each file's SHA-256. Other lines, such as a signature's, are passed over."""
+    lines = (line for form in _CHECKSUM_LINES for line in form.finditer(text))
+    return {line["name"].strip().removeprefix("./"): line["sha256"].lower() for line in lines}
 
 
 def entries_of(manifest: Manifest) -> dict[str, SubmissionEntry]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pipeline.model.row import FIGURES, FILE_FIGURES, GUARD_FIGURES, KEY, RETRIED_STATUSES
+from pipeline.model.row import FIGURES, FILE_FIGURES, KEY, RETRIED_STATUSES
 from pipeline.published.findings import (
     DIFFERENT_INPUT,
     IDENTICAL,
@@ -17,12 +17,14 @@ from pipeline.published.findings import (
     Tally,
     Verdict,
 )
+from pipeline.store.digests import GROUPS
 from pipeline.store.manifest import BrokenRunError
 from pipeline.store.spool import Spool
 
-INPUT_COLUMNS = ("patch_sha256", "base_commit", "outcome")
+INPUT_COLUMNS = ("patch_sha256", "base_commit", "outcome", "cost_usd")
 RESULT_COLUMNS = ("status", "repairs", *FIGURES)
-FLAG_COLUMNS = ("flags", "flags_unchecked", *GUARD_FIGURES)
+FLAG_GROUP = "flags/1"
+FLAG_COLUMNS = tuple(name for name in GROUPS[FLAG_GROUP] if name not in KEY)
 
 _OTHER_PYTHON = "perhaps syntax that only the newer Python parses; measure both sides on one version"
 _OLDEST_MINOR = 11  # no run was made on an older Python
@@ -52,6 +54,9 @@ class RowIndex:
         for key, next_key in pairwise(self.keys()):
             if key == next_key:
                 raise repeated_attempt(key, run)
+
+    def __len__(self) -> int:
+        return len(self._spool)
 
     def keys(self) -> Iterator[Key]:
         return (key for key, _ in self._spool.items())

@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from parsimony.core.errors import InputError
+from pipeline.io.locations import stem
 from pipeline.io.reading import InputFile, Record, is_blank, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES, TASK_ID_NAMES
 from pipeline.model.benchmark import Outcome
-from pipeline.model.names import short_name
+from pipeline.model.names import language_name, short_name
 from pipeline.model.row import FIGURES
 from pipeline.store.manifest import PublishedRate
 
@@ -27,6 +29,8 @@ _FIELDS = {
         )
     },
 }
+_MARKS = {"analysis_status", "metrics", "provenance"}
+_TASKS_FILE, _UNRANKED_FOLDER = "population", "withheld"  # in a board's folder
 _NUMBERED_TASK = re.compile(r"(.+)#([1-9][0-9]{0,8})")
 _VERDICTS: dict[str, Outcome] = {"resolved": "resolved", "failed": "failed"}
 
@@ -74,6 +78,8 @@ class UpstreamRecord:
     analysis_error: str | None
     metrics: Metrics | None
     human_metrics: Metrics | None
+    ranked: bool
+    patch_location: str | None
     patch_sha256: str | None
     reference_patch_sha256: str | None
     repo: str | None
@@ -97,9 +103,29 @@ class UpstreamRecord:
             return self.metrics.detail if self.metrics else None
         return f"upstream: {self.analysis_error or self.analysis_status}"
 
+    def settled_outcome(self) -> Outcome:
+        """The one outcome that `resolved` and `evaluation_result` give."""
+        if self.outcome is None:
+            return "unknown" if self.resolved is None else "resolved" if self.resolved else "failed"
+        if self.resolved not in (None, self.outcome == "resolved"):
+            raise InputError(f"{self.origin}: `resolved` and `evaluation_result` contradict each other; correct one")
+        return self.outcome
+
+
+def holds_records(file: InputFile) -> bool:
+    """True if the file's first record is one of upstream's."""
+    first = None if stem(file.name) == _TASKS_FILE else next(read_records(file, _FIELDS), None)
+    return first is not None and "task_id" in first.values and not _MARKS.isdisjoint(first.values)
+
 
 def read_upstream(file: InputFile) -> Iterator[UpstreamRecord]:
-    return map(_upstream_record, read_records(file, _FIELDS, required=["submission", "task_id"]))
+    ranked = _UNRANKED_FOLDER not in file.name.split("/")[-3:-1]
+    return (_upstream_record(each, ranked) for each in read_records(file, _FIELDS, required=["submission", "task_id"]))
+
+
+def submission_name(agent: str) -> str:
+    """Our name for a submission, without the benchmark that upstream puts before it."""
+    return short_name(agent).removeprefix("multilingual_")
 
 
 def figure(record: Record, field: str) -> int | None:
@@ -122,23 +148,25 @@ def hexadecimal(record: Record, field: str) -> str | None:
     return text and text.lower()
 
 
-def _upstream_record(record: Record) -> UpstreamRecord:
+def _upstream_record(record: Record, ranked: bool) -> UpstreamRecord:
     task_id = record.text("task_id")
     numbered = _NUMBERED_TASK.fullmatch(task_id)
     provenance, track = _nested(record, "provenance"), _nested(record, "measurement_track")
     verdict, resolved = _word(record, "evaluation_result"), record.outcome("resolved")
     return UpstreamRecord(
         origin=record.origin,
-        submission=short_name(record.text("submission")),
+        submission=submission_name(record.text("submission")),
         task_id=numbered[1] if numbered else task_id,
         attempt=int(numbered[2]) if numbered else 1,
-        language=(track.optional_text("language") or "python").lower(),
+        language=language_name(track.optional_text("language") or "python"),
         resolved=None if resolved == "unknown" else resolved == "resolved",
         outcome=None if verdict is None else _VERDICTS.get(verdict, "unknown"),
         analysis_status=_analysis_status(record),
         analysis_error=record.optional_text("analysis_error"),
         metrics=_metrics(_nested(record, "metrics")),
         human_metrics=_metrics(_nested(record, "human_metrics")),
+        ranked=ranked,
+        patch_location=provenance.optional_text("patch_location"),
         patch_sha256=hexadecimal(provenance, "patch_sha256"),
         reference_patch_sha256=hexadecimal(provenance, "reference_patch_sha256"),
         repo=provenance.optional_text("repo"),

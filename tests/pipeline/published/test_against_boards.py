@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import cli, real_data
-from tests.support.runs import grid, make_run, row
+from tests.support.runs import grid, make_run, reference, row
 from tests.support.tampering import Verified
 
 SIZES = {"a": [10, 10], "b": [20, 20], "c": [30, 30], "d": [40, 40]}
@@ -113,3 +113,12 @@ def test_the_published_deepswe_board_is_reproduced(tmp_path):
     assert verified.exit_code == 0
     assert verified.part("board", "result") == [("identical",)] * 26
     assert max(verified.part("board", "range_gap")) < (0.03,)
+
+
+def test_human_ratios_are_checked_where_the_run_has_references(tmp_path):
+    board = "agent,ratio,human_ratio\na,0.333,2.0\nb,0.75,4.0\nc,1.286,6.0\nd,2.0,8.0\n"
+    rows = [*grid(SIZES), reference("t0", 5), reference("t1", 5)]
+    _, (right, wrong) = against_each(tmp_path, [board, board.replace("4.0", "4.1")], rows)
+    assert (right[0]["result"], wrong[0]["result"], wrong[1][1]["columns"]) == ("ok", "failed", ["human_ratio"])
+    verified = against(tmp_path, board)
+    assert (verified.exit_code, "solve_rate, human_ratio." in verified.said) == (0, True)

@@ -1,8 +1,10 @@
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support import cli
+from tests.support.benchmarks import manifest_of
 from tests.support.records import write_records
 from tests.support.runs import grid, make_run, row
 from tests.support.tampering import Verified, edit_manifest, forge, setting
@@ -161,7 +163,102 @@ def test_a_table_and_its_import_are_compared_on_what_they_state(ours, tmp_path):
     table = tmp_path / "table.csv"
     table.write_text("submission,task_id,resolved,net_units\na,t0,true,1\na,t1,true,9\na,t2,true,\n")
     cli("import", table, "--out", tmp_path / "import")
-    for reference in (table, tmp_path / "import"):
+    for reference, unmeasured in ((table, "only on one side"), (tmp_path / "import", "mismatch")):
         verified = Verified(ours, "--against", reference)
         assert (verified.exit_code, verified.count("identical")) == (1, 1)
-        assert verified.named[:2] == [("mismatch", "a", "t1", ["net_units"]), ("only on one side", "a", "t2", [])]
+        assert [named[:3] for named in verified.named[:2]] == [("mismatch", "a", "t1"), (unmeasured, "a", "t2")]
+
+
+@pytest.mark.parametrize("stated", [{"ranked": False}, {"harness": "other"}, {"lists_resolved": True}, {}], ids=str)
+def test_settings_that_change_a_ranking_are_compared(tmp_path, stated):
+    rows, scope = grid(SIZES, outcome="unknown"), {} if stated else {"exclude": ["a"]}
+    ours = make_run(tmp_path / "ours", rows)
+    theirs = make_run(tmp_path / "theirs", rows, submissions=[{"name": "a", **stated}], scope=scope)
+    for run, reference in ((ours, theirs), (theirs, ours), (ours, alone(theirs)), (ours, theirs / "SHA256SUMS")):
+        verified = Verified(run, "--against", reference)
+        assert (verified.exit_code, verified.part("inputs", "input")) == (1, [("a" if stated else "scope",)])
+
+
+def test_settings_that_change_no_ranking_pass(ours, theirs):
+    forge(theirs, submissions=[{"name": "a", "label": "A", "tags": ["x"], "lists_resolved": True}])
+    assert Verified(ours, "--against", theirs).exit_code == 0
+
+
+def test_a_tables_ranked_column_is_compared(ours, tmp_path):
+    (tmp_path / "table.csv").write_text("submission,task_id,resolved,net_units,ranked\na,t0,true,1,false\n")
+    assert Verified(ours, "--against", tmp_path / "table.csv").part("inputs", "input") == [("a",)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "exit_code"),
+    [
+        ({"status": "not_measured", "net_units": None}, 1),
+        ({"net_units": None}, 1),
+        ({"repairs": ["fuzz"]}, 1),
+        ({"churn": 3, "flags": None, "net_units_guarded": None}, 0),
+    ],
+)
+def test_an_import_cannot_rank_differently_and_ok_never_stands_beside_a_mismatch(ours, tmp_path, columns, exit_code):
+    rows = setting("b", "t1", **columns)(grid(SIZES, **FLAGGED))
+    if not exit_code:
+        forge(ours, setting("b", "t1", churn=3, ast_delta=1))
+    verified = Verified(ours, "--against", make_run(tmp_path / "import", rows, kind="import"))
+    assert (verified.exit_code, "Whole run: mismatch" in verified.said) == (exit_code, bool(exit_code))
+
+
+def test_a_published_rate_is_compared_with_rows_that_cover_it(ours, tmp_path):
+    submissions = [{"name": "a", "published_rates": {"python": {"resolved": 1, "attempts": 3}}}]
+    theirs = make_run(tmp_path / "theirs", grid(SIZES, **FLAGGED), submissions=submissions, kind="import")
+    for run, reference in ((ours, theirs), (theirs, ours)):
+        assert Verified(run, "--against", reference).part("rates", "submission") == [("a",)]
+
+
+def test_costs_are_compared_though_no_digest_holds_them(ours, theirs):
+    forge(ours, setting("b", "t1", cost_usd=0.01))
+    assert Verified(ours, "--against", theirs).named == [("different input", "b", "t1", ["cost_usd"])]
+
+
+def test_another_analyzers_flags_are_said_to_be_unchecked(ours, theirs):
+    forge(ours, setting("b", "t1", flags=["hidden_code"]), versions={"analyzer": "older"})
+    verified = Verified(ours, "--against", theirs)
+    assert (verified.exit_code, "flags, and so --guarded" in verified.said) == (0, True)
+
+
+def test_a_bare_digest(ours, tmp_path):
+    digest = manifest_of(ours).digest
+    (tmp_path / "digest.txt").write_text(f"Digest: {digest}\r\n", "utf-16")
+    assert (
+        Verified(ours, "--against", digest, f"sha256:{digest.upper()}", digest[:12], tmp_path / "digest.txt").exit_code
+        == 0
+    )
+    forge(ours, setting("b", "t1", net_units=0))
+    for reference in (digest, tmp_path / "digest.txt"):
+        assert Verified(ours, "--against", reference).part("verdict", "check", "result")[1] == ("digest", "failed")
+
+
+def test_checksums_as_people_publish_them(ours, tmp_path):
+    lines = [line.split() for line in (ours / "SHA256SUMS").read_text().splitlines()]
+    forms = {
+        "SHA256SUMS": "".join(f"{sha256} *./runs/x/{name}\r\n" for sha256, name in lines) + f"{'0' * 64}  page.html\n",
+        "bsd.txt": "# signed\n" + "".join(f"SHA256 ({name}) = {sha256.upper()}\n" for sha256, name in lines),
+        "manifest.sha256": "  ".join(lines[-1]),
+        "shards.sha256": "".join(f"{sha256}  {name}\n" for sha256, name in lines[:-1]),
+    }
+    files = [tmp_path / name for name in forms]
+    for file in files:
+        file.write_text(forms[file.name], "utf-8-sig")
+    assert Verified(ours, "--against", *files).part("verdict", "result") == [("ok",)] * 5
+    forge(ours, submissions=[{"name": "a", "ranked": False}])
+    verified = Verified(ours, "--against", files[0])
+    assert (verified.exit_code, "Only manifest.json differs" in verified.said) == (1, True)
+    forge(ours, setting("b", "t1", net_units=0))
+    assert Verified(ours, "--against", *files).part("verdict", "result")[1:] == [("failed",)] * 4
+
+
+def test_bytes_that_differ_only_by_their_writer_point_to_the_digests(ours, tmp_path, monkeypatch):
+    write_table = pq.write_table
+    monkeypatch.setattr(pq, "write_table", lambda rows, sink, **_: write_table(rows, sink, compression="snappy"))
+    theirs = make_run(tmp_path / "theirs", grid(SIZES, **FLAGGED), shards=2)
+    for sums, exit_code in ((theirs / "SHA256SUMS", 0), (shutil.copy(theirs / "SHA256SUMS", tmp_path), 1)):
+        verified = Verified(ours, "--against", sums)
+        assert (verified.exit_code, "pyarrow" in verified.said, "digests" in verified.said) == (exit_code, True, True)

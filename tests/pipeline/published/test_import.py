@@ -9,6 +9,8 @@ from parsimony.core.measurement import FLAGS
 from tests.support import cli, real_data
 from tests.support.benchmarks import manifest_of, query
 from tests.support.records import ZEROS, metrics, record, write_records
+from tests.support.runs import grid, make_run
+from tests.support.tampering import forge
 from tests.support.web import serving
 
 HEADER = "submission,task_id,attempt,resolved,net_units\n"
@@ -71,7 +73,7 @@ def test_optional_columns_are_kept(tmp_path):
         ("submission,task_id,resolved\na,t,1\n", "no column `net_units`"),
         (HEADER + "a,t,1,true,many\n", "line 2: `net_units` 'many' is not a number"),
         (HEADER + "a,t,1,true,1e30\n", "too large"),
-        (HEADER + "a,t,0,true,1\n", "number the attempts from 1"),
+        (HEADER + "a,t,-1,true,1\n", "number the attempts from 0 or 1"),
         (HEADER, "no attempts"),
         (
             "submission,task_id,resolved,net_units,status\na,t,1,70,too large\n",
@@ -134,7 +136,7 @@ def test_records_keep_their_statuses_rates_and_reference_patches(tmp_path):
 
 def test_a_url_is_read_afresh_and_its_secrets_are_not_kept(tmp_path):
     with serving(tmp_path) as web:
-        for content, rows in ((TABLE, 4), (HEADER + "a,t,1,1,1\n", 1)):
+        for content, rows in ((TABLE, 4), (HEADER + "a,t1,1,1,1\n", 1)):
             (tmp_path / "table.csv").write_text(content)
             cli("import", f"{web.url}/table.csv?token=hush", "--out", tmp_path / "run")
             assert manifest_of(tmp_path / "run").rows == rows
@@ -175,3 +177,73 @@ def test_a_legacy_encoding_is_refused_until_it_is_named(tmp_path):
             assert (refused.exit_code, said in refused.stderr, "--encoding" in refused.stderr) == (2, True, True)
         assert cli(*command, "--encoding", "cp1251").exit_code == 0
     assert [entry.name for entry in manifest_of(tmp_path / "run").submissions] == ["a", "модель"]
+
+
+def test_addresses_that_differ_only_in_their_query_are_all_read(tmp_path):
+    with serving(tmp_path) as web:
+        for name in "ab":
+            body = f"{HEADER}{name},t,1,true,1\n"
+            web.faults["e.csv"].append(f"HTTP/1.0 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        result = cli("import", f"{web.url}/e.csv?id=a", f"{web.url}/e.csv?id=b", "--out", tmp_path / "run")
+    assert result.exit_code == 0, result.stderr
+    manifest = manifest_of(tmp_path / "run")
+    assert ([entry.name for entry in manifest.submissions], len(set(manifest.inputs.values()))) == (["a", "b"], 2)
+
+
+@pytest.mark.parametrize("given", ["runs/one", "runs", "runs/*", "runs/one/manifest.json", "runs/one/shards/*"])
+def test_a_run_keeps_all_that_its_manifest_says(tmp_path, given):
+    stated = {"label": "Own", "harness": "h", "ranked": False, "tags": ["x"], "lists_resolved": True}
+    rows = grid({"own": [1], "b": [2]}, reuse_key="k", flags=["hidden_code"])
+    source = make_run(tmp_path / "runs/one", rows, submissions=[{"name": "own", **stated}], scope={"exclude": ["a"]})
+    assert cli("import", tmp_path / given, "--out", tmp_path / "run").exit_code == 0
+    ours, theirs = manifest_of(tmp_path / "run"), manifest_of(source)
+    assert (ours.submissions, ours.scope, ours.digests) == (theirs.submissions, theirs.scope, theirs.digests)
+    assert ours.kind == "import"
+
+
+def test_a_ranked_column_is_honoured(tmp_path):
+    table = "submission,task_id,resolved,net_units,ranked\na,t1,1,1,\na,t2,1,1,FALSE\nb,t1,1,1,yes\nc,t1,1,1,\n"
+    assert imported(tmp_path, table).exit_code == 0
+    assert [entry.ranked for entry in manifest_of(tmp_path / "run").submissions] == [False, True, True]
+    for line, message in (("a,t3,1,1,true", "'a' is ranked here"), ("d,t1,1,1,perhaps", "true or false")):
+        refused = imported(tmp_path, f"{table}{line}\n")
+        assert (refused.exit_code, message in refused.stderr) == (2, True)
+
+
+def test_a_boards_withheld_runs_are_not_ranked_and_its_tasks_are_no_records(tmp_path):
+    write_records(tmp_path / "board/a.jsonl", record(agent="multilingual_a", task_id="t#1"))
+    write_records(tmp_path / "board/withheld/b.jsonl", record(agent="b", task_id="t#1"))
+    write_records(tmp_path / "board/population.jsonl", {"task_id": "t", "provenance": {}})
+    assert cli("import", tmp_path / "board", "--out", tmp_path / "run").exit_code == 0
+    assert query(tmp_path / "run", "SELECT submission, ranked FROM submissions") == [("a", True), ("b", False)]
+    assert cli("verify", tmp_path / "run", "--against", tmp_path / "board").exit_code == 0
+    forge(tmp_path / "run", submissions=[])
+    assert cli("verify", tmp_path / "run", "--against", tmp_path / "board").exit_code == 1
+
+
+def test_our_own_csv_is_read_back_with_names_that_look_like_formulas(tmp_path):
+    names = ["@cf/meta/llama", "=sum", "+plus", "-minus", "'quoted"]
+    rows = [each | {"task_id": "-t"} for each in grid({name: [size] for size, name in enumerate(names, 1)})]
+    source = make_run(tmp_path / "source", rows)
+    (tmp_path / "board.csv").write_text(cli("rank", source, "--format", "csv").stdout)
+    assert imported(tmp_path, cli("sql", source, "FROM attempts", "--format", "csv").stdout).exit_code == 0
+    assert manifest_of(tmp_path / "run").digest == manifest_of(source).digest
+    assert cli("verify", source, "--against", tmp_path / "board.csv", tmp_path / "table.csv").exit_code == 0
+
+
+def test_names_that_differ_only_in_case_or_spacing_get_a_note(tmp_path):
+    assert "differ only in letter case" in imported(tmp_path, HEADER + "GPT 5,t,1,1,1\ngpt5,t,1,1,1\n").stderr
+
+
+def test_a_reward_needs_a_threshold(tmp_path):
+    assert "--threshold" in imported(tmp_path, "submission,task_id,reward,net_units\na,101.0,0.8,1\n").stderr
+    cli("import", tmp_path / "table.csv", "--threshold", 0.5, "--out", tmp_path / "run")
+    assert query(tmp_path / "run", "SELECT task_id, outcome FROM attempts") == [("101", "resolved")]
+    assert cli("verify", tmp_path / "run", "--against", tmp_path / "table.csv", "--threshold", 0.5).exit_code == 0
+
+
+def test_a_run_of_something_else_is_replaced_only_with_overwrite(earlier, tmp_path):
+    shutil.copytree(earlier, tmp_path / "run")
+    refused = imported(tmp_path, HEADER + "a,other,1,true,1\n")
+    assert (refused.exit_code, "--overwrite" in refused.stderr, manifest_of(tmp_path / "run").rows) == (2, True, 4)
+    assert "drops 4 rows" in cli("import", tmp_path / "table.csv", "--out", tmp_path / "run", "--overwrite").stderr

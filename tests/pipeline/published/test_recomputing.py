@@ -79,12 +79,29 @@ def test_even_a_sample_of_one_finds_dropped_and_invented_rows(made_up):
     [
         {"scope": {"exclude": ["*"]}},
         {"submissions": [SubmissionEntry(name="agent0", ranked=False)]},
+        {"submissions": [SubmissionEntry(name="agent0", harness="the usual one")]},
     ],
 )
 def test_a_manifest_that_its_config_contradicts_is_caught(made_up, claim):
     forge(made_up.out, **claim)
     verified = recomputed(made_up, 1)
     assert (verified.exit_code, verified.part("inputs", "result")) == (1, [("different input",)])
+
+
+def test_an_empty_list_of_resolved_tasks_cannot_be_disowned(made_up):
+    made_up.resolved = []
+    made_up.save()
+    made_up.run()
+    forge(made_up.out, submissions=[])
+    assert recomputed(made_up, 1).part("inputs", "input") == [("agent0",), ("agent1",)]
+
+
+def test_another_analyzers_figures_are_checked_and_its_flags_are_not(made_up):
+    forge(made_up.out, setting("agent1", "task-0-1", flags=["hidden_code"]), versions={"analyzer": "older"})
+    verified = recomputed(made_up)
+    assert (verified.exit_code, "flags, and so --guarded" in verified.said) == (0, True)
+    forge(made_up.out, setting("agent1", "task-0-1", net_units=0))
+    assert recomputed(made_up).count("mismatch") == 1
 
 
 def test_the_seed_decides_the_sample(made_up):
@@ -105,10 +122,11 @@ def test_a_changed_patch_is_different_input(made_up):
 
 def test_inputs_that_moved_are_found_through_their_config(made_up, tmp_path):
     moved = made_up.folder.rename(tmp_path / "moved")
-    lost = Verified(moved / "out", "--recompute", "all")
+    run = (moved / "out").rename(tmp_path / "out")
+    lost = Verified(run, "--recompute", "all")
     assert lost.exit_code == 2
     assert "give --config" in lost.said
-    arguments = (moved / "out", "--recompute", "all", "--config", moved / "benchmark.toml")
+    arguments = (run, "--recompute", "all", "--config", moved / "benchmark.toml")
     assert Verified(*arguments).exit_code == 0
     (moved / "tasks.jsonl").write_text((moved / "tasks.jsonl").read_text() + "\n")
     assert Verified(*arguments).part("inputs", "input") == [(str(moved / "tasks.jsonl"),)]
