@@ -121,7 +121,9 @@ def _load(manifest: Description, overrides: InputOverrides) -> tuple[Benchmark, 
     config = load_config(overrides.config) if overrides.config else config_from_manifest(manifest.config)
     bases = base_source(config, overrides.repo_url, overrides.cache, overrides.offline)
     cache = resolve_cache(overrides.cache)
-    benchmark = load_benchmark(config, cache=cache, offline=overrides.offline, refresh=not overrides.offline)
+    benchmark = load_benchmark(
+        config, cache=cache, offline=overrides.offline, refresh=not overrides.offline, repo_url=overrides.repo_url
+    )
     return benchmark, bases, Parsers(overrides.cache, config.parsers.typescript)
 
 

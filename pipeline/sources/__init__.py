@@ -6,13 +6,21 @@ from pathlib import Path
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.model.benchmark import Attempt, Benchmark, Task, similar_names
 from pipeline.model.config import Config
+from pipeline.repos.clones import CloneCache
 from pipeline.sources import deepswe, submissions, table
 from pipeline.sources.context import Context, Roster
+from pipeline.sources.swesmith import with_swesmith_bases
 from pipeline.sources.tasks import load_tasks
 
 
 def load_benchmark(
-    config: Config, *, cache: Path, offline: bool = False, refresh: bool = False, dry_run: bool = False
+    config: Config,
+    *,
+    cache: Path,
+    offline: bool = False,
+    refresh: bool = False,
+    dry_run: bool = False,
+    repo_url: str | None = None,
 ) -> Benchmark:
     """Read the tasks and the outcomes. Patches are read, and downloaded, as `attempts` is consumed."""
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
@@ -22,6 +30,7 @@ def load_benchmark(
         if config.tasks:
             for_tasks = fetcher.with_encoding(config.tasks.encoding, "`encoding` under [tasks]")
             tasks, known_ids = load_tasks(config.tasks, for_tasks, notes)
+            tasks = with_swesmith_bases(tasks, CloneCache(repo_url or config.repos.url, cache, offline))
         submissions.prefetch_indexes(config, fetcher)
         streams, releases = [], dict[str | None, deepswe.Release]()
         for entry in config.submissions:
