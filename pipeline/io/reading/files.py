@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import BinaryIO, cast
 
 import webencodings
@@ -89,17 +90,23 @@ def read_text(file: str | InputFile) -> str:
 def read_patch(file: InputFile) -> bytes:
     """Unpacked, and in UTF-8 where it has a UTF-16 byte-order mark. Any other bytes are kept exactly.
 
-    Reading stops one byte past the limit on a patch, which is enough for measuring to refuse it.
+    Reading stops past the limit on a patch. A stand-in of that size is then returned, which measuring refuses.
     """
     with open_bytes(file) as stream:
         is_utf16 = peek(stream, 2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         patch = io.BytesIO()
         for chunk in map(str.encode, text_chunks(stream, file)) if is_utf16 else _chunks(stream):
-            patch.write(chunk[: MAX_PATCH_BYTES + 1 - patch.tell()])
+            patch.write(chunk)
             if patch.tell() > MAX_PATCH_BYTES:
-                return patch.getvalue()
+                return _zeros(MAX_PATCH_BYTES + 1)
     # PowerShell changes the line ends with the encoding.
     return with_line_feeds(patch.getvalue().decode(), "\r\n").encode() if is_utf16 else patch.getvalue()
+
+
+@cache
+def _zeros(size: int) -> bytes:
+    """One object for every patch that is too large: a submission's patches are in memory together."""
+    return bytes(size)
 
 
 def with_line_feeds(text: str, end: str) -> str:

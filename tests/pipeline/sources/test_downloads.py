@@ -235,7 +235,7 @@ def test_a_huge_patch_is_read_only_up_to_the_limit(tmp_path, web, monkeypatch, s
     file = Fetcher(tmp_path, DownloadsConfig()).find(f"{web.url if form == 'downloaded' else web.root}/{PATCH}")
     tracemalloc.start()
     try:
-        assert len(read_patch(file)) == 2**20 + 1
+        assert {len(patch) for patch in [read_patch(file) for _ in range(20)]} == {2**20 + 1}
         assert tracemalloc.get_traced_memory()[1] < 16 * 2**20
     finally:
         tracemalloc.stop()

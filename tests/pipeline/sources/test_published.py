@@ -1,5 +1,6 @@
 """Each published layout, served from loopback with faults, gives the digests of the same files on disk."""
 
+import gzip
 import json
 import logging
 from urllib.parse import urlsplit
@@ -178,6 +179,17 @@ def test_a_network_fault_leaves_the_run_incomplete_until_a_rerun(tmp_path, web):
     config = f'[[submissions]]\nsource = "{web.url}/a"'
     digest(tmp_path, "remote", config, exit_code=1)
     assert digest(tmp_path, "remote", config) == digest(tmp_path, "local", '[[submissions]]\nsource = "web/a"')
+
+
+def test_a_patch_that_unpacks_to_gigabytes_costs_one_row(tmp_path):
+    huge = gzip.compress(diff(1).encode()) + gzip.compress(b"+x\n" * 2**20) * 1200
+    write(tmp_path, under("a", DETAILS | {"logs/t1/patch.diff.gz": huge, "logs/t2/patch.diff": diff(2)}))
+    digest(tmp_path, "local", '[[submissions]]\nsource = "a"')
+    question = "SELECT status FROM attempts WHERE submission = 'a' ORDER BY task_id LIMIT 2"
+    assert cli("sql", tmp_path / "runs/local", question, "--format", "csv").stdout.split()[1:] == [
+        "too_large",
+        "measured",
+    ]
 
 
 def publish_deepswe(web, entry="m_high"):
