@@ -48,14 +48,9 @@ def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope
     """GENERATED if the file's header says that it is, or None."""
     if rules.generated is None or isinstance(scope, JudgedScope):
         return None
-    header = header_of(content).decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
-    generated = any(map(rules.generated.match, header.split("\n")))
+    header = content[: 4 * _HEADER_CHARACTERS + 3].decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
+    generated = any(map(rules.generated.match, header.split("\n")[:_HEADER_LINES]))
     return GENERATED if generated and not matches(scope.include, path) else None
-
-
-def header_of(content: bytes) -> bytes:
-    """As much of a file as `content_exclusion` looks at."""
-    return b"\n".join(content[: 4 * _HEADER_CHARACTERS + 3].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
 
 
 def with_verdicts(scope: Scope, patch: bytes) -> Scope:

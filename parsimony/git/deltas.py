@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from posixpath import basename
 from typing import NamedTuple
 
 from parsimony.core.changes import split_lines
+from parsimony.core.errors import BaseUnavailableError, RefusalError
 from parsimony.git.repository import Repository, TreeEntry
 
 _COMMITS_PER_CALL = 500
@@ -45,15 +47,27 @@ def entry_reader(repository: Repository) -> ReadEntry:
     return cache(lambda entry: repository.read_blob(entry.blob, entry.path))
 
 
+def or_empty(read: ReadEntry) -> ReadEntry:
+    """A file that does not count never costs the figures, so one that is not at hand is like no other."""
+
+    def read_if_held(entry: TreeEntry) -> bytes:
+        with suppress(BaseUnavailableError, RefusalError):
+            return read(entry)
+        return b""
+
+    return read_if_held
+
+
 def list_deltas(repository: Repository, changes: Sequence[tuple[str | None, str]]) -> Iterator[list[Delta]]:
     """Yields what differs for each pair of an old commit (None before a root) and a new one. No blob is read."""
     for start in range(0, len(changes), _COMMITS_PER_CALL):
         lines = (f"{new} {old}\n" if old else f"{new}\n" for old, new in changes[start : start + _COMMITS_PER_CALL])
         output = repository.git(*_DIFF_TREE, "--ignore-submodules=none", stdin="".join(lines).encode())
-        yield from _parse_listings(output)
+        yield from parse_listings(output)
 
 
-def _parse_listings(output: bytes) -> list[list[Delta]]:
+def parse_listings(output: bytes) -> list[list[Delta]]:
+    """Reads git's raw diffs, each of which follows a commit's id."""
     listings: list[list[Delta]] = []
     fields = iter(output.decode("utf-8", "surrogateescape").split("\0")[:-1])
     for field in fields:
@@ -72,7 +86,7 @@ def _parse_entry(entry: str, path: str) -> list[Delta]:
     return [Delta(None if action == "A" else old, None if action == "D" else new)]
 
 
-def with_renames(deltas: list[Delta], read: ReadEntry) -> list[Delta]:
+def with_renames(deltas: Sequence[Delta], read: ReadEntry) -> list[Delta]:
     """Returns the deltas with renames paired, by git's rule: a rename keeps at least half of the larger file."""
     deleted = {old for old, new in deltas if old and not new}
     created = {new for old, new in deltas if new and not old}

@@ -4,23 +4,30 @@ git only lists the changed paths and hands over blobs, so that no attribute, set
 run a program or change a patch's hash.
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import DiffOption
 
-from parsimony.core.errors import BaseUnavailableError
-from parsimony.core.exclusion import content_exclusion, header_of
-from parsimony.core.limits import MAX_PATCH_BYTES
-from parsimony.core.scope import Scope
+from parsimony.core.alignment import edits_between
+from parsimony.core.changes import FileChange, split_lines
+from parsimony.core.errors import BaseUnavailableError, MissingPrerequisiteError, RefusalError
+from parsimony.core.exclusion import VERDICTS, blanked, path_exclusion
+from parsimony.core.limits import MAX_HUNK_BYTES
+from parsimony.core.scope import TeamScope
 from parsimony.flags.imports import import_keys, keys_named
 from parsimony.flags.scratch_files import scratch_sign
-from parsimony.git.deltas import Delta, ReadEntry, entry_reader, with_renames
-from parsimony.git.repository import Repository, TreeEntry
-from parsimony.languages import get_language, in_scope_by_path, language_of_path
+from parsimony.git.changes import LanguageChanges
+from parsimony.git.deltas import Delta, ReadEntry, or_empty
+from parsimony.git.moved_out import lines_of, moved_lines
+from parsimony.git.repository import TreeEntry
+from parsimony.languages import get_language
+from parsimony.languages.comparing import compare_file
 
 _TEST_FILE = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|tests?|conftest)\.py$", re.IGNORECASE)
 _ADDED_LINE = re.compile(rb"^\+(?!\+\+ ).*", re.MULTILINE)
@@ -32,89 +39,96 @@ _UNREADABLE = b"@@ the content of this file is not at hand @@\n"
 class LanguagePatch(NamedTuple):
     language: str
     patch: bytes | None
-    unavailable: str | None = None  # why there is no patch
+    fault: BaseUnavailableError | RefusalError | None = None  # why there is no patch
 
 
-class LanguageChanges(NamedTuple):
-    """The changed files of one language, counted or excluded by their paths alone."""
-
-    language: str
-    counted: list[Delta]
-    excluded: list[Delta]
-
-    @property
-    def inspected(self) -> list[Delta]:
-        """The excluded files that a flag may look into. No figure depends on them, and only Python has such flags."""
-        if self.language != "python" or not self.counted:
-            return []
-        return [delta for delta in self.excluded if delta.new and delta.new.is_file]
-
-    @property
-    def blobs(self) -> set[str]:
-        """The ids of the blobs that writing its patch may read."""
-        return {version.blob for delta in self.counted + self.inspected for version in delta.versions}
-
-
-def changes_by_language(
-    deltas: Iterable[Delta], scope: Scope, languages: Collection[str] = ()
-) -> list[LanguageChanges]:
-    """Groups the deltas by language, keeping `languages` (if any are given) that are touched within `scope.only`."""
-    by_language: dict[str, LanguageChanges] = {}
-    selected = set()
-    for delta in deltas:
-        language = language_of_path(delta.path)
-        if language is None or (languages and language not in languages):
-            continue
-        changes = by_language.setdefault(language, LanguageChanges(language, [], []))
-        counts = delta.versions[0].is_file and in_scope_by_path(delta.path, language, scope)
-        (changes.counted if counts else changes.excluded).append(delta)
-        if not scope.only or in_scope_by_path(delta.path, language, Scope(include=("*",), only=scope.only)):
-            selected.add(language)
-    return [by_language[language] for language in sorted(selected)]
-
-
-def write_patch(changes: LanguageChanges, repository: Repository, scope: Scope) -> LanguagePatch:
+def write_patch(changes: LanguageChanges, read: ReadEntry, scope: TeamScope) -> LanguagePatch:
     """Returns the patch of one language's changes. Excluded files are named, with only the text that flags need."""
-    read = entry_reader(repository)
-    rules = get_language(changes.language).rules
-    try:
-        written, generated = _split_generated(
-            changes.counted, lambda version: bool(content_exclusion(version.path, read(version), rules, scope))
-        )
-        changes = LanguageChanges(changes.language, with_renames(written, read), changes.excluded + generated)
-        patch = b"".join(_section(delta, _hunks(delta, read)) for delta in changes.counted)
-    except BaseUnavailableError as error:
-        return LanguagePatch(changes.language, None, unavailable=str(error))
-    # A new file's header is all that shows it to be generated, so the patch keeps that much.
-    hunks = {
-        delta: _hunks_between(b"", header_of(read(delta.new))) for delta in generated if delta.new and not delta.old
-    }
-    for delta, whole in _hunks_for_flags(changes, patch, read).items():
-        hunks[delta] = hunks.get(delta, b"") + _UNREADABLE if whole is None else whole
-    patch += b"".join(_section(delta, hunks.get(delta, b"")) for delta in changes.excluded)
+    if changes.fault:
+        return LanguagePatch(changes.language, None, changes.fault)
+    left = _lines_that_left(changes, read)
+    patch = b"".join(
+        _section(delta, _hunks(delta, read, left.get(delta.versions[0].path, ()))) for delta in changes.counted
+    )
+    hunks = _hunks_for_flags(changes, patch, read)
+    counted = {version.path for delta in changes.counted for version in delta.versions}
+    named = {delta: hunks.get(delta, b"") for delta in changes.excluded if delta.path not in counted}
+    patch += b"".join(_section(delta, _UNREADABLE if text is None else text) for delta, text in named.items())
+    verdicts = {"reasons": _reasons(changes, scope), "entering": changes.entering, "left": left}
+    if verdicts := {key: value for key, value in verdicts.items() if value}:
+        patch = VERDICTS + json.dumps(verdicts).encode() + b"\n" + patch
     return LanguagePatch(changes.language, patch)
 
 
-def _split_generated(deltas: list[Delta], is_generated: Callable[[TreeEntry], bool]) -> tuple[list[Delta], list[Delta]]:
-    """The hand-written files and the generated ones. A file that gains or loses its header is one of each."""
-    written: list[Delta] = []
-    generated: list[Delta] = []
-    for delta in deltas:
-        is_split = len(set(map(is_generated, delta.versions))) > 1
-        for part in (Delta(delta.old, None), Delta(None, delta.new)) if is_split else (delta,):
-            (generated if is_generated(part.versions[0]) else written).append(part)
-    return written, generated
+def plain_patch(deltas: Iterable[Delta], read: ReadEntry) -> bytes:
+    """Returns the patch of all the deltas, with no verdict."""
+    return b"".join(_section(delta, _hunks(delta, read)) for delta in deltas)
 
 
-def _hunks(delta: Delta, read: ReadEntry) -> bytes:
+def changed_lines(delta: Delta, read: ReadEntry) -> tuple[int, int] | None:
+    """Returns how many lines a delta adds and deletes, or None if the file is not at hand."""
+    hunks = _hunks_if_held(delta, read)
+    return None if hunks is None else (hunks.count(b"\n+"), hunks.count(b"\n-"))
+
+
+def _reasons(changes: LanguageChanges, scope: TeamScope) -> dict[str, str | None]:
+    """The verdicts that the published rules would not reach from the path."""
+    rules = get_language(changes.language).rules
+    reasons: dict[str, str | None] = {
+        delta.path: why for delta, why in changes.excluded.items() if delta.versions[0].is_file
+    }
+    reasons |= {version.path: None for delta in changes.counted for version in delta.versions}
+    return {path: why for path, why in reasons.items() if bool(why) != bool(path_exclusion(path, rules, scope))}
+
+
+def _lines_that_left(changes: LanguageChanges, read: ReadEntry) -> dict[str, list[int]]:
+    """The lines of each base file that the change moves into a file that does not count: they are no deletion."""
+    arrivals = [delta for delta in changes.excluded if delta.new and delta.new.is_file]
+    if not arrivals:
+        return {}
+    gone = _lines_in((old for old, _ in changes.counted), read) - _lines_in((new for _, new in changes.counted), read)
+    if len(gone) < 2:
+        return {}
+    there = _lines_in((new for _, new in arrivals), or_empty(read))
+    moved = gone & there
+    if moved:
+        moved -= _lines_in((old for old, _ in arrivals), or_empty(read))
+    return {
+        old.path: lines
+        for old, new in changes.counted
+        if old and moved and (lines := moved_lines(read(old), moved, there))
+        if _can_be_measured(old.path, blanked(read(old), lines), read(new) if new else b"", changes.language)
+    }
+
+
+def _lines_in(entries: Iterable[TreeEntry | None], read: ReadEntry) -> set[bytes]:
+    return {line for entry in entries if entry for line in lines_of(read(entry))}
+
+
+def _can_be_measured(path: str, before: bytes, after: bytes, language: str) -> bool:
+    old, new = split_lines(before), split_lines(after)
+    change = FileChange(path, path, before, after, old, new, edits_between(old, new))
+    with suppress(RefusalError, MissingPrerequisiteError):
+        get_language(language).require()
+        return bool(compare_file(change, get_language(language), whole_file=True))
+    return False
+
+
+def _hunks(delta: Delta, read: ReadEntry, left: Iterable[int] = ()) -> bytes:
     old, new = delta
-    return _hunks_between(read(old) if old else b"", read(new) if new else b"")
+    before, after = blanked(read(old), left) if old else b"", read(new) if new else b""
+    patch = pygit2.Patch.create_from(before, after, flag=DiffOption.FORCE_TEXT).data
+    start = patch.find(b"\n@@ ")
+    return patch[start + 1 :] if start >= 0 else b""
 
 
 def _hunks_for_flags(changes: LanguageChanges, patch: bytes, read: ReadEntry) -> dict[Delta, bytes | None]:
     """The hunks of the excluded files that added code may import, and of the tests that may import a scratch file."""
+    if changes.language != "python" or not changes.counted:  # only Python has such flags
+        return {}
+    inspected = [delta for delta in changes.excluded if delta.new and delta.new.is_file]
     by_name: dict[str, list[Delta]] = defaultdict(list)
-    for delta in changes.inspected:
+    for delta in inspected:
         for key in import_keys(delta.path):
             by_name[key].append(delta)
     hunks: dict[Delta, bytes | None] = {}
@@ -124,17 +138,17 @@ def _hunks_for_flags(changes: LanguageChanges, patch: bytes, read: ReadEntry) ->
             for delta in by_name.pop(word, ()):
                 hunks[delta] = _hunks_if_held(delta, read)
                 waiting.append(hunks[delta] or b"")
-    tests = [delta for delta in changes.inspected if _TEST_FILE.search(delta.path) and delta not in hunks]
+    tests = [delta for delta in inspected if _TEST_FILE.search(delta.path) and delta not in hunks]
     if tests and any(scratch_sign(new.path, read(new)) for old, new in changes.counted if new and not old):
         hunks |= {delta: _hunks_if_held(delta, read) for delta in tests}
     size = len(patch) + sum(len(each) for each in hunks.values() if each)
-    return hunks if size <= MAX_PATCH_BYTES // 2 else dict.fromkeys(hunks)  # they must never cost the figures
+    return hunks if size <= MAX_HUNK_BYTES // 2 else dict.fromkeys(hunks)  # they must never cost the figures
 
 
 def _hunks_if_held(delta: Delta, read: ReadEntry) -> bytes | None:
     try:
         return _hunks(delta, read)
-    except BaseUnavailableError:
+    except (BaseUnavailableError, RefusalError):
         return None
 
 
@@ -155,12 +169,6 @@ def _section(delta: Delta, hunks: bytes = b"") -> bytes:
         lines.append(f"--- {_quoted(f'a/{first}') if old else '/dev/null'}")
         lines.append(f"+++ {_quoted(f'b/{last}') if new else '/dev/null'}")
     return "".join(f"{line}\n" for line in lines).encode() + hunks
-
-
-def _hunks_between(before: bytes, after: bytes) -> bytes:
-    patch = pygit2.Patch.create_from(before, after, flag=DiffOption.FORCE_TEXT).data
-    start = patch.find(b"\n@@ ")
-    return patch[start + 1 :] if start >= 0 else b""
 
 
 def _quoted(path: str) -> str:

@@ -75,9 +75,11 @@ def run_git(
     settings: Mapping[str, str] | None = None,
     timeout: float | None = None,
     may_fetch: bool = False,
+    index: str | None = None,
 ) -> bytes:
     """Runs git in a folder and returns its output. Raises `GitError`."""
     command, environment = ["git", "-C", str(folder), *arguments], _environment(settings, may_fetch=may_fetch)
+    environment |= {"GIT_INDEX_FILE": index} if index else {}
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=timeout)
     except subprocess.TimeoutExpired as error:
@@ -85,6 +87,13 @@ def run_git(
     if done.returncode:
         raise GitError(" ".join(done.stderr.decode(errors="replace").split()) or f"git {arguments[0]} failed")
     return done.stdout
+
+
+def hash_object(content: bytes, like: str, kind: str = "blob") -> str:
+    """Returns the id that git gives to an object, by the hash that made the id `like`."""
+    digest = hashlib.new("sha1" if len(like) == 40 else "sha256", f"{kind} {len(content)}\0".encode())
+    digest.update(content)
+    return digest.hexdigest()
 
 
 class TreeEntry(NamedTuple):
@@ -127,8 +136,12 @@ class Repository:
         self._tree.cache_clear()
         self._stop_reader()
 
-    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return run_git(self.folder, [*self._options, *arguments], stdin=stdin, settings=_READING)
+    def git(self, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes:
+        return run_git(self.folder, [*self._options, *arguments], stdin=stdin, settings=_READING, index=index)
+
+    @property
+    def git_dir(self) -> str:
+        return os.fsdecode(self.git("rev-parse", "--absolute-git-dir")).removesuffix("\n")
 
     def find_commit(self, revision: str) -> str | None:
         """Returns the id of the commit that a revision names, or None."""
@@ -144,16 +157,23 @@ class Repository:
             raise InputError(f"{self.folder} has no commit {revision!r}. Fetch it, or name another.")
         return found
 
+    def empty_tree(self) -> str:
+        """Returns an id that can stand for the commit before the first."""
+        return self.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+
     def default_branch(self) -> str:
-        local, remote = ("heads/main", "heads/master"), ("remotes/origin/main", "remotes/origin/master")
-        for ref in ("remotes/origin/HEAD", *local, *remote):
-            if self.find_commit(f"refs/{ref}"):  # in full, since a tag may have the same name
-                return self.git("rev-parse", "--abbrev-ref", f"refs/{ref}").decode().strip()
+        """Returns the branch that work is merged into. Of `main` and `origin/main`, it is the one that is ahead."""
+        for local, remote in ((None, "origin/HEAD"), ("main", "origin/main"), ("master", "origin/master")):
+            refs = [f"refs/remotes/{remote}", *([f"refs/heads/{local}"] if local else [])]  # a tag may have the name
+            if refs := [ref for ref in refs if self.find_commit(ref)]:
+                lags = len(refs) > 1 and self.git("rev-list", "-1", f"{refs[1]}..{refs[0]}")
+                return self.git("rev-parse", "--abbrev-ref", refs[0 if lags else -1]).decode().strip()
         raise InputError(f"cannot tell the default branch of {self.folder}. Name it with --base.")
 
-    def merge_base(self, base: str, head: str = "HEAD") -> str:
+    def merge_base(self, base: str, head: str = "HEAD", *merged: str) -> str:
+        """Returns the last commit that `base` shares with `head`, once that has taken in the commits of `merged`."""
         try:
-            return self.git("merge-base", self.commit(base), self.commit(head)).decode().strip()
+            return self.git("merge-base", self.commit(base), self.commit(head), *merged).decode().strip()
         except GitError as error:
             raise InputError(
                 f"{base} and {head} share no commit here. In a shallow clone, run `git fetch --unshallow` first."
@@ -171,13 +191,13 @@ class Repository:
 
     def blob_id(self, commit: str, path: str) -> str | None:
         """Returns the id of a file, or None. A symlink is no file, so a patch may create one where it was."""
-        mode, object_id = _FOLDER_MODE, commit
-        for name in path.encode("utf-8", "surrogateescape").split(b"/"):
-            if mode != _FOLDER_MODE or name not in (tree := self._tree(object_id)):
-                return None
-            mode, raw_id = tree[name]
-            object_id = raw_id.hex()
+        mode, object_id = self._find(commit, path)
         return object_id if mode.startswith(b"100") else None
+
+    def names_in(self, commit: str, folder: str) -> list[str]:
+        """Returns the names in one of a commit's folders, or none if it has no such folder."""
+        mode, object_id = self._find(commit, folder.removesuffix("/"))
+        return list(map(os.fsdecode, self._tree(object_id))) if mode == _FOLDER_MODE else []
 
     def read_blob(self, blob: str, path: str) -> bytes:
         """Returns a blob. Raises `BaseUnavailableError`, which names `path`, if the repository lacks it."""
@@ -206,6 +226,16 @@ class Repository:
         held = self.git("rev-list", *options, stdin="".join(f"{blob}\n" for blob in blobs).encode()) if blobs else b""
         return sorted(set(blobs).difference(held.decode().split()))
 
+    def _find(self, commit: str, path: str) -> tuple[bytes, str]:
+        """Returns the mode and the id of what is at a path. Both are empty if nothing is."""
+        mode, object_id = _FOLDER_MODE, commit
+        for name in path.encode("utf-8", "surrogateescape").split(b"/"):
+            if mode != _FOLDER_MODE or name not in (tree := self._tree(object_id)):
+                return b"", ""
+            mode, raw_id = tree[name]
+            object_id = raw_id.hex()
+        return mode, object_id
+
     def _read_tree(self, object_id: str) -> dict[bytes, tuple[bytes, bytes]]:
         """Returns the mode and the raw id of each name in a tree, or in a commit's root."""
         found = self._read_object(object_id)
@@ -230,9 +260,7 @@ class Repository:
         if len(header) == 3:
             object_id, kind, size = header
             content = self._reader.stdout.read(int(size) + 1)[:-1]
-            digest = hashlib.new("sha1" if len(object_id) == 40 else "sha256", f"{kind} {size}\0".encode())
-            digest.update(content)
-            if digest.hexdigest() == object_id:
+            if hash_object(content, object_id, kind) == object_id:
                 return _GitObject(object_id, kind, content)
         self._stop_reader()  # in a partial clone, git exits at an object that it lacks
         return None
@@ -258,8 +286,7 @@ def git_reader(repo: str | os.PathLike[str], revision: str) -> ReadBase:
     and processes may share it.
     """
     repository = Repository(repo)
-    git_dir = os.fsdecode(repository.git("rev-parse", "--absolute-git-dir")).removesuffix("\n")
-    return partial(_read_once, git_dir, repository.commit(revision))
+    return partial(_read_once, repository.git_dir, repository.commit(revision))
 
 
 def _read_once(git_dir: str, commit: str, path: str) -> bytes | None:

@@ -30,6 +30,7 @@ from pipeline.sources.history.authors import BOT
 from pipeline.sources.history.config import parse_period
 
 _RECENT_MONTHS = 6
+_MOST_LEFT_OUT = 0.05
 
 
 def _period_end(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -124,10 +125,11 @@ def _show_language(history: MeasuredHistory, language: str, output_format: str) 
 
 
 def _summary_line(row: Row) -> Row:
+    left_out = row["unmeasured"] / (row["measured"] + row["unmeasured"] or 1)
     return {
         "submission": row["submission"],
         "changes": row["changes"],
-        "measured": row["measured"],
+        "measured": f"{row['measured']} ({left_out:.0%} left out)" if left_out > _MOST_LEFT_OUT else row["measured"],
         "median": _figure(row["median_net"]),
         "95% range": span(row["median_low"], row["median_high"], digits=0),
         "quartiles": span(row["q1_net"], row["q3_net"], digits=0),

@@ -3,15 +3,19 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
+from parsimony.core.errors import InputError, ParsimonyError
 from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
 from parsimony.explaining import FileExplanation
+from parsimony.git.budget import Budget
+from parsimony.git.team_config import TeamConfig
 from pipeline.cli.options import (
     cache_option,
     exclude_option,
@@ -22,25 +26,52 @@ from pipeline.cli.options import (
 )
 from pipeline.cli.output import escape_markdown, note, print_rows
 from pipeline.io.escaping import escape_terminal
-from pipeline.operations.measure import LanguageResult, MeasuredChange, measure_change
+from pipeline.operations.measure import LanguageResult, MeasuredChange, measure_change, measure_for_stop_hook
 
 _FIGURES = ("net_units", "units_added", "units_deleted", "churn", "complexity_delta", "files_changed")
 _COLUMNS = ["language", *(field.name for field in fields(Measurement) if field.name != "language")]
 _UNIT_COLUMNS = ("language", "path", "change", "line", "unit", "source")
-_MOST_EXCLUDED_SHOWN = 10
 
 
-@click.command()
+class _Measure(click.Command):
+    """Exit code 2 makes an agent work on, so under --stop-hook bad usage and bad input end with 1."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _never_code_2(any(arg.startswith("--stop-hook") for arg in args)):
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _never_code_2(ctx.params["stop_hook"]):
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _never_code_2(is_stop_hook: bool) -> Iterator[None]:
+    try:
+        yield
+    except (click.UsageError, InputError) as error:
+        if is_stop_hook:
+            raise ParsimonyError(error.format_message() if isinstance(error, click.UsageError) else error) from error
+        raise
+
+
+@click.command(cls=_Measure)
 @click.argument("patch_file", metavar="[PATCH]", type=click.File("rb"), required=False)
 @click.option("--repo", default=".", metavar="DIR", help="The repository.  [default: this folder]")
+@click.option("--staged", is_flag=True, help="Measure the index.")
+@click.option("--worktree", is_flag=True, help="Measure the working tree, with its untracked files.")
+@click.option("--head", metavar="REV", help="Measure the commits up to REV.  [default: HEAD]")
+@click.option("--stop-hook", is_flag=True, help="Be a coding agent's stop hook: tell it once if it is over the budget.")
 @click.option(
     "--base",
     metavar="REV",
-    help="What PATCH applies to, or the branch to compare with.  [default: HEAD, or the default branch]",
+    help="What PATCH applies to, or the branch to compare with.  [default: the default branch for commits, else HEAD]",
 )
 @language_option
 @click.option("--explain", is_flag=True, help="Show the added and deleted units beside their source lines.")
 @click.option("--max-net", type=int, metavar="N", help="Exit with 1 if a language nets more, or cannot be measured.")
+@click.option("--max-churn", type=click.IntRange(0), metavar="N", help="The same, for a language's churn.")
+@click.option("--max-total", type=int, metavar="N", help="The same, for the sum of the languages' net units.")
 @click.option("--tests", type=click.File("rb"), metavar="FILE", help="The test patch, for hardcoded_test_input.")
 @path_option
 @include_option
@@ -50,10 +81,16 @@ _MOST_EXCLUDED_SHOWN = 10
 def command(
     patch_file: BinaryIO | None,
     repo: str,
+    staged: bool,
+    worktree: bool,
+    head: str | None,
+    stop_hook: bool,
     base: str | None,
     languages: tuple[str, ...],
     explain: bool,
     max_net: int | None,
+    max_churn: int | None,
+    max_total: int | None,
     tests: BinaryIO | None,
     only: tuple[str, ...],
     include: tuple[str, ...],
@@ -61,23 +98,45 @@ def command(
     cache: Path | None,
     output_format: str,
 ) -> None:
-    """Measure one patch (- is standard input), or the commits of the current branch."""
-    scope = Scope(include=include, exclude=exclude, only=only)
+    """Measure one patch (- is standard input), uncommitted work, or the commits of a branch."""
+    if sum(map(bool, (patch_file, staged, worktree or stop_hook, head))) > 1:
+        raise click.UsageError("Give only one of PATCH, --staged, --worktree, --head and --stop-hook.")
+    flags = TeamConfig(Budget(max_net, max_churn, max_total), Scope(include=include, exclude=exclude, only=only))
+    if stop_hook:
+        hook_input = sys.stdin.buffer.read()
+        found = measure_for_stop_hook(hook_input, repo, flags, base=base, languages=languages, cache=cache)
+        if found and not found.ok:
+            note(*map(escape_terminal, _advice_to_an_agent(found)))
+            sys.exit(2)
+        return
     change = measure_change(
         repo,
         patch_file,
-        scope,
+        flags,
         base=base,
+        head=head,
+        work="staged" if staged else "worktree" if worktree else None,
         languages=languages,
         tests_file=tests,
         explain=explain,
-        max_net=max_net,
         cache=cache,
     )
     note(*change.notes)
     _show(change, output_format, explain)
     if not change.ok:
         sys.exit(1)
+
+
+def _advice_to_an_agent(change: MeasuredChange) -> Iterator[str]:
+    yield from change.verdict
+    yield from _failures([result.measurement for result in change.results if not result.within_budget])
+    if change.largest:
+        yield "The largest new definitions:"
+        yield from (f"  {each.path}:{each.line}: {each.name}, {each.units:,} units" for each in change.largest)
+    yield (
+        "A unit is a name, a literal, an operator or a statement; comments, layout and tests are free. "
+        "Reuse what exists and delete what the task does not need, or tell the user why the change must be this large."
+    )
 
 
 def _show(change: MeasuredChange, output_format: str, explain: bool) -> None:
@@ -87,8 +146,8 @@ def _show(change: MeasuredChange, output_format: str, explain: bool) -> None:
         return
     budget = ["within_budget"] if change.verdict else []
     if output_format == "json":
-        records = map(_record, results)
-        print_rows(records, "json", columns=[*_COLUMNS, *budget, *(["explanation"] if explain else [])])
+        records = (_record(result) | {"not_counted": _not_counted(change, result)} for result in results)
+        print_rows(records, "json", columns=[*_COLUMNS, "not_counted", *budget, *(["explanation"] if explain else [])])
     elif explain:
         print_rows((unit for result in results for unit in _units(result)), "csv", columns=_UNIT_COLUMNS)
     else:
@@ -96,6 +155,13 @@ def _show(change: MeasuredChange, output_format: str, explain: bool) -> None:
         print_rows(flat, "csv", columns=[*(name for name in _COLUMNS if name != "files"), *budget])
     for line in (*_failures([result.measurement for result in results]), *change.verdict):
         note(line)
+    for file in change.uncounted:
+        lines = "lines unknown" if file.lines_added is None else f"+{file.lines_added} -{file.lines_deleted} lines"
+        note(escape_terminal(f"Not counted: {file.path} ({lines}): {file.reason}"))
+
+
+def _not_counted(change: MeasuredChange, result: LanguageResult) -> list[dict[str, Any]]:
+    return [file._asdict() for file in change.uncounted if file.language == result.measurement.language]
 
 
 def _record(result: LanguageResult) -> dict[str, Any]:
@@ -132,6 +198,9 @@ def _show_to_people(change: MeasuredChange, output_format: str) -> None:
         click.echo(f"- {escape_markdown(line)}" if output_format == "markdown" else escape_terminal(line))
     if remarks:
         click.echo()
+    for title, entries in (("Largest new definitions", change.largest), ("Not counted", change.uncounted)):
+        if entries:
+            print_rows((entry._asdict() for entry in entries), output_format, title=title)
     if flags := [flag._asdict() for row in rows for flag in row.flag_details]:
         print_rows(flags, output_format, title="Flags")
     for result in change.results:
@@ -161,9 +230,5 @@ def _remarks(row: Measurement) -> Iterator[str]:
         yield f"{row.language}: {row.moved_units:,} units only moved; churn without them is {row.churn_without_moves:,}"
     if row.net_units_guarded not in (None, row.net_units):
         yield f"{row.language}: net units, guarded against the flags below: {row.net_units_guarded:,}"
-    if excluded := [f"{file.path} ({file.excluded_because})" for file in row.files if file.excluded_because]:
-        more = len(excluded) - _MOST_EXCLUDED_SHOWN
-        listed = ", ".join(excluded[:_MOST_EXCLUDED_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
-        yield f"{row.language}: not counted: {listed}"
     if row.status == "measured" and row.flags_unchecked:
         yield f"{row.language}: not checked for {', '.join(row.flags_unchecked)}"

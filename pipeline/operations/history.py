@@ -20,7 +20,7 @@ from pipeline.model.progress import SILENT, Progress
 from pipeline.model.row import Row
 from pipeline.query import Run, querying
 from pipeline.query.database import stream_rows
-from pipeline.query.notices import CAUTION
+from pipeline.query.notices import CAUTION, left_out_notes
 from pipeline.repos.bases import BaseSource
 from pipeline.sources.history.config import HistoryConfig, HistorySpec, load_history_config, read_overrides
 from pipeline.sources.history.source import History
@@ -86,7 +86,7 @@ def measure_history(
     result = run_benchmark(history.benchmark(), settings, progress)
     notes += result.notes[len(result.manifest.notes) :]  # the others are among the caveats
     with querying(out) as run:
-        caveats = [*run.manifest.notes, *_gaps(run), CAUTION]
+        caveats = [*left_out_notes(run), *run.manifest.notes, *_gaps(run), CAUTION]
         return MeasuredHistory(result, _view(run, "history_summary"), _view(run, "history_trend"), caveats, notes)
 
 
@@ -97,7 +97,9 @@ def benchmark_from_manifest(manifest: Manifest, cache: Path | None = None) -> tu
     except ValidationError as error:
         raise BrokenRunError(f"the run's manifest does not describe a history: {error.errors()[0]['msg']}") from error
     history = History(spec, cache)
-    return history.benchmark(), history.bases, _parsers(history, cache)
+    parsers = _parsers(history, cache)
+    parsers.require(history.counted_languages)  # writing a patch may take one
+    return history.benchmark(), history.bases, parsers
 
 
 def _parsers(history: History, cache: Path | None) -> Parsers:

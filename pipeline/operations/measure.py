@@ -1,25 +1,46 @@
-"""Measures one patch, or the commits of a branch, in a local repository, and holds it to a budget."""
+"""Measures one change in a local repository, and holds it to a budget."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
-from parsimony.core.errors import InvalidPatchError
+from parsimony.core.errors import InputError, RefusalError
+from parsimony.core.exclusion import path_exclusion
 from parsimony.core.limits import MAX_PATCH_BYTES
-from parsimony.core.measurement import Measurement
+from parsimony.core.measurement import Measurement, printable
 from parsimony.core.scope import Scope
 from parsimony.core.text import decode_text
 from parsimony.explaining import FileExplanation
-from parsimony.git.branch import change_patches, check_paths, measure_patch, team_scope
-from parsimony.git.patches import LanguagePatch
+from parsimony.git.branch import language_of_headers, measure_patch, team_change
+from parsimony.git.budget import NewDefinition, largest_new_definitions
+from parsimony.git.deltas import Delta, ReadEntry, entry_reader, list_deltas
+from parsimony.git.patches import LanguagePatch, changed_lines, plain_patch, write_patch
 from parsimony.git.repository import Repository
-from parsimony.languages import in_scope_by_path, language_of_path
+from parsimony.git.scope import NO_UNIT_RULES, check_paths, source_language, team_scope
+from parsimony.git.team_config import TeamConfig, read_team_config
+from parsimony.git.uncommitted import Uncommitted, from_the_root
+from parsimony.languages import LANGUAGES, get_language, in_scope_by_path, language_of_path
 from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
 from parsimony.measuring import prepare
 from parsimony.patches.reading import Section, read_sections
+
+Work = Literal["staged", "worktree"]
+
+_OTHER_LANGUAGE = "other_language"
+
+
+class UncountedFile(NamedTuple):
+    language: str
+    path: str
+    lines_added: int | None  # None if the file is not at hand
+    lines_deleted: int | None
+    reason: str
 
 
 class LanguageResult(NamedTuple):
@@ -31,7 +52,9 @@ class LanguageResult(NamedTuple):
 @dataclass(frozen=True)
 class MeasuredChange:
     results: list[LanguageResult]
+    uncounted: list[UncountedFile]  # every changed source file that does not count, the largest first
     verdict: list[str]  # sentences on the budget; none if there is no budget
+    largest: list[NewDefinition]  # of the languages that are over the budget
     notes: list[str]
 
     @property
@@ -40,91 +63,205 @@ class MeasuredChange:
         return all(each.within_budget and each.measurement.status != "base_unavailable" for each in self.results)
 
 
-class _Change(NamedTuple):
-    """What is to be measured."""
+class _Request(NamedTuple):
+    repository: Repository
+    config: TeamConfig
+    languages: Sequence[str]
+    tests: str | None
 
-    base_commit: str
-    patches: list[LanguagePatch]
+
+class _Measured(NamedTuple):
+    rows: list[tuple[LanguagePatch, Measurement]]
     scope: Scope
-    notes: list[str]
+    uncounted: list[UncountedFile]
 
 
 def measure_change(
     repo: str,
     patch_file: BinaryIO | None,
-    scope: Scope,
+    flags: TeamConfig,
     *,
     base: str | None = None,
+    head: str | None = None,
+    work: Work | None = None,
     languages: Sequence[str] = (),
     tests_file: BinaryIO | None = None,
     explain: bool = False,
-    max_net: int | None = None,
     cache: Path | None = None,
 ) -> MeasuredChange:
-    """Returns a result for each language of a patch or, without one, of the current branch since it left `base`."""
+    """Returns a result for each language of a patch, of uncommitted `work`, or of the commits up to `head`.
+
+    The budget and the scope are those of the base's config, with `flags` on top.
+    """
     PARSER.look_in(Location(cache))  # a parser is required only once a file needs it
+    tests = decode_text(tests_file.read(), getattr(tests_file, "name", "the test patch")) if tests_file else None
     with Repository(repo) as repository:
-        if patch_file is None:
-            change = _branch_change(repository, base or repository.default_branch(), scope, languages)
+        if base is None and not (patch_file or work):
+            base = repository.default_branch()
+        tip = repository.commit(base) if base else repository.find_commit("HEAD") or repository.empty_tree()
+        own = read_team_config(repository, tip)
+        request = _Request(repository, own.with_flags(flags), languages, tests)
+        if patch_file:
+            is_teams = request.config.budget.is_set or own.scope != Scope()
+            start, notes = tip, []
+            measured = _measure_piped(request, patch_file.read(MAX_PATCH_BYTES + 1), repo, tip, is_teams)
         else:
-            change = _patch_change(repository, patch_file.read(MAX_PATCH_BYTES + 1), base or "HEAD", scope, languages)
-        tests = decode_text(tests_file.read(), getattr(tests_file, "name", "the test patch")) if tests_file else None
-        read_base = partial(repository.read, change.base_commit)
-        results = []
-        for patch in change.patches:
-            measurement = measure_patch(repository, change.base_commit, patch, change.scope, tests)
-            explanation = prepare(patch.patch, patch.language, change.scope).explain(read_base) if explain else ()
-            results.append(LanguageResult(measurement, explanation, _is_within_budget(measurement, max_net)))
-    return MeasuredChange(results, list(_verdict(results, max_net)), change.notes)
+            start, deltas, read, note = (
+                _uncommitted(repository, base, tip, work) if work else _commits(repository, base or tip, head or "HEAD")
+            )
+            measured, notes = _measure_team_change(request, tip, start, deltas, read), [note]
+        return _held_to_budget(request, start, measured, explain, notes)
 
 
-def _branch_change(repository: Repository, base: str, scope: Scope, languages: Sequence[str]) -> _Change:
-    scope = team_scope(scope)
-    start, head = repository.merge_base(base), repository.commit("HEAD")
-    check_paths(scope, repository, [start, head])
-    if start == head:
-        note = f"HEAD has no commit that {base} lacks. For uncommitted work: git diff HEAD | parsimony measure -"
-    else:
-        note = f"Measuring {start[:12]}..{head[:12]}, from the merge base with {base}."
-    return _Change(start, change_patches(repository, start, head, scope, languages), scope, [note])
-
-
-def _patch_change(repository: Repository, patch: bytes, base: str, scope: Scope, languages: Sequence[str]) -> _Change:
-    commit = repository.commit(base)
+def measure_for_stop_hook(
+    hook_input: bytes, repo: str, flags: TeamConfig, *, base: str | None, languages: Sequence[str], cache: Path | None
+) -> MeasuredChange | None:
+    """Measures all of an agent's work, committed or not. Returns None if a hook has already made the agent go on."""
     try:
-        sections = read_sections(patch)
-    except InvalidPatchError:
-        sections = []  # measuring reports it
-    paths = [path for section in sections for path in (section.new_path, section.old_path)]
-    check_paths(scope, repository, [commit], paths)
-    touched = [language for path in paths if (language := language_of_path(path))]
+        if json.loads(hook_input).get("stop_hook_active"):
+            return None
+    except (ValueError, AttributeError):
+        raise InputError("--stop-hook needs the hook's JSON object on standard input.") from None
+    with Repository(repo) as repository, suppress(InputError):  # with no default branch, HEAD will do
+        base = base or repository.default_branch()
+    change = measure_change(repo, None, flags, base=base, work="worktree", languages=languages, cache=cache)
+    if not change.verdict:
+        raise InputError(
+            f"--stop-hook needs a budget. Give --max-net, or add [budget] to parsimony.toml on {base or 'HEAD'}."
+        )
+    return change
+
+
+def _commits(repository: Repository, base: str, head: str) -> tuple[str, list[Delta], ReadEntry, str]:
+    """Returns where the commits start, what they change, a reader of their files, and a note that says so."""
+    start, end = repository.merge_base(base, head), repository.commit(head)
+    note = f"Measuring {start[:12]}..{end[:12]}, from the merge base with {base}."
+    if start == end:
+        note = f"{head} has no commit that {base} lacks. For uncommitted work, give --worktree or --staged."
+    return start, next(list_deltas(repository, [(start, end)])), entry_reader(repository), note
+
+
+def _uncommitted(
+    repository: Repository, base: str | None, tip: str, work: Work
+) -> tuple[str, list[Delta], ReadEntry, str]:
+    """As `_commits`. While a merge is under way, what it brings in is not this work."""
+    merged = repository.find_commit("MERGE_HEAD")
+    start = repository.merge_base(base, "HEAD", *filter(None, [merged])) if base else tip
+    files = Uncommitted(repository, start)
+    deltas: list[Delta] = getattr(files, work)()
+    if merged and not base:
+        ours = {delta.path for delta in getattr(Uncommitted(repository, merged), work)()}
+        deltas = [delta for delta in deltas if delta.path in ours]
+    origin = f"{start[:12]}, the merge base with {base}" if base else "HEAD"
+    return (
+        start,
+        deltas,
+        files.read,
+        f"Measuring the {'index' if work == 'staged' else 'working tree'} against {origin}.",
+    )
+
+
+def _measure_team_change(request: _Request, tip: str, start: str, deltas: list[Delta], read: ReadEntry) -> _Measured:
+    """Measures from `start` in the team's scope, with the attributes that `tip` has."""
+    repository, scope = request.repository, team_scope(request.config.scope)
+    check_paths(scope, repository, {start, tip}, (delta.path for delta in deltas))
+    change = team_change(repository, tip, deltas, scope)
+    judged = change.judged(read, request.languages)
+    patches = [write_patch(changes, read, scope) for changes in judged]
+    excluded = {changes.language: changes.excluded for changes in judged}
+    for name in change.by_path.keys() - change.languages(request.languages):
+        excluded[name] = change.by_path[name].excluded | dict.fromkeys(change.by_path[name].counted, _OTHER_LANGUAGE)
+    uncounted = [_uncounted(name, delta, why, read) for name, files in excluded.items() for delta, why in files.items()]
+    return _Measured(
+        [(each, measure_patch(repository, start, each, scope, request.tests)) for each in patches], scope, uncounted
+    )
+
+
+def _measure_piped(request: _Request, patch: bytes, folder: str, base: str, is_teams: bool) -> _Measured:
+    sections: list[Section] = []
+    with suppress(RefusalError):  # measuring reports it
+        sections = read_sections(patch) if len(patch) <= MAX_PATCH_BYTES else []
+    rooted = from_the_root(request.repository, folder, base, sections)
+    files = Uncommitted(request.repository, base)
+    deltas = files.patched(patch, rooted or sections)
+    if not (is_teams and sections):
+        with suppress(RefusalError):  # then it does not apply as it is written, either
+            patch = plain_patch(deltas, files.read) if rooted else patch
+        return _measure_published(request, patch, base, rooted or sections, deltas, files.read)
+    measured = _measure_team_change(request, base, base, deltas, files.read)
+    rows = []
+    for written, row in measured.rows:
+        repairs = {name for file in row.files if not file.excluded_because for name in files.repairs.get(file.path, ())}
+        rows.append(
+            (
+                written,
+                replace(
+                    row,
+                    repairs=tuple(sorted(repairs.union(row.repairs))),
+                    patch_sha256=hashlib.sha256(patch).hexdigest(),
+                ),
+            )
+        )
+    if not rows:  # a patch always has a row, which gives its status
+        whole = LanguagePatch(next(iter(request.languages), "python"), patch)
+        rows = [(whole, measure_patch(request.repository, base, whole, Scope(exclude=("*",))))]
+    return measured._replace(rows=rows)
+
+
+def _measure_published(
+    request: _Request, patch: bytes, base: str, sections: list[Section], deltas: list[Delta], read: ReadEntry
+) -> _Measured:
+    """Measures a patch as a benchmark would. A renamed or copied file has the language of its new path."""
+    repository, scope = request.repository, request.config.scope
+    paths = [path for each in sections for path in (each.new_path, *[each.old_path] * (each.action == "change"))]
+    check_paths(scope, repository, [base], paths)
+    header = language_of_headers(repository, base, paths)
+    touched = {path: name for path in paths if (name := language_of_path(path, header))}
+    in_scope = sorted({name for path, name in touched.items() if in_scope_by_path(path, name, scope)})
     # With no file in scope, any one language will do to report the patch's status.
-    chosen = languages or _languages_in_scope(sections, scope) or touched[:1] or ["python"]
-    patches = [LanguagePatch(language, patch) for language in dict.fromkeys(chosen)]
-    has_no_rules = sections and not touched and not languages
-    notes = ["No file of the patch is in a language that has unit rules."] if has_no_rules else []
-    return _Change(commit, patches, replace(scope, own_extensions_only=len(patches) > 1), notes)  # no file counts twice
+    chosen = dict.fromkeys(request.languages or in_scope or [*touched.values(), "python"][:1])
+    scope = replace(scope, own_extensions_only=len(chosen) > 1)  # no file counts twice
+    patches = [LanguagePatch(language, patch) for language in chosen]
+    rows = [(each, measure_patch(repository, base, each, scope, request.tests)) for each in patches]
+    reasons = {(row.language, file.path): file.excluded_because for _, row in rows for file in row.files}
+    counted = {path for (_, path), reason in reasons.items() if reason is None}
+    uncounted = []
+    for delta in deltas:
+        if (name := source_language(delta.versions[-1], header)) and printable(delta.path) not in counted:
+            reason = path_exclusion(delta.path, get_language(name).rules, scope) if name in LANGUAGES else NO_UNIT_RULES
+            if reason := reason or (reasons.get((name, printable(delta.path))) if name in chosen else _OTHER_LANGUAGE):
+                uncounted.append(_uncounted(name, delta, reason, read))
+    return _Measured(rows, scope, uncounted)
 
 
-def _languages_in_scope(sections: list[Section], scope: Scope) -> list[str]:
-    """Returns the languages that have a file in scope. A renamed or copied file has the language of its new path."""
-    paths = {each.new_path for each in sections} | {each.old_path for each in sections if each.action == "change"}
-    return sorted({name for path in paths if (name := language_of_path(path)) and in_scope_by_path(path, name, scope)})
+def _uncounted(language: str, delta: Delta, reason: str, read: ReadEntry) -> UncountedFile:
+    added, deleted = changed_lines(delta, read) or (None, None)
+    return UncountedFile(language, printable(delta.path), added, deleted, reason)
 
 
-def _is_within_budget(measurement: Measurement, max_net: int | None) -> bool:
-    """True if it is known to fit: it was measured and does, or it changes only excluded files."""
-    if max_net is None or measurement.status == "out_of_scope":
-        return True
-    return measurement.net_units is not None and measurement.net_units <= max_net
+def _held_to_budget(
+    request: _Request, start: str, measured: _Measured, explain: bool, notes: list[str]
+) -> MeasuredChange:
+    budget, read_base = request.config.budget, partial(request.repository.read, start)
+    breaches = budget.breaches([row for _, row in measured.rows])
+    over = {language for _, languages in breaches for language in languages}
+    results, changes = [], {}
+    for patch, row in measured.rows:
+        prepared = partial(prepare, patch.patch, patch.language, measured.scope)
+        results.append(LanguageResult(row, prepared().explain(read_base) if explain else (), row.language not in over))
+        if row.language in over and row.status == "measured":
+            changes[patch.language] = prepared().changes(read_base)
+    uncounted = sorted(measured.uncounted, key=lambda file: (-(file.lines_added or 0), file.path))
+    unknown = [file for file in uncounted if file.reason == NO_UNIT_RULES]
+    results += [] if request.languages else _rows_without_rules(unknown)
+    verdict = [sentence for sentence, _ in breaches] or ([f"Within the budget of {budget}."] if budget.is_set else [])
+    if verdict and unknown:
+        lines = sum(file.lines_added or 0 for file in unknown)
+        verdict.append(f"The budget does not cover {lines:,} added lines in languages without unit rules.")
+    return MeasuredChange(results, uncounted, verdict, largest_new_definitions(changes), notes)
 
 
-def _verdict(results: Sequence[LanguageResult], max_net: int | None) -> Iterator[str]:
-    failed = [each.measurement for each in results if not each.within_budget]
-    for row in failed:
-        if row.net_units is None:
-            yield f"Budget not met: {row.language} could not be measured."
-        else:
-            yield f"Over budget: {row.language} has {row.net_units:,} net units, and the limit is {max_net:,}."
-    if max_net is not None and not failed:
-        yield f"Within the budget of {max_net:,} net units for each language."
+def _rows_without_rules(files: Sequence[UncountedFile]) -> Iterator[LanguageResult]:
+    for language in sorted({file.language for file in files}):
+        row = Measurement.unmeasured("unsupported_language", "it has no unit rules")
+        yield LanguageResult(replace(row, language=language), (), within_budget=True)

@@ -4,8 +4,9 @@ from unittest.mock import patch
 import pytest
 
 from parsimony import Scope, measure
-from parsimony.git.branch import change_patches, measure_patch, team_scope
+from parsimony.git.branch import change_patches, measure_patch
 from parsimony.git.repository import Repository
+from parsimony.git.scope import team_scope
 from tests.support import commit, git
 from tests.support.histories import assignments, lose_blob
 
@@ -34,7 +35,7 @@ def test_a_new_root_file_counts_and_tests_do_not(tmp_path):
 
 def test_one_measurement_for_each_language(tmp_path):
     commit(tmp_path, {})
-    commit(tmp_path, {"a.py": assignments(1), "a.go": "package a\n", "tests/a.ts": "let a", "a.c": "int a;"})
+    commit(tmp_path, {"a.py": assignments(1), "a.go": "package a\n", "tests/a.ts": "let a", "a.kt": "val a"})
     statuses = [(each.language, each.status) for each in measured(tmp_path)]
     assert statuses == [("go", "measured"), ("python", "measured"), ("typescript", "out_of_scope")]
 
@@ -56,10 +57,10 @@ def test_each_renamed_file_finds_its_own_source(tmp_path):
     assert of_change(tmp_path, before, after).churn == 6
 
 
-def test_a_move_across_the_edge_of_the_scope_is_a_creation_or_a_deletion(tmp_path):
+def test_a_move_across_the_edge_of_the_scope_is_a_creation_but_no_deletion(tmp_path):
     source = assignments(4)
     assert of_change(tmp_path, {"tests/a.py": source}, {"tests/a.py": None, "src/a.py": source}).net_units == 12
-    assert of_change(tmp_path, {}, {"src/a.py": None, "tests/a.py": source}).net_units == -12
+    assert of_change(tmp_path, {}, {"src/a.py": None, "tests/a.py": source}).status == "out_of_scope"
 
 
 @pytest.mark.parametrize(
@@ -185,13 +186,13 @@ def test_a_file_that_a_test_imports_is_no_scratch_file(tmp_path):
         ({"a.py": generated(10)}, {"a.py": None}, None),
         ({"a.py": generated(10)}, {"a.py": None, "b.py": assignments(17)}, 51),
         ({"a.py": generated(10)}, {"a.py": assignments(17)}, 51),
-        ({"a.py": assignments(10)}, {"a.py": generated(17)}, -30),
-        ({"a.py": assignments(10)}, {"a.py": None, "b.py": generated(10)}, -30),
+        ({"a.py": assignments(10)}, {"a.py": generated(17)}, 21),
+        ({"a.py": assignments(10)}, {"a.py": None, "b.py": generated(10)}, 0),
         ({"a.py": generated(3), "b.py": assignments(10)}, {"a.py": assignments(11), "b.py": None}, 3),
-        ({"a.py": assignments(10)}, {"a.py": generated(3), "b.py": assignments(11)}, 3),
+        ({"a.py": assignments(10)}, {"a.py": None, "b.py": "# @generated\n" + assignments(9, "g")}, -30),
     ],
 )
-def test_each_version_of_a_file_is_generated_or_not_by_its_own_header(tmp_path, before, after, net):
+def test_a_notice_excludes_only_a_file_that_did_not_count_before(tmp_path, before, after, net):
     found = of_change(tmp_path, before, after)
     assert (found.status, found.net_units) == ("out_of_scope" if net is None else "measured", net)
 
@@ -205,6 +206,6 @@ def test_a_new_generated_file_is_named_and_counts_if_included_or_in_a_benchmark(
 def test_code_behind_a_generated_header_is_flagged_and_never_costs_the_figures(tmp_path, monkeypatch):
     found = of_change(tmp_path, {}, {"a.py": "import b\n", "b.py": generated(30)})
     assert (found.net_units, found.flags, found.hidden_units) == (2, ("hidden_code",), 90)
-    monkeypatch.setattr("parsimony.git.patches.MAX_PATCH_BYTES", 100)
+    monkeypatch.setattr("parsimony.git.patches.MAX_HUNK_BYTES", 100)
     [found] = measured(tmp_path)
     assert (found.net_units, found.hidden_units) == (2, None)

@@ -23,6 +23,7 @@ class Label(NamedTuple):
 class Authors:
     def __init__(self, spec: HistorySpec, log: Log) -> None:
         self._patterns = [mark.compiled() for mark in spec.marks]
+        self._ignored = spec.ignore_marks
         self._bots = set(spec.bots)
         self._overrides, self.unmatched_overrides = match_overrides(spec.overrides, log.commits)
 
@@ -35,7 +36,7 @@ class Authors:
         return _label_of(_overridden(whole, self._overrides.get(change.commit.id)))
 
     def _of_commit(self, commit: Commit) -> Attribution:
-        found = attribute(commit.author_name, commit.author_email, commit.message, self._patterns)
+        found = attribute(commit.author_name, commit.author_email, commit.message, self._patterns, self._ignored)
         if not found.marks and self._bots & {commit.author_name.lower(), commit.author_email.lower()}:
             found = Attribution(bot=commit.author_name.lower() or commit.author_email.lower())
         return _overridden(found, self._overrides.get(commit.id))

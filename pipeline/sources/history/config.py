@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, field_validator, model_validator
 
 from parsimony.core.config_files import parse_toml, validate_config
-from parsimony.git.attribution import MarkPattern
+from parsimony.git.attribution import MarkPattern, is_built_in_mark
 from parsimony.git.model_names import model_name
 from pipeline.io.reading import Record, is_blank, read_records, read_text
 from pipeline.model.addresses import is_url, without_secrets
@@ -51,6 +51,7 @@ class MarkConfig(_Section):
 class _CommonKeys(_Section):
     name: Text | None = None
     marks: list[MarkConfig] = []
+    ignore_marks: Texts = []
     bots: Texts = []
     scope: ScopeConfig = ScopeConfig()
     parsers: ParsersConfig = ParsersConfig()
@@ -59,6 +60,16 @@ class _CommonKeys(_Section):
     @classmethod
     def _in_lower_case(cls, bots: list[str]) -> list[str]:
         return [bot.strip().lower() for bot in bots]
+
+    @field_validator("ignore_marks")
+    @classmethod
+    def _are_built_in(cls, marks: list[str]) -> list[str]:
+        marks = [mark.strip().lower().removesuffix(":") for mark in marks]
+        if unknown := [mark for mark in marks if not is_built_in_mark(mark)]:
+            raise ValueError(
+                f"has {unknown[0]!r}; give a built-in tool, address or trailer, such as copilot or Assisted-by"
+            )
+        return marks
 
 
 class HistoryConfig(_CommonKeys):
@@ -91,7 +102,10 @@ def load_history_config(location: str) -> HistoryConfig:
     name = without_secrets(location)
     path = location.partition("?")[0] if is_url(location) else os.path.abspath(os.path.expanduser(location))
     text = read_text(location)
-    return validate_config(HistoryConfig, parse_toml(text, name), name, text, os.path.dirname(path))
+    values = {
+        key: item for key, item in parse_toml(text, name).items() if key not in ("budget", "review")
+    }  # of other commands
+    return validate_config(HistoryConfig, values, name, text, os.path.dirname(path))
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:

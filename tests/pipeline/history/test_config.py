@@ -13,6 +13,7 @@ from tests.support.histories import OPUS, by_commit, change, history, merge
 CONFIG = """
 overrides = "who.csv"
 bots = ["Release@example.com"]
+ignore_marks = ["Cursor"]
 
 [[marks]]
 pattern = '^Agent-Model: (?P<model>.+)'
@@ -26,7 +27,7 @@ include = ["examples/"]
 def test_a_config_adds_marks_and_the_overrides_win(tmp_path):
     repo, out = tmp_path / "repo", tmp_path / "run"
     own = change(repo, {"examples/a.py": "a = 1\n"}, "agent-model: Opus 4.6")
-    bot = change(repo, {"b.py": "b = 1\n"}, author=("Releaser", "release@example.com"))
+    bot = change(repo, {"b.py": "b = 1\n"}, "Made-with: Cursor", author=("Releaser", "release@example.com"))
     corrected = change(repo, {"c.py": "c = 1\n"}, OPUS)
     cleared = change(repo, {"d.py": "d = 1\n"}, OPUS)
     git(repo, "checkout", "-q", "-b", "feature")
@@ -53,6 +54,7 @@ def test_a_config_adds_marks_and_the_overrides_win(tmp_path):
         ("mark = 1", "line 1: unknown key `mark`; did you mean `marks`?"),
         ("[scope]\nincludes = []", "line 2: unknown key `scope.includes`; did you mean `include`?"),
         ("[[marks]]\npattern = '('\ntool = 'x'", "line 1: this [[marks]] has a pattern that is no regular expression"),
+        ("ignore_marks = ['copilt']", "line 1: `ignore_marks` has 'copilt'; give a built-in tool"),
         ("[[marks]]\npattern = 'x'", "line 1: this [[marks]] needs a `tool`"),
         ("[[marks]]\ntool = 'x'", "line 1: `marks.pattern` is missing"),
         ("[marks]\npattern = 'x'", "with two brackets"),
