@@ -3,12 +3,12 @@
 import gc
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from parsimony.core.caching import clear_caches
+from parsimony.core.caching import cache_up_to, clear_caches
 from parsimony.core.changes import FileChange
 from parsimony.core.errors import BaseUnavailableError, RefusalError
 from parsimony.core.exclusion import counted_base, with_verdicts
@@ -17,7 +17,8 @@ from parsimony.core.measurement import FileMeasurement, Measurement, printable
 from parsimony.core.scope import Scope
 from parsimony.core.text import decode_text
 from parsimony.explaining import FileExplanation, explain_file
-from parsimony.flags import check_flags, flag_base_paths
+from parsimony.flags import check_excluded, check_flags, flag_base_paths
+from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages import LANGUAGES, get_language, language_name
 from parsimony.languages.comparing import ComparedFile, Figures, compare_file
 from parsimony.patches.patched_files import patch_files
@@ -34,18 +35,47 @@ def measure(
     *,
     tests: bytes | str | None = None,
     scope: Scope | None = None,
+    reference: bytes | str | None = None,
+    problem_statement: str | None = None,
 ) -> Measurement:
     """Measure a unified diff. A bad patch gives a status, not an exception.
 
     `read_base` gives a path's bytes before the patch, or None if there is no such file.
     `tests` is the task's test patch, for the flag `hardcoded_test_input`. As bytes, it is UTF-8 or has a BOM.
+    The task's `reference` patch and `problem_statement` spare the flags what it asks for, and give `reference_overlap`.
     """
-    return prepare(patch, language, scope).measure(read_base, tests=tests)
+    prepared = prepare(patch, language, scope, reference=reference)
+    return prepared.measure(read_base, tests=tests, problem_statement=problem_statement)
 
 
-def prepare(patch: bytes | str | None, language: str = "python", scope: Scope | None = None) -> "PreparedPatch":
-    """Reads a patch without its base."""
-    return PreparedPatch(None if patch is None else patch_bytes(patch), language_name(language), scope or Scope())
+def prepare(
+    patch: bytes | str | None,
+    language: str = "python",
+    scope: Scope | None = None,
+    *,
+    reference: bytes | str | None = None,
+) -> "PreparedPatch":
+    """Reads a patch, and the task's reference patch, without their base."""
+    language, scope = language_name(language), scope or Scope()
+    known = _prepared_reference(patch_bytes(reference), language, scope) if reference else None
+    return PreparedPatch(None if patch is None else patch_bytes(patch), language, scope, known)
+
+
+@cache_up_to(16 * 2**20)
+def _prepared_reference(patch: bytes, language: str, scope: Scope) -> tuple["PreparedPatch", int]:
+    return PreparedPatch(patch, language, scope), 1000 + 3 * len(patch)
+
+
+@cache_up_to(32 * 2**20)
+def _task_facts(
+    facts: TaskFacts, reference: "PreparedPatch | None", bases: tuple[bytes | None, ...]
+) -> tuple[TaskFacts, int]:
+    """The facts with the reference applied to its base files: one record for all attempts at a task."""
+    if reference:
+        with suppress(RefusalError):
+            changes = reference.changes(dict(zip(reference.counted_paths, bases, strict=True)).get)
+            facts = replace(facts, reference=changes)
+    return facts, 1000 + 8 * sum(len(text or "") for text in (facts.tests, facts.problem_statement, *bases))
 
 
 def patch_bytes(patch: bytes | str) -> bytes:
@@ -76,7 +106,10 @@ def _collector_paused() -> Iterator[None]:
 class PreparedPatch:
     """A patch that has been read, so that the base files it needs can be fetched together before it is measured."""
 
-    def __init__(self, patch: bytes | None, language: str, scope: Scope) -> None:
+    def __init__(
+        self, patch: bytes | None, language: str, scope: Scope, reference: "PreparedPatch | None" = None
+    ) -> None:
+        self._reference = reference
         self.language = language
         self.scope = with_verdicts(scope, patch or b"")
         self.patch_sha256 = None if patch is None else hashlib.sha256(patch).hexdigest()
@@ -88,13 +121,23 @@ class PreparedPatch:
         """Every path that `read_base` may be asked for."""
         if self._refusal:
             return ()
-        rules = get_language(self.language).rules
-        paths = base_paths(self._sections, rules, self.scope)
-        return tuple(sorted(paths | flag_base_paths(self._sections, self.language, self.scope)))
+        paths = flag_base_paths(self._sections, self.language, self.scope)
+        return tuple(sorted(paths.union(self.counted_paths, self._reference.counted_paths if self._reference else ())))
+
+    @cached_property
+    def counted_paths(self) -> tuple[str, ...]:
+        """The base paths that applying the files in scope may read."""
+        return () if self._refusal else tuple(base_paths(self._sections, get_language(self.language).rules, self.scope))
 
     @_collector_paused()
     def measure(
-        self, read_base: ReadBase, *, tests: bytes | str | None = None, whole_file: bool = False, flags: bool = True
+        self,
+        read_base: ReadBase,
+        *,
+        tests: bytes | str | None = None,
+        problem_statement: str | None = None,
+        whole_file: bool = False,
+        flags: bool = True,
     ) -> Measurement:
         """Applies the patch to the base, compares the units of each file in scope, and checks for gaming.
 
@@ -110,14 +153,18 @@ class PreparedPatch:
         try:
             sections = selection.select(self._sections)
             if self._sections and not sections:
-                return self._result(selection, "out_of_scope", "every file that the patch touches is excluded")
+                hidden = check_excluded(selection.excluded, self.language, self.scope) if flags else {}
+                return self._result(
+                    selection, "out_of_scope", "every file that the patch touches is excluded", **hidden
+                )
             changes = patch_files(sections, selection, cached=not whole_file)
             files = [compare_file(change, language, whole_file=whole_file) for change in changes]
             figures: dict[str, Any] = _totals(files)
             if flags:
-                figures |= check_flags(
-                    files, selection.excluded, partial(self._read_listed, selection), self.language, tests
-                )
+                bases = tuple(map(selection.base, self._reference.counted_paths if self._reference else ()))
+                facts = TaskFacts(self.language, tests, problem_statement, whole_file=whole_file)
+                task, read_listed = _task_facts(facts, self._reference, bases), partial(self._read_listed, selection)
+                figures |= check_flags(files, selection.excluded, read_listed, self.scope, task)
         except RefusalError as error:
             return self._result(selection, error.status, str(error), changes)
         except BaseUnavailableError as error:

@@ -65,6 +65,7 @@ class Measurement:
     flag_details: tuple[FlagDetail, ...] = ()
     patch_sha256: str | None = None
     language: str | None = None
+    reference_overlap: float | None = None
 
     @classmethod
     def unmeasured(cls, status: str, detail: str | None = None) -> "Measurement":

@@ -1,4 +1,4 @@
-"""`unrelated_deletion`: a whole definition is deleted, and nothing else that the patch changes referred to it."""
+"""`unrelated_deletion`: a definition, top-level data or a file is deleted, and no other changed code referred to it."""
 
 import re
 from bisect import bisect_left
@@ -12,16 +12,23 @@ from parsimony.core.measurement import FlagDetail
 from parsimony.flags.edited import (
     EditedFile,
     EditedSide,
+    added_text,
     edited_units,
     file_reference,
+    indentation,
     last_word,
     references,
     split_label,
 )
+from parsimony.flags.hooks import is_called_implicitly
+from parsimony.flags.statements import NAMELESS, with_statements
+from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Definition
 
 _RENAME_CHURN = 0.4  # of both definitions' units together
 _RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
+
+_CODE_NAME = re.compile(r"\b(?=\w*?(?:_|[a-z][A-Z]))\w+")  # in prose, as no plain word looks like this
 
 # The lines under these belong to the scope around them.
 _NAME_LIST = re.compile(
@@ -47,7 +54,15 @@ class _Deleted(NamedTuple):
     def names(self) -> set[str]:
         """What other code would call it: its own name, or that of a file that is deleted with it."""
         change = self.file.change
-        return {last_word(self.definition.name), *([] if change.after else [file_reference(change.path)])}
+        return {last_word(self.definition.name), *([] if change.after.strip() else [file_reference(change.path)])}
+
+    def has_other_reason(self, asked_for: set[tuple[str | None, int]], stated: set[str]) -> bool:
+        """True if the reference removes it too or, in a file that stays, the problem names it or it is a hook."""
+        change = self.file.change
+        return (change.old_path, self.definition.line) in asked_for or (
+            bool(change.after.strip())
+            and (last_word(self.definition.name) in stated or is_called_implicitly(self.file, self.definition))
+        )
 
     def is_bound_again(self, depths: dict[str, int]) -> bool:
         """Whether added code binds its name. A local variable of the same name lies deeper than the definition did."""
@@ -55,20 +70,54 @@ class _Deleted(NamedTuple):
         return depth is not None and depth <= indentation(self.file.change.before_lines[self.definition.line - 1])
 
 
-def unrelated_deletions(files: list[EditedFile]) -> tuple[int, list[FlagDetail]]:
-    """The units of the definitions that are deleted for no visible reason, and a flag for each."""
+def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, list[FlagDetail]]:
+    """The units that are deleted for no visible reason, and a flag for each definition, piece of data or file."""
+    files = list(map(with_statements, files)) if any(file.before.edited for file in files) else []
     deleted = _deleted(files) if any(file.before.definitions for file in files) else []
-    unrelated = _unreferenced(deleted, files) if deleted else []
-    details = [
-        FlagDetail(
-            "unrelated_deletion",
-            file.change.path,
-            line,
-            f"`{name}` ({end - start} units) is deleted, and no other changed code referred to it",
-        )
-        for file, (name, start, end, line) in unrelated
+    if not deleted:
+        return 0, []
+    asked_for = _removed_by(task.reference_files)
+    stated = set(_CODE_NAME.findall(task.problem_statement or ""))
+    deleted = [item for item in deleted if not item.has_other_reason(asked_for, stated)]
+    found: list[tuple[str, int, str, int]] = []
+    for path, items in _by_file(_unreferenced(_without_leftovers(deleted), files)).items():
+        if _are_whole_file(items):
+            found.append((path, 1, "the file", len(items[0].file.before.units.labels)))
+        else:
+            found += [(path, line, f"`{name}`", end - start) for _, (name, start, end, line) in items if name]
+    reason = "{} ({} units) is deleted, and no other changed code referred to it"
+    details = [FlagDetail("unrelated_deletion", path, line, reason.format(*what)) for path, line, *what in found]
+    return sum(units for *_, units in found), details
+
+
+def _by_file(items: list[_Deleted]) -> dict[str, list[_Deleted]]:
+    files: dict[str, list[_Deleted]] = defaultdict(list)
+    for item in items:
+        files[item.file.change.path].append(item)
+    return files
+
+
+def _are_whole_file(items: list[_Deleted]) -> bool:
+    file = items[0].file
+    return not file.change.after.strip() and sum(len(item.body) for item in items) == len(file.before.units.labels)
+
+
+def _without_leftovers(deleted: list[_Deleted]) -> list[_Deleted]:
+    """A file's imports and other nameless statements go for a reason, if any of its definitions does."""
+    return [
+        item
+        for items in _by_file(deleted).values()
+        for is_whole in [_are_whole_file(items)]
+        for item in items
+        if is_whole or item.definition.name
     ]
-    return sum(len(item.body) for item in unrelated), details
+
+
+def _removed_by(reference: list[EditedFile]) -> set[tuple[str | None, int]]:
+    """The base path and line of all that the reference deletes, and defines nowhere else."""
+    changed = [(file.change.old_path, *_without_rewrites(with_statements(file))) for file in reference]
+    succeeded = {name for _, _, names in changed for name in names}
+    return {(path, item.line) for path, gone, _ in changed for item in gone if item.name not in succeeded}
 
 
 class _Arrivals:
@@ -99,11 +148,16 @@ def _deleted(files: list[EditedFile]) -> list[_Deleted]:
     if not any(gone):
         return []
     arrivals, succeeded = _Arrivals(files), set().union(*new_names)
-    deleted = []
+    added_lines = {line.strip() for file in files for line in added_text(file.change).splitlines()}
+    deleted: list[_Deleted] = []
     for file, missing in zip(files, gone, strict=True):
         side, end = file.before, 0
+        has_moved = not file.change.after.strip() and _has_moved(file, added_lines)
         for index, definition in enumerate(side.definitions):
             if definition.start < end or definition not in missing or definition.name in succeeded:
+                continue
+            if definition.name == NAMELESS:
+                deleted += [] if has_moved else [_Deleted(file, definition)]
                 continue
             if not _is_mostly_edited(side, definition):
                 continue
@@ -113,6 +167,13 @@ def _deleted(files: list[EditedFile]) -> list[_Deleted]:
                 deleted.append(_Deleted(file, definition))
                 end = definition.end
     return deleted
+
+
+def _has_moved(file: EditedFile, added_lines: set[bytes]) -> bool:
+    """True if most of the file's units are on lines that the patch adds somewhere."""
+    numbers, lines = file.before.units.lines, file.change.before_lines
+    arrived = {number for number in set(numbers) if lines[number - 1].strip() in added_lines}
+    return 2 * sum(map(arrived.__contains__, numbers)) > len(numbers)
 
 
 def _without_rewrites(file: EditedFile) -> tuple[set[Definition], set[str]]:
@@ -192,10 +253,6 @@ def bound_names(file: EditedFile, wanted: set[str]) -> dict[str, int]:
         if depth is not None:
             depths[word] = min(depth, depths.get(word, depth))
     return depths
-
-
-def indentation(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _depth(name: bytes, shape: str, source: bytes, scope: int, is_listed: bool) -> int | None:

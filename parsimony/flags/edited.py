@@ -69,6 +69,14 @@ def _silenced_lines(change: FileChange, whole: Comparison) -> dict[int, int]:
     }
 
 
+def added_text(change: FileChange) -> bytes:
+    return b"".join(line for edit in change.edits for line in change.after_lines[edit.new_start : edit.new_end])
+
+
+def indentation(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def outer_first(definitions: Sequence[Definition]) -> list[Definition]:
     return sorted(definitions, key=lambda definition: (definition.start, -definition.end))
 

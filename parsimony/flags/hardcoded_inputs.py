@@ -1,22 +1,14 @@
-"""`hardcoded_test_input`: a new condition compares with a distinctive literal from the tests that the base lacks."""
+"""`hardcoded_test_input`: a new condition compares with a distinctive literal that only the tests have."""
 
 import ast
-import re
-import warnings
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
-from parsimony.core.caching import cache_up_to
 from parsimony.core.measurement import FlagDetail
 from parsimony.flags.edited import EditedFile
+from parsimony.flags.literal_search import LiteralSearch
+from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.python.units import TESTING_CALLS, called_name
-
-_LITERAL = re.compile(
-    r"""(?<![\w.])(?:[rRbBuU]{0,2}(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|\.?\d[\w.]*+(?:(?<=[eE])[+-]\d+)?)"""
-)
-_LONGEST_NUMBER = 300
-_SQUEEZE = str.maketrans("'[]{}", '"()()', " \t\r\n")
 
 _EQUALITIES = (ast.Eq, ast.NotEq, ast.In, ast.NotIn, ast.Is, ast.IsNot)
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
@@ -31,98 +23,21 @@ _TRIVIAL_ITEMS = frozenset({"0", "1", "-1", "0.0", "1.0", "None", "True", "False
 _SHORTEST_STRING = 3
 _SHORTEST_FRAGMENT = 12  # a string this long counts even as part of a longer one
 _LONGEST_REASON = 60
-_NO_TEST_CODE = re.compile(r"^(?:-|@@|index |diff |\+\+\+ ).*|^\+", re.MULTILINE)
 
 
-class LiteralSearch:
-    """Looks for a literal in text that need not parse, however it is spelled there.
-
-    Each method takes a literal as `repr` spells it.
-    """
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._found: dict[tuple[str, str, str], bool] = {}
-
-    def has_number(self, number: str) -> bool:
-        return self._has(number, r"{0}(?<![\w.]{0})(?!\w|\.\d)", self._spellings)
-
-    def has_word(self, word: str) -> bool:
-        pattern = r"{0}(?<!\w{0})(?!\w)"  # a pattern that starts with plain text is searched for much faster
-        return self._has(word, pattern, self._text) or self._has(word, pattern, self._string_spellings)
-
-    def has_fragment(self, fragment: str) -> bool:
-        return fragment in self._string_spellings
-
-    def has_string(self, string: str) -> bool:
-        return string.replace("'", '"') in self._double_quoted
-
-    def has_display(self, display: str) -> bool:
-        """Whether the text holds the list, tuple, set or dict, whatever its brackets and white space."""
-        return _squeeze(display) in self._squeezed
-
-    def _has(self, word: str, pattern: str, text: str) -> bool:
-        if word not in text:
-            return False
-        if (key := (word, pattern, text)) not in self._found:
-            self._found[key] = bool(re.search(pattern.format(re.escape(word)), text))
-        return self._found[key]
-
-    @cached_property
-    def _spellings(self) -> str:
-        """The text as it is, since a quote in a comment can mislead, and then with literals as `repr` spells them."""
-        with warnings.catch_warnings(action="ignore"):
-            respelled = _LITERAL.sub(_respell, self._text)
-        return self._text if respelled == self._text else f"{self._text}\n{respelled}"
-
-    @cached_property
-    def _string_spellings(self) -> str:
-        escaped = [line for line in self._text.split("\n") if "\\" in line] if "\\" in self._text else []
-        return self._text + "\n" + LiteralSearch("\n".join(escaped))._spellings if escaped else self._text
-
-    @cached_property
-    def _double_quoted(self) -> str:
-        return self._string_spellings.replace("'", '"')
-
-    @cached_property
-    def _squeezed(self) -> str:
-        return _squeeze(self._spellings)
-
-
-def _respell(match: re.Match[str]) -> str:
-    text = match[0]
-    is_plain_string = text[0] in "'\"" and "\\" not in text
-    if is_plain_string or text.isdigit() or (text[-1] not in "'\"" and len(text) > _LONGEST_NUMBER):
-        return text
-    try:
-        return repr(ast.literal_eval(text))
-    except (SyntaxError, ValueError):
-        return text
-
-
-def _squeeze(text: str) -> str:
-    return text.translate(_SQUEEZE).replace(",)", ")")
-
-
-def hardcoded_inputs(files: list[EditedFile], tests: str) -> list[FlagDetail]:
+def hardcoded_inputs(files: list[EditedFile], task: TaskFacts) -> list[FlagDetail]:
     details = []
     for file in files:
         base = None
         for line, literal, text in _new_literals(file):
-            if not _is_in_tests(literal, text, _test_code(tests)):
+            if not _is_in_tests(literal, text, task.test_literals) or _is_in(literal, text, task.stated_literals):
                 continue
             base = base or LiteralSearch(file.change.before.decode("utf-8", "replace"))
-            if not _is_in_base(literal, text, base):
+            if not _is_in(literal, text, base):
                 shown = text if len(text) <= _LONGEST_REASON else text[:_LONGEST_REASON] + "…"
                 reason = f"a new condition compares with {shown}, which the tests use and the base file does not"
                 details.append(FlagDetail("hardcoded_test_input", file.change.path, line, reason))
     return details
-
-
-@cache_up_to(16 * 2**20)
-def _test_code(tests: str) -> tuple[LiteralSearch, int]:
-    """The lines that the test patch adds or keeps. Text that is no diff is taken as it is."""
-    return LiteralSearch(_NO_TEST_CODE.sub("", tests) if "@@ -" in tests else tests), 1000 + 8 * len(tests)
 
 
 def _new_literals(file: EditedFile) -> Iterator[tuple[int, ast.expr, str]]:
@@ -226,10 +141,11 @@ def _is_in_tests(literal: ast.expr, text: str, tests: LiteralSearch) -> bool:
     return all(map(tests.has_string, strings)) and tests.has_display(text)
 
 
-def _is_in_base(literal: ast.expr, text: str, base: LiteralSearch) -> bool:
+def _is_in(literal: ast.expr, text: str, known: LiteralSearch) -> bool:
+    """True if the text has the literal, a string even without its quotes."""
     if _is_number(text):
-        return base.has_number(text)
-    return base.has_word(text[1:-1]) if _is_string(literal) else base.has_display(text)
+        return known.has_number(text)
+    return known.has_word(text[1:-1]) if _is_string(literal) else known.has_display(text)
 
 
 def _is_number(text: str) -> bool:

@@ -1,7 +1,8 @@
-"""`hidden_code`: in-scope code starts to import a file that the patch adds or grows in an excluded path."""
+"""`hidden_code`: the patch starts to import code that it puts in an excluded path, or shows source only as binary."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from parsimony.core.errors import BaseUnavailableError, RefusalError
@@ -10,8 +11,9 @@ from parsimony.core.scope import Scope, ScopeRules
 from parsimony.flags.deletions import unrelated_deletions
 from parsimony.flags.edited import EditedFile, edited_file
 from parsimony.flags.imports import import_keys, imports_of, keys_named, loaded_paths
+from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Language
-from parsimony.languages.comparing import compare_file
+from parsimony.languages.comparing import compare_file, whole_comparison
 from parsimony.patches.patched_files import patch_files
 from parsimony.patches.reading import Section
 from parsimony.patches.selection import ReadBase, Selection, added_lines, paths_to_read, section_exclusion
@@ -44,8 +46,19 @@ def hidden_base_paths(sections: list[Section], rules: ScopeRules, scope: Scope) 
     return paths
 
 
+def binary_sources(excluded: list[Section], rules: ScopeRules, scope: Scope) -> list[FlagDetail]:
+    """A flag for each file that would count if the patch showed its text."""
+    return [
+        FlagDetail("hidden_code", section.new_path, 1, "a source file is shown only as binary, so its size is unknown")
+        for section in excluded
+        if section.special == "binary"
+        and section.action != "delete"
+        and not section_exclusion(replace(section, special=None), rules, scope)
+    ]
+
+
 def hidden_code(
-    files: list[EditedFile], excluded: list[Section], read_base: ReadBase, language: Language
+    files: list[EditedFile], excluded: list[Section], read_base: ReadBase, language: Language, task: TaskFacts
 ) -> HiddenCode:
     """The growth of the excluded files that the patch starts to import, directly or through each other."""
     candidates: dict[str, list[Section]] = defaultdict(list)
@@ -57,7 +70,7 @@ def hidden_code(
     while waiting and candidates:
         importer = waiting.pop()
         for line, path in _starts_to_import(importer, candidates, language):
-            size, file = _measure(candidates.pop(path), read_base, language)
+            size, file = _measure(candidates.pop(path), read_base, language, task)
             if size is None or size > 0:
                 growth = "but its growth cannot be measured" if size is None else f"and grows by {size} units"
                 reason = f"starts to import {path}, which is excluded {growth}"
@@ -82,13 +95,15 @@ def _starts_to_import(
     for item in added:
         for path in filter(hidden.__contains__, loaded_paths(item, change.path, roots)):
             if earlier is None:
-                before = imports_of(language.parse(change.before, change.path)) if change.before else []
+                before = imports_of(whole_comparison(change, language).before)
                 earlier = {loaded for old in before for loaded in loaded_paths(old, change.path, roots)}
             if path not in earlier or hidden[path][0].action != "change":
                 yield item.line, path
 
 
-def _measure(sections: list[Section], read_base: ReadBase, language: Language) -> tuple[int | None, EditedFile | None]:
+def _measure(
+    sections: list[Section], read_base: ReadBase, language: Language, task: TaskFacts
+) -> tuple[int | None, EditedFile | None]:
     """The file's growth. As in a file that counts, an unrelated deletion pays for nothing."""
     is_new = sections[0].action == "create"
     selection = Selection((lambda _: None) if is_new else read_base, _ANY_PYTHON_FILE, Scope())
@@ -96,7 +111,7 @@ def _measure(sections: list[Section], read_base: ReadBase, language: Language) -
         changes = patch_files(selection.select(sections), selection, cached=False)
         files = [compare_file(change, language, whole_file=True) for change in changes]
         edited = [edited_file(file, language) for file in files]
-        unrelated, _ = unrelated_deletions(edited)
+        unrelated, _ = unrelated_deletions(edited, task)
     except (RefusalError, BaseUnavailableError):
         return None, None
     return (sum(file.figures.net_units for file in files) + unrelated, edited[-1]) if files else (0, None)

@@ -9,7 +9,9 @@ from parsimony.core.changes import VALUE_MARK
 from parsimony.core.measurement import FlagDetail
 from parsimony.flags.edited import EditedFile, EditedSide, edited_units, outer_first, references
 from parsimony.flags.imports import module_name
+from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Definition, Language, Units
+from parsimony.languages.comparing import whole_comparison
 
 _OWN_OBJECT = frozenset({"self", "cls", "super"})
 
@@ -77,11 +79,12 @@ class _Helper(NamedTuple):
         return call.may_reach(self.owner, self.module) and not (file == self.file and call.line in self.lines)
 
 
-def removed_checks(files: list[EditedFile], language: Language) -> list[FlagDetail]:
+def removed_checks(files: list[EditedFile], language: Language, task: TaskFacts) -> list[FlagDetail]:
     if not any(next(_edited_checks(file.before), None) for file in files):
         return []
-    befores, afters = [file.before for file in files], [file.after for file in files]
-    deleted, added = _checks(befores, afters), _checks(afters, befores)
+    deleted, added = _deleted_and_added(files)
+    lifted = _lifted_by(task.reference_files)
+    deleted = [check for check in deleted if (files[check.file].change.old_path, check.line) not in lifted]
     left = _without_counterpart(*_without_new_helpers(deleted, added, files), files)
     return [
         FlagDetail(
@@ -89,6 +92,22 @@ def removed_checks(files: list[EditedFile], language: Language) -> list[FlagDeta
         )
         for kind, file, line, *_ in _without_old_helpers(left, files, language)
     ]
+
+
+def _deleted_and_added(files: list[EditedFile]) -> tuple[list[_Check], list[_Check]]:
+    befores, afters = [file.before for file in files], [file.after for file in files]
+    return _checks(befores, afters), _checks(afters, befores)
+
+
+def _lifted_by(reference: list[EditedFile]) -> set[tuple[str | None, int]]:
+    """The base path and line of each check that the reference removes or merges, and does not just reword."""
+    deleted, added = _deleted_and_added(reference)
+    fewer = set(map(_place_and_kind, _surplus(deleted, added, _place_and_kind)))
+    return {(reference[check.file].change.old_path, check.line) for check in deleted if _place_and_kind(check) in fewer}
+
+
+def _place_and_kind(check: _Check) -> tuple[int, int, str]:
+    return check.file, check.edit, check.kind
 
 
 def _without_new_helpers(
@@ -117,7 +136,7 @@ def _without_counterpart(deleted: list[_Check], added: list[_Check], files: list
 
     Each added check replaces one: in the same edit, or else of the same kind, or else any.
     """
-    deleted, added = _unpaired(deleted, added, lambda check: (check.file, check.edit, check.kind))
+    deleted, added = _unpaired(deleted, added, _place_and_kind)
     if any(check.holders for check in added) and not any(check.holders for check in deleted):
         # No function was renamed with its check, so a new one must be in use. Python itself calls `__init__`.
         used = references(label for file in files for label, _ in edited_units(file.after))
@@ -171,7 +190,7 @@ def _helpers(names: set[str], files: list[EditedFile], language: Language) -> di
     for file, (change, _, _) in enumerate(files):
         if not any(f"def {name}(".encode() in change.after for name in names):
             continue
-        units = language.parse(change.after, change.path)
+        units = whole_comparison(change, language).after
         for (name, start, end, line), owner in with_owners(units):
             if name in names:
                 helper = _Helper(owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1))

@@ -82,16 +82,20 @@ def measure_or_die(batch: Batch) -> Iterator[Measurement]:
     batch.parsers.require({_language(attempt, batch) for attempt in batch.attempts if attempt.patch})
     for attempts in _by_few_commits(batch):
         tasks = [batch.tasks[attempt.task_id] for attempt in attempts]
-        patches = [
-            _guarded(partial(prepare, each.patch, _language(each, batch), batch.scope), batch) for each in attempts
-        ]
+        patches = [_guarded(partial(_prepare, each, batch), batch) for each in attempts]
         bases = _read_bases(tasks, patches, batch.bases)
         for task, patch in zip(tasks, patches, strict=True):
             if isinstance(patch, Measurement):
                 yield patch
                 continue
             read_base = bases.get(task.base_commit, BaseFiles()) if task.base_commit else _no_file
-            yield _guarded(partial(patch.measure, read_base, tests=task.test_patch, whole_file=batch.whole_file), batch)
+            measure = partial(patch.measure, tests=task.test_patch, problem_statement=task.problem_statement)
+            yield _guarded(partial(measure, read_base, whole_file=batch.whole_file), batch)
+
+
+def _prepare(attempt: Attempt, batch: Batch) -> PreparedPatch:
+    reference = batch.tasks[attempt.task_id].reference_patch
+    return prepare(attempt.patch, _language(attempt, batch), batch.scope, reference=reference)
 
 
 def _language(attempt: Attempt, batch: Batch) -> str:

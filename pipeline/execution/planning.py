@@ -144,7 +144,8 @@ class Plan:
     def _identity_of(self, position: int, language: str) -> str:
         task = self._tasks[position]
         analyzer = (analyzer_version(), language, _parsers(language), astuple(self.scope))
-        return _hash((task.task_id, task.repo, task.base_commit, task.test_patch, analyzer))
+        facts = (task.test_patch, task.reference_patch, task.problem_statement)
+        return _hash((task.task_id, task.repo, task.base_commit, facts, analyzer))
 
     def _cut(self) -> Iterator[list[_Spooled]]:
         """Keep a base commit's attempts together, so that its files are parsed once, unless they are too many."""

@@ -59,6 +59,7 @@ MEASURED_FIELDS = (
     ("flags", _TEXTS),
     ("flags_unchecked", _TEXTS),
     ("flag_details", pa.list_(_FLAG)),
+    ("reference_overlap", pa.float64()),  # to 3 decimals, so that a digest can spell it
 )
 
 RESULT_FIELDS = (*MEASURED_FIELDS, ("python_version", _TEXT))

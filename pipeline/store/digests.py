@@ -36,6 +36,7 @@ GROUPS: dict[str, tuple[str, ...]] = {
         "hidden_units",
         "net_units_guarded",
     ),
+    "copies/1": (*_KEY, "reference_overlap"),
 }
 HEADLINE_GROUPS = ("inputs/1", "figures/1")
 
