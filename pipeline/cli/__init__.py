@@ -2,7 +2,10 @@
 
 import importlib
 import os
+import signal
 import sys
+import threading
+from functools import partial
 from typing import Any
 
 import click
@@ -40,14 +43,25 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        received: list[int] = []
+
+        def interrupt(number: int, _: object) -> None:
+            received.append(number)  # noted here, because Ray raises a KeyboardInterrupt of its own in place of ours
+            raise KeyboardInterrupt
+
+        if threading.current_thread() is threading.main_thread():
+            ctx.call_on_close(partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt)))
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:  # it repeats the arguments
+            error.message = _without_secrets(error.message)
+            raise
         except ParsimonyError as error:
             _complain(str(error))
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(130)
+            click.echo("Terminated." if received else "Interrupted.", err=True)
+            ctx.exit(143 if received else 130)
         except BrokenPipeError:
             # The reader has seen enough, as `head` does. Python would complain again while flushing at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -59,9 +73,14 @@ class _Commands(click.Group):
 
 def _complain(message: str) -> None:
     from pipeline.cli.output import note
+
+    note(f"Error: {_without_secrets(message)}")
+
+
+def _without_secrets(message: str) -> str:
     from pipeline.model.addresses import without_secrets
 
-    note(f"Error: {without_secrets(message)}")
+    return without_secrets(message)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
