@@ -66,23 +66,24 @@ def true_peer_ratio(row):
     return own / ((FACTORS.sum() - own) / (len(FACTORS) - 1))
 
 
-def coverage(world, boards, seed=0, ranking=True):
+def coverage(world, boards, seed=0):
     random = np.random.default_rng(seed)
     rows = [row for number in range(boards) for row in board(world, f"board{number}", random)]
     with tempfile.TemporaryDirectory() as folder:
         write_run(Folder(folder), Description(name="simulated"), [rows_to_table(rows)])
         run = load_run(folder)
         compared = run.rows("FROM comparison($a, $b)", a=str(A), b=str(B))
-        shares = {"compare": share_holding(compared, "ratio", lambda _: FACTORS[A] / FACTORS[B])}
-        if ranking:
-            ranked = run.rows("FROM ranking")
-            shares["ratio"] = share_holding(ranked, "ratio", true_peer_ratio)
-            shares["rank"] = share_holding(ranked, "rank", lambda row: int(row["submission"]) + 1)
-    return shares
+        ranked, strict = run.rows("FROM ranking"), run.rows("FROM ranking_with(strict := true)")
+    return {
+        "ratio": share_holding(ranked, "ratio", true_peer_ratio),
+        "strict ratio": share_holding(strict, "ratio", true_peer_ratio),
+        "rank": share_holding(ranked, "rank", lambda row: int(row["submission"]) + 1),
+        "compare": share_holding(compared, "ratio", lambda _: FACTORS[A] / FACTORS[B]),
+    }
 
 
 @click.command(help=__doc__)
-@click.option("--boards", default=1000, show_default=True, help="Boards to simulate of each kind.")
+@click.option("--boards", default=500, show_default=True, help="Boards to simulate of each kind.")
 @click.option("--seed", default=0, show_default=True)
 def main(boards, seed):
     shares = {name: coverage(world, boards, seed) for name, world in WORLDS.items()}

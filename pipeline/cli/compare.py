@@ -23,7 +23,10 @@ from pipeline.query.notices import require_complete, title
 def command(
     url: str, a: str, b: str, language: str | None, top: int, output_format: str, strict: bool, guarded: bool
 ) -> None:
-    """Compare two submissions, by name or label, on the tasks that both solved."""
+    """Compare two submissions, by name or label, on the tasks that both solved.
+
+    A side may also be '(human)', the reference patches, or '(peers)', the mean of the other ranked submissions.
+    """
     variant = Variant(strict=strict, guarded=guarded)
     result = compare(url, a, b, variant, language=language, top=top)
     note(*result.notes)

@@ -45,7 +45,9 @@ min_tasks_option = count_option(
     "--min-tasks", Variant.min_tasks, "Give no rank to a submission with fewer shared tasks."
 )
 strict_option = click.option(
-    "--strict", is_flag=True, help="Leave out attempts that needed any repair but final_newline or offset."
+    "--strict",
+    is_flag=True,
+    help="Count as upstream does: no repair but final_newline or offset, empty patches too, and its narrower ranges.",
 )
 guarded_option = click.option(
     "--guarded", is_flag=True, help="Count net_units_guarded, and leave out attempts flagged hardcoded_test_input."

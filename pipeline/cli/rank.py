@@ -28,6 +28,11 @@ from pipeline.query.notices import board_footnotes, distinct_labels, require_com
 @min_tasks_option
 @strict_option
 @guarded_option
+@click.option(
+    "--like-upstream",
+    is_flag=True,
+    help="Rank as upstream's site does: strict, against the reference patches if there are any, with its minimum.",
+)
 @click.option("--language", metavar="L", help="Show one board, or with `all` the ranking over all.")
 @format_option
 def command(url: str, output_format: str, **variant: Any) -> None:
@@ -108,9 +113,15 @@ def _headline(row: Row, name: str, with_human: bool) -> dict[str, Any]:
         "rank range": span(row["rank_low"], row["rank_high"], 0),
         **({"human ratio": row["human_ratio"]} if with_human else {}),
         "tasks": row["shared_tasks"],
-        "solved": percent(row["solve_rate"]),
+        "solved": _solved(row),
         "mean net": tenths(row["mean_net_solved"]),
     }
+
+
+def _solved(row: Row) -> Any:
+    if "partial" not in row["caveats"] or row["solve_rate_tried"] is None:
+        return percent(row["solve_rate"])
+    return f"{percent(row['solve_rate'])} ({percent(row['solve_rate_tried'])} of {row['tasks_tried']:,} tried)"
 
 
 def _sizes(row: Row, name: str) -> dict[str, Any]:

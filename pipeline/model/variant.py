@@ -17,6 +17,7 @@ class Variant:
     min_tasks: int = 0
     strict: bool = False
     guarded: bool = False
+    like_upstream: bool = False
 
     def __post_init__(self) -> None:
         if self.baseline not in BASELINES:
@@ -24,9 +25,12 @@ class Variant:
         for name, least in (("min_peers", 1), ("min_tasks", 0)):
             if type(count := getattr(self, name)) is not int or not least <= count <= LARGEST_COUNT:
                 raise InputError(f"{name} must be an int from {least} to {LARGEST_COUNT:,}, not {count!r}.")
-        for name in ("strict", "guarded"):
+        for name in ("strict", "guarded", "like_upstream"):
             if not isinstance(switch := getattr(self, name), bool):
                 raise InputError(f"{name} must be True or False, not {switch!r}.")
+        for name in ("baseline", "min_peers", "min_tasks", "guarded") if self.like_upstream else ():
+            if getattr(self, name) != getattr(Variant, name):
+                raise InputError(f"--like-upstream makes every choice itself. Leave out --{name.replace('_', '-')}.")
 
     def switches(self) -> list[str]:
         """The names of the switches that are on."""
@@ -34,6 +38,8 @@ class Variant:
 
     def description(self) -> list[str]:
         """A few words on each choice, for a title."""
+        if self.like_upstream:
+            return ["like upstream"]
         words = ["ratio to the human reference" if self.baseline == "human" else "peer ratio"]
         if self.baseline == "peers" and self.min_peers != Variant.min_peers:
             words.append(f"min. peers {self.min_peers}")

@@ -6,11 +6,16 @@ from difflib import get_close_matches
 from typing import Any
 
 from parsimony.core.errors import InputError
+from pipeline.model.benchmark import HUMAN
 from pipeline.query import Run, Variant, querying
 from pipeline.query.comparison import HEAVIEST_TASKS, compare_pairs, coverage_warnings, pair_warnings
+from pipeline.query.database import PEERS
 from pipeline.query.notices import run_notes
-from pipeline.query.variants import check_language, check_variant, guard_notes
+from pipeline.query.variants import check_language, check_variant, guard_notes, has_references
 from pipeline.store.manifest import Manifest, SubmissionEntry
+
+_NOTHING_SHARED = "They solved no task in common that was measured, so they cannot be compared."
+_NO_PEERS = f"No measured task was also solved by {Variant.min_peers} other ranked submissions, so there are no peers."
 
 
 @dataclass(frozen=True)
@@ -41,18 +46,22 @@ def compare(
             raise InputError(f"A and B are both {first.name!r}. Name two different submissions.")
         check_language(run, language)
         check_variant(run, variant)
+        if HUMAN in (first.name, second.name) and not has_references(run):
+            raise InputError(f"{run.folder} has no measured reference patch, so {HUMAN} cannot be a side.")
         notes = [*run_notes(run), *(guard_notes(run, language).values() if variant.guarded else [])]
         rows = compare_pairs(run, [first.name], [second.name], variant, language, top)
-        warnings = [] if rows else ["They solved no task in common that was measured, so they cannot be compared."]
+        warnings = [] if rows else [_NO_PEERS if PEERS in (first.name, second.name) else _NOTHING_SHARED]
         warnings += coverage_warnings(run, first.name, second.name, variant, language) + pair_warnings(first, second)
         return Comparison(run.manifest, first, second, rows, warnings, notes)
 
 
 def _find_submission(run: Run, wanted: str) -> SubmissionEntry:
-    """The submission that has this name, or else this label."""
+    """The submission that has this name, or else this label. The reference patches and the peers have names too."""
     entries, folded = run.manifest.submissions, wanted.casefold()
     matches = [entry for entry in entries if entry.name == wanted]
     matches = matches or [e for e in entries if folded in (e.name.casefold(), (e.label or e.name).casefold())]
+    if not matches and folded in (HUMAN, PEERS):
+        return SubmissionEntry(name=folded)
     if len(matches) == 1:
         return matches[0]
     names = [entry.name for entry in entries]

@@ -45,9 +45,9 @@ class Ranking:
 def rank(run: str | os.PathLike[str], **variant: Any) -> pa.Table:
     """The rows that `parsimony rank --format json` prints for the run at a path or URL.
 
-    The keywords are the command's flags: `baseline`, `min_peers`, `min_tasks`, `strict`, `guarded` and `language`.
-    Warns if the run is incomplete or has nothing to rank. The schema's metadata holds the run's `digest`, whether it
-    is `complete`, and the command's `notes`, the last two as JSON.
+    The keywords are the command's flags: `baseline`, `min_peers`, `min_tasks`, `strict`, `guarded`, `like_upstream`
+    and `language`. Warns if the run is incomplete or has nothing to rank. The schema's metadata holds the run's
+    `digest`, whether it is `complete`, and the command's `notes`, the last two as JSON.
     """
     ranking = rank_run(run, **variant)
     manifest = ranking.manifest
@@ -95,7 +95,7 @@ def _ranking(run: Run, variant: Variant, language: str | None) -> Ranking:
         ranking.notes.append("This run has no attempts to rank.")
         ranking.references = run.table(_REFERENCES, language=one_board)
     elif language == ALL_LANGUAGES or len(ranking.boards["language"].unique()) > 1:
-        ranking.overall = run.table("FROM _across_languages('_ranked')")
+        ranking.overall = run.all_languages(variant)
     elif one_board and not ranking.boards.num_rows:
         ranking.notes.append(f"No submission has an attempt in {one_board}.")
     return ranking

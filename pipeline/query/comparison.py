@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import Row
 from pipeline.model.variant import Variant
-from pipeline.query.database import Run
+from pipeline.query.database import PEERS, Run
 from pipeline.query.resampling import MIN_TASKS
 from pipeline.store.manifest import SubmissionEntry
 
 HEAVIEST_TASKS = 5
+_BASELINES = (HUMAN, PEERS)
 
 _PAIRS = """
 WITH heaviest AS (
@@ -48,9 +50,10 @@ def compare_pairs(
     labels = {entry.name: entry.label or entry.name for entry in run.manifest.submissions}
     switches = {"strict": variant.strict, "guarded": variant.guarded}
     rows = run.rows(_PAIRS, firsts=firsts, seconds=seconds, language=language, top=top, **switches)
-    return [
-        {**row, "sentence": _sentence(row, labels[row["submission_a"]], labels[row["submission_b"]])} for row in rows
-    ]
+    for row in rows:
+        a, b = row["submission_a"], row["submission_b"]
+        row["sentence"] = _sentence(row, labels.get(a, a), labels.get(b, b))
+    return rows
 
 
 def coverage_warnings(run: Run, a: str, b: str, variant: Variant, language: str | None) -> list[str]:
@@ -67,6 +70,8 @@ def coverage_warnings(run: Run, a: str, b: str, variant: Variant, language: str 
 def pair_warnings(a: SubmissionEntry, b: SubmissionEntry) -> list[str]:
     """Why a comparison of these two says less than it seems to."""
     sentences = [f"{entry.label or entry.name} is marked as unranked." for entry in (a, b) if not entry.ranked]
+    if a.name in _BASELINES or b.name in _BASELINES:
+        return sentences
     if unstated := [entry.label or entry.name for entry in (a, b) if entry.harness is None]:
         sentences.append(f"No harness is stated for {' or '.join(unstated)}, so this may be no controlled comparison.")
     elif a.harness != b.harness:

@@ -29,6 +29,8 @@ from pipeline.model.variant import Variant
 from pipeline.query.statistics import register_functions
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, ShardEntry, read_manifest
 
+PEERS = "(peers)"  # as a side of a comparison
+
 _TEXT, _TEXTS, _INTEGER = pa.string(), pa.list_(pa.string()), pa.int64()
 _RUN = pa.schema(
     {
@@ -77,7 +79,11 @@ class Run:
     def rankings(self, variant: Variant) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
         """The rows of `ranking_with` and of `all_languages_with`."""
         self.store_ranking(variant)
-        return self.rows("FROM _ranked"), self.rows("FROM _across_languages('_ranked')")
+        return self.rows("FROM _ranked"), self.all_languages(variant).to_pylist()
+
+    def all_languages(self, variant: Variant) -> pa.Table:
+        """The ranking over all boards, from the one that `store_ranking` kept."""
+        return self.table("FROM _across_languages('_ranked', $share_ranks)", share_ranks=variant.like_upstream)
 
 
 def stream_rows(result: duckdb.DuckDBPyConnection) -> tuple[list[str], Iterator[dict[str, Any]]]:
@@ -133,6 +139,7 @@ def load_run(url: str | os.PathLike[str]) -> Run:
     connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
     register_functions(connection, keep_alive=scratch)
     connection.execute(f"CREATE MACRO _human() AS {_literal(HUMAN)}")
+    connection.execute(f"CREATE MACRO _peers() AS {_literal(PEERS)}")
     connection.execute(f"CREATE MACRO _all_flags() AS {_list_literal(FLAGS)}")
     _create_tables(connection, manifest)
     _create_stored_view(connection, shard_groups)
@@ -187,6 +194,7 @@ def _create_tables(connection: duckdb.DuckDBPyConnection, manifest: Manifest) ->
         [{"submission": name, "language": language, **dict(rate)} for name, language, rate in rates],
     )
     create("_lists_resolved", pa.schema({"name": _TEXT}), [{"name": e.name} for e in entries if e.lists_resolved])
+    create("_imported", pa.schema({"name": _TEXT}), [{"name": e.name} for e in entries if e.imported])
     create("_no_rows", SCHEMA, [])
 
 

@@ -9,6 +9,7 @@ from itertools import groupby
 from parsimony.core.errors import ParsimonyError, newer_python_advice
 from pipeline.io.locations import StorageError
 from pipeline.model.addresses import is_http
+from pipeline.model.names import first_names
 from pipeline.model.row import RETRIED_STATUSES, Row
 from pipeline.model.variant import Variant
 from pipeline.query.database import Run
@@ -19,7 +20,14 @@ CAVEATS = {
     "few_tasks": "it shares fewer than 15 tasks with its peers, and fewer than half the board's",
     "low_coverage": "under 90% of its resolved attempts could be measured",
     "other_harness": "its harness is not known to be the board's usual one, so this is no controlled comparison",
-    "one_task": "a single task is over a quarter of what it is compared with",
+    "one_task": "a single task, or its own excess or saving there, is over a quarter of what it is compared with",
+    "partial": "it has neither a patch nor a verdict on over a tenth of the tasks, so its solve rate says little",
+    "duplicate": "90% or more of its patches are, byte for byte, another ranked submission's, so it is its own peer",
+    "copies_reference": (
+        "clearly more of its patches than of its peers' repeat the reference fix (see the view `copies`). That is a "
+        "reason to read its trajectories, and no proof: a model may have memorised a public fix"
+    ),
+    "imported": "its figures were not recomputed, and are taken on trust",
 }
 
 
@@ -105,6 +113,7 @@ def qualifiers(manifest: Manifest) -> list[str]:
     applies = {
         "INCOMPLETE": not manifest.complete,
         "imported, not recomputed": manifest.kind == "import",
+        "partly imported, not recomputed": bool(_imported(manifest)),
         "changed scope": bool(_scope_changes(manifest)),
     }
     return [words for words, holds in applies.items() if holds]
@@ -115,6 +124,11 @@ def provenance(manifest: Manifest, languages: Iterable[str] = ()) -> list[str]:
     sentences = []
     if manifest.kind == "import":
         sentences.append("This run is imported, not recomputed: its figures are taken on trust.")
+    if imported := _imported(manifest):
+        sentences.append(
+            f"The figures of {len(imported):,} of its {len(manifest.submissions):,} submissions are imported, "
+            f"not recomputed, and taken on trust: {first_names(imported)}."
+        )
     if any(map(_is_part_of_published, manifest.submissions)):
         sentences.append(
             "The ranking's solve rates and solved counts are published totals, over more attempts than this run holds. "
@@ -126,6 +140,11 @@ def provenance(manifest: Manifest, languages: Iterable[str] = ()) -> list[str]:
     unpublished = sorted(set(languages).intersection(UNPUBLISHED_LANGUAGES))
     sentences.extend(f"{language.title()} has no published figures to compare with." for language in unpublished)
     return sentences
+
+
+def _imported(manifest: Manifest) -> list[str]:
+    """The submissions of a merged run that have rows taken on trust."""
+    return [entry.name for entry in manifest.submissions if entry.imported and manifest.kind == "merge"]
 
 
 def _is_part_of_published(entry: SubmissionEntry) -> bool:
@@ -158,6 +177,11 @@ def board_footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
         yield _why_no_ratio(rows, variant)
         return
     yield "A smaller ratio means less code to review, not better code."
+    if variant.like_upstream:
+        baseline = "the reference patches" if rows[0]["ranked_against"] == "human" else "peers"
+        yield f"As upstream ranks: strict, against {baseline}, with no rank for few_tasks and one for equal ratios."
+    if variant.strict or variant.like_upstream:
+        yield "These are upstream's ranges, which hold the truth about 90% of the time."
     yield from unstated_harnesses([row["harness"] for row in rows])
     raised = {caveat for row in rows for caveat in row["caveats"]}
     yield from (f"{caveat}: {meaning}." for caveat, meaning in CAVEATS.items() if caveat in raised)
@@ -169,7 +193,7 @@ def _why_no_ratio(rows: Sequence[Row], variant: Variant) -> str:
     if not any(row["measured_solved_attempts"] for row in rows):
         figure = "net_units_guarded" if variant.guarded else "net_units"
         return f"No ratio: no attempt here is both resolved and has a {figure} that counts. See `parsimony status`."
-    if variant.baseline == "human":
+    if rows[0]["ranked_against"] == "human":
         return "No ratio: it needs solved tasks whose measured reference patches add up to more than 0 units."
     return (
         f"No peer ratio: it needs tasks that {variant.min_peers} other ranked submissions also solved, with a positive "

@@ -100,8 +100,11 @@ def _quantiles(draws: Floats, tail: float) -> Range:
     return float(low), float(high)
 
 
-def ratio_ranges(pairs: Sequence[tuple[Floats, Floats]]) -> list[Range]:
-    """The ranking's 95% range for each (own, baseline), in task order. Those with as many bundles share their draws."""
+def ratio_ranges(pairs: Sequence[tuple[Floats, Floats]], *, widen: bool = True) -> list[Range]:
+    """The ranking's 95% range for each (own, baseline), in task order. Those with as many bundles share their draws.
+
+    Without `widen` they are upstream's: plain percentiles, which hold the truth too seldom.
+    """
     by_bundles = defaultdict(list)
     for number, (own, baseline) in enumerate(pairs):
         if len(own) >= MIN_TASKS and not np.isnan(ratios(own.sum(), baseline.sum())):
@@ -114,7 +117,7 @@ def ratio_ranges(pairs: Sequence[tuple[Floats, Floats]]) -> list[Range]:
             table = np.array([_bundled(side) for number in batch for side in pairs[number]]).T
             sums = drawn_sums(times_drawn(bundles, DRAWS), table).T
             for number, drawn in zip(batch, ratios(sums[::2], sums[1::2]), strict=True):
-                ranges[number] = _quantiles(drawn, TAIL)
+                ranges[number] = _quantiles(drawn, _ratio_tail(*pairs[number]) if widen else TAIL)
     return ranges
 
 
@@ -122,19 +125,33 @@ def comparison_ranges(a: Floats, b: Floats) -> tuple[Range, Range]:
     """95% ranges of sum(a) / sum(b) and of the mean of a - b. The first is absent where it has no bound."""
     if len(a) < MIN_TASKS:
         return (None, None), (None, None)
-    tail = _widened_tail(np.abs(a) + np.abs(b))
+    tail = _widened_tail(_effective_count(np.abs(a) + np.abs(b)))
     sums_a, sums_b = _resampled_sums(a, _COMPARISON_DRAWS), _resampled_sums(b, _COMPARISON_DRAWS)
     drawn = ratios(sums_a, sums_b)
     bounded = np.isnan(drawn).mean() <= tail
     return _quantiles(drawn, tail) if bounded else (None, None), _quantiles((sums_a - sums_b) / len(a), tail)
 
 
-def _widened_tail(sizes: Floats) -> float:
-    """The share of draws to cut from each end of a comparison's range.
+def _ratio_tail(own: Floats, baseline: Floats) -> float:
+    """The share of draws to cut from each end of a ratio's range.
+
+    Its variance is a sum of squared residuals, which is as sure as one of twice their effective count of normal ones.
+    """
+    residuals = own - baseline * (own.sum() / baseline.sum())
+    return _widened_tail(min(2 * _effective_count(residuals**2), len(own)))
+
+
+def _effective_count(weights: Floats) -> float:
+    """How many equal weights would be as evenly spread."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0
+
+
+def _widened_tail(effective_tasks: float) -> float:
+    """The share of draws to cut from each end of a range that rests on so many tasks.
 
     Plain percentiles are too narrow when few tasks carry the sums: they are widened as Student's t widens the normal.
     """
-    effective_tasks = max(float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else 0, MIN_TASKS)
+    effective_tasks = max(effective_tasks, MIN_TASKS)
     freedom = effective_tasks - 1
     z = NormalDist().inv_cdf(1 - TAIL)
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Cornish-Fisher series

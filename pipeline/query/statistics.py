@@ -97,16 +97,18 @@ def register_functions(connection: duckdb.DuckDBPyConnection, keep_alive: object
     """Define `_board_statistics` and `_comparison_ranges`. `keep_alive` lives for as long as the connection."""
     arrow_types = connection.sql(f"SELECT NULL::{_STATISTICS}, NULL::{_RANGES}").to_arrow_table().schema.types
 
-    def statistics(boards: pa.ChunkedArray, repeats: pa.ChunkedArray, contenders: pa.ChunkedArray) -> pa.Array:
+    def statistics(
+        boards: pa.ChunkedArray, repeats: pa.ChunkedArray, contenders: pa.ChunkedArray, strict: pa.ChunkedArray
+    ) -> pa.Array:
         cells = (_cells(board.values, attempts.values) for board, attempts in zip(boards, repeats, strict=True))
-        return pa.array(map(board_statistics, cells, contenders.to_pylist()), arrow_types[0])
+        return pa.array(map(board_statistics, cells, contenders.to_pylist(), strict.to_pylist()), arrow_types[0])
 
     def ranges(pairs: pa.ChunkedArray) -> pa.Array:
         return pa.array([_pair_ranges(pair.values) for pair in pairs], arrow_types[1])
 
     vars(statistics)["keep_alive"] = keep_alive  # a connection takes no attributes, but holds its functions
     sqltype, arrow = connection.sqltype, PythonUDFType.ARROW
-    board: list[Any] = [sqltype(_CELLS), sqltype(_REPEATS), sqltype("BIGINT[]")]
+    board: list[Any] = [sqltype(_CELLS), sqltype(_REPEATS), sqltype("BIGINT[]"), sqltype("BOOLEAN")]
     connection.create_function("_board_statistics", statistics, board, sqltype(_STATISTICS), type=arrow)
     connection.create_function("_comparison_ranges", ranges, [sqltype(_PAIR)], sqltype(_RANGES), type=arrow)
 
@@ -138,7 +140,7 @@ def _column(rows: pa.StructArray, name: str) -> NDArray[Any]:
     return column.astype(np.int64) if column.dtype == np.int32 else column
 
 
-def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]]:
+def board_statistics(cells: Cells, contenders: list[int], strict: bool) -> list[dict[str, Any]]:
     """A row of ranges and peer sensitivity for each submission. `contenders` are those that have a rank."""
     if not cells.shared.any():
         return []
@@ -149,7 +151,8 @@ def board_statistics(cells: Cells, contenders: list[int]) -> list[dict[str, Any]
     with ThreadPoolExecutor(1) as pool:  # DuckDB's other threads are waiting for this function
         without_peers = pool.submit(_ratios_without_each_peer, cells)
         sides = {"ratio": (cells.own, cells.baseline), "complexity": (cells.own_complexity, cells.baseline_complexity)}
-        ranges = ratio_ranges([(own[at], baseline[at]) for at in pairs for own, baseline in sides.values()])
+        series = [(own[at], baseline[at]) for at in pairs for own, baseline in sides.values()]
+        ranges = ratio_ranges(series, widen=not strict)
         for (row, name), (low, high) in zip(product(rows, sides), ranges, strict=True):
             row.update({f"{name}_low": low, f"{name}_high": high})
         for number, low, high in _rank_ranges(cells, np.isin(numbers, contenders)):

@@ -10,7 +10,9 @@ from pipeline.query.database import Run
 
 _HAS_REFERENCES = "EXISTS (FROM human WHERE status = 'measured')"
 _HAS_FLAGS = "_has_flags()"
-_HAS_REPAIRS = "(SELECT count(size) FROM _sized(false, false)) > (SELECT count(size) FROM _sized(true, false))"
+_STRICT_DIFFERS = (
+    "(SELECT sum(hash(size)) FROM _sized(false, false)) <> (SELECT sum(hash(size)) FROM _sized(true, false))"
+)
 
 
 def check_language(run: Run, language: str | None, also: Iterable[str] = ()) -> None:
@@ -26,18 +28,24 @@ def check_variant(run: Run, variant: Variant) -> None:
             f"--guarded needs flags, and the run at {run.folder} has none: it is imported, "
             "or holds no language that gets every check. Measure it with `parsimony run`, or leave out --guarded."
         )
-    if variant.baseline == "human" and not _holds(run, _HAS_REFERENCES):
+    if variant.baseline == "human" and not has_references(run):
         raise InputError(f"the run at {run.folder} has no measured reference patch. Leave out --baseline human.")
+
+
+def has_references(run: Run) -> bool:
+    """True if any reference patch is measured."""
+    return _holds(run, _HAS_REFERENCES)
 
 
 def offered_variants(run: Run, usual: Variant) -> dict[str, Variant]:
     """By name, the usual variant and those that the run has the data for and that could differ from it."""
     others = {
         "human": (_HAS_REFERENCES, replace(usual, baseline="human")),
-        "strict": (_HAS_REPAIRS, replace(usual, strict=True)),
+        "strict": (_STRICT_DIFFERS, replace(usual, strict=True)),
         "guarded": (_HAS_FLAGS, replace(usual, guarded=True)),
     }
-    return {"peers": usual} | {name: variant for name, (needs, variant) in others.items() if _holds(run, needs)}
+    offered = {name: variant for name, (needs, variant) in others.items() if _holds(run, needs)}
+    return {"peers": usual, **offered, "upstream": Variant(like_upstream=True)}
 
 
 def guard_notes(run: Run, language: str | None = None) -> dict[str, str]:

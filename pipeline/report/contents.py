@@ -17,7 +17,7 @@ from pipeline.report.repeating import how_to_repeat
 
 _MOST_FILES_AND_FLAGS = 12  # of each attempt
 _MOST_DRAWN_CHANGES = 400  # of each author and language
-_SHARES = {"solve_rate", "largest_task_share", "weight"}
+_SHARES = {"solve_rate", "solve_rate_tried", "largest_task_share", "largest_task_gap", "weight"}
 _UNITS = ("mean_net", "median_net", "difference")
 _MOST_NOTES = 50
 _BOARDS = "SELECT language, count(*) AS tasks FROM tasks GROUP BY language ORDER BY tasks DESC, language"
@@ -79,7 +79,7 @@ def _description(run: Run, boards: Sequence[Row], redact: Redactor) -> dict[str,
     manifest = run.manifest
     if manifest.kind == "history":  # its scope is never a benchmark's, so only the user's own changes are news
         manifest = manifest.model_copy(update={"scope": manifest.config.get("scope", {})})
-    sentences = notices.provenance(manifest, [board["language"] for board in boards])
+    sentences = notices.provenance(manifest, [board["language"] for board in boards]) + notices.left_out_notes(run)
     if not manifest.complete:
         sentences.insert(0, "T" + notices.incompleteness(manifest)[1:])
     notes = [redact.text(note) for note in manifest.notes[:_MOST_NOTES]]
@@ -129,8 +129,7 @@ def _comparisons(
     """Under each variant, every two of these submissions compared, and their means at the listed tasks."""
     if len(names) < 2:
         return {"compared": [], "pairs": {}, "means": {}}
-    # A comparison has no baseline.
-    variants = {name: variant for name, variant in variants.items() if variant.baseline == "peers"}
+    variants = {name: variant for name, variant in variants.items() if name not in ("human", "upstream")}  # no baseline
     task_ids = [task["task_id"] for task in tasks]
     return {
         "compared": names,

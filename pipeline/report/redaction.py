@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pipeline.io.local_paths import without_folders
 from pipeline.model.addresses import without_secrets
 from pipeline.store.manifest import Manifest
 
-_LOCAL = re.compile(r"(?:\w+::)*(?:(?:file|local)://|~?/|[A-Za-z]:[\\/])")
+_LOCAL = re.compile(r"(?:\w+::)*(?:(?:file|local)://|~?/|\.\.?/|\(local(?:-\d+)?\)/|[A-Za-z]:[\\/])")
 _HOME = re.compile(r"^/(?:home|Users)/[^/]+(?=/)")
 _PATTERN = re.compile(r"[*?\[{]")
-_FOLDERS_IN_TEXT = re.compile(r"(?:file://|(?<![^\s'\"`(=]))~?/(?:[^\s/'\"`]+/)+")
 
 
 class Redactor:
@@ -36,7 +36,7 @@ class Redactor:
         """The text without secrets, and with each local path cut to its last name."""
         for folder in self._spaced_folders:
             text = text.replace(folder, "/_/")
-        return _FOLDERS_IN_TEXT.sub("", without_secrets(text))
+        return without_folders(without_secrets(text))
 
     def config(self, value: Any) -> Any:
         """The config with each of its strings treated as a `location`."""

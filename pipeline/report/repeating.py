@@ -19,9 +19,8 @@ _LOCAL_FILES = "Local files are named without their folders."
 def how_to_repeat(run: Run, usual: Variant, redact: Redactor) -> dict[str, Any]:
     """The `commands`, the `config` that they read, a `remark`, and what to call the `run` in other commands."""
     folder = "runs/" + (re.sub(r"[^\w.-]+", "-", run.manifest.name).strip(".-") or "run")
-    make, config, remark = {"benchmark": _benchmark, "import": _import, "history": _history}[run.manifest.kind](
-        run, redact
-    )
+    recipes = {"benchmark": _benchmark, "import": _from_sources, "merge": _from_sources, "history": _history}
+    make, config, remark = recipes[run.manifest.kind](run, redact)
     published = without_secrets(run.folder.url) if run.folder.url.startswith(_PUBLISHED) else None
     ranking = [
         f"--{name.replace('_', '-')}={getattr(usual, name)}"
@@ -50,13 +49,13 @@ def _benchmark(run: Run, redact: Redactor) -> _Recipe:
     return ["run", _CONFIG], redact.config(config), _LOCAL_FILES
 
 
-def _import(run: Run, redact: Redactor) -> _Recipe:
-    names = [redact.location(location) for location in run.manifest.inputs]
+def _from_sources(run: Run, redact: Redactor) -> _Recipe:
+    names = [redact.location(location) for location in run.manifest.config.get("sources") or run.manifest.inputs]
     remark = _LOCAL_FILES
     if not 0 < len(names) <= _MOST_FILES:
         names, remark = ["FILES"], "The run's manifest lists the FILES."
     language = run.manifest.config.get("language", "python")
-    return ["import", *names, *["--language", language] * (language != "python")], {}, remark
+    return [run.manifest.kind, *names, *["--language", language] * (language != "python")], {}, remark
 
 
 def _history(run: Run, redact: Redactor) -> _Recipe:

@@ -3,7 +3,14 @@
 
 -- A row that says nothing of its checks had none of them.
 CREATE VIEW _rows AS
-SELECT * EXCLUDE (reuse_key) REPLACE (coalesce(flags_unchecked, _all_flags()) AS flags_unchecked) FROM _stored;
+SELECT
+    * EXCLUDE (reuse_key) REPLACE (coalesce(flags_unchecked, _all_flags()) AS flags_unchecked),
+    (SELECT kind = 'import' FROM run) OR (SELECT kind = 'merge' FROM run) AND reuse_key IS NULL AS imported
+FROM _stored;
+
+-- A patch that names no file. An imported row may show it only by its hash, or not at all.
+CREATE MACRO _is_empty(patch_sha256, touched_files, churn) AS
+coalesce(patch_sha256 = sha256('') OR churn = 0 AND len(touched_files) = 0, false);
 
 CREATE VIEW attempts AS
 SELECT * EXCLUDE (files, flag_details) FROM _rows WHERE submission <> _human();
@@ -20,8 +27,11 @@ SELECT submission, task_id, attempt, language, unnest(files, recursive := true)
 FROM _stored WHERE submission = _human();
 
 CREATE VIEW flags AS
-SELECT submission, task_id, attempt, language, unnest(flag_details, recursive := true)
-FROM _stored WHERE submission <> _human();
+SELECT *, count(DISTINCT submission) OVER (PARTITION BY language, task_id, flag, path, reason) - 1 AS peers_flagged
+FROM (
+    SELECT submission, task_id, attempt, language, unnest(flag_details, recursive := true)
+    FROM _stored WHERE submission <> _human()
+);
 
 CREATE VIEW human_flags AS
 SELECT submission, task_id, attempt, language, unnest(flag_details, recursive := true)

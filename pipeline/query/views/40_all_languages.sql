@@ -1,6 +1,6 @@
 -- The ranking over all boards. It averages ratios: units are never added across languages.
 
-CREATE MACRO _across_languages(board_rows) AS TABLE
+CREATE MACRO _across_languages(board_rows, share_ranks := false) AS TABLE
 WITH
 entries AS MATERIALIZED (FROM query_table(board_rows)),
 -- A board on which nothing could be measured is held against nobody.
@@ -37,7 +37,9 @@ combined AS (
     LEFT JOIN gaps USING (submission)
 )
 SELECT
-    CASE WHEN has_rank THEN count(*) FILTER (has_rank) OVER (ORDER BY place) END AS rank,
+    CASE WHEN has_rank THEN
+        rank() OVER (PARTITION BY has_rank ORDER BY if(share_ranks, _as_printed(ratio), place))
+    END AS rank,
     submission, label, 'all' AS language, ratio,
     coalesce(shared_tasks, 0) AS shared_tasks,
     coalesce(caveats, []) AS caveats,
@@ -48,9 +50,9 @@ FROM combined
 ORDER BY place;
 
 CREATE MACRO all_languages_with(
-    baseline := 'peers', min_peers := 3, min_tasks := 0, strict := false, guarded := false
+    baseline := 'peers', min_peers := 3, min_tasks := 0, strict := false, guarded := false, like_upstream := false
 ) AS TABLE
-WITH each_board AS (FROM ranking_with(baseline, min_peers, min_tasks, strict, guarded))
-FROM _across_languages('each_board');
+WITH each_board AS (FROM ranking_with(baseline, min_peers, min_tasks, strict, guarded, like_upstream))
+FROM _across_languages('each_board', like_upstream);
 
-CREATE VIEW all_languages AS FROM all_languages_with();
+CREATE VIEW all_languages WITH (DEFER_BINDING) AS FROM all_languages_with();

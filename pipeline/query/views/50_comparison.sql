@@ -1,20 +1,39 @@
--- Two submissions on the tasks that both solved, for each board.
+-- Two submissions on the tasks that both solved, for each board. A side may also be (human), or (peers) of the other.
 -- The private macros compare each of `firsts` with each of `seconds`, on one `board` or, if that is null, on all.
 
 CREATE MACRO _paired_tasks(firsts, seconds, board, strict, guarded) AS TABLE
-WITH means AS MATERIALIZED (
+WITH
+means AS MATERIALIZED (
     SELECT language, task_id, submission, avg(size) AS mean_net, dense_rank() OVER (ORDER BY task_id)::INTEGER AS task
     FROM _sized(strict, guarded)
-    WHERE outcome = 'resolved' AND size IS NOT NULL AND language = coalesce(board, language)
-        AND list_contains(list_concat(firsts, seconds), submission)
+    WHERE (outcome = 'resolved' OR submission = _human()) AND size IS NOT NULL AND language = coalesce(board, language)
+        AND list_has_any(list_concat(firsts, seconds), [submission, _peers()])
     GROUP BY language, task_id, submission
+),
+with_peers AS MATERIALIZED (
+    SELECT
+        means.*, solvers - (ranked IS TRUE)::INTEGER AS peers, (total - if(ranked, mean_net, 0)) / peers AS peer_net
+    FROM means LEFT JOIN submissions USING (submission) JOIN (
+        SELECT language, task, count(*) AS solvers, _sum(mean_net) AS total
+        FROM means JOIN submissions USING (submission)
+        WHERE ranked AND list_contains(list_concat(firsts, seconds), _peers())
+            AND _peers() NOT IN (SELECT submission FROM submissions)
+        GROUP BY language, task
+    ) USING (language, task)
+    WHERE peers >= 3
 )
-SELECT
-    submission_a, submission_b, language, one.task_id, mean_net_a, mean_net_b,
-    mean_net_a - mean_net_b AS difference, task
-FROM (FROM means WHERE list_contains(firsts, submission)) AS one(language, task_id, submission_a, mean_net_a)
-JOIN (FROM means WHERE list_contains(seconds, submission)) AS other(language, task_id, submission_b, mean_net_b)
-USING (language, task);
+SELECT *, mean_net_a - mean_net_b AS difference FROM (
+    SELECT submission_a, submission_b, language, one.task_id, task, mean_net_a, mean_net_b
+    FROM (FROM means WHERE list_contains(firsts, submission)) AS one(language, task_id, submission_a, mean_net_a)
+    JOIN (FROM means WHERE list_contains(seconds, submission)) AS other(language, task_id, submission_b, mean_net_b)
+    USING (language, task)
+    UNION ALL
+    SELECT submission, _peers(), language, task_id, task, mean_net, peer_net FROM with_peers
+    WHERE list_contains(firsts, submission) AND list_contains(seconds, _peers())
+    UNION ALL
+    SELECT _peers(), submission, language, task_id, task, peer_net, mean_net FROM with_peers
+    WHERE list_contains(firsts, _peers()) AND list_contains(seconds, submission)
+);
 
 CREATE MACRO _weighed_tasks(firsts, seconds, board, strict, guarded) AS TABLE
 WITH

@@ -26,8 +26,7 @@ judged AS (
             END
             WHEN outcome <> 'resolved' THEN NULL
             WHEN status IN ('missing_patch', 'invalid_patch') THEN 'resolved_without_diff'
-            WHEN status = 'measured' AND patch_sha256 IS NOT NULL AND len(touched_files) = 0 AND churn = 0
-                THEN 'resolved_without_diff'
+            WHEN status = 'measured' AND _is_empty(patch_sha256, touched_files, churn) THEN 'resolved_without_diff'
             WHEN status = 'does_not_apply' THEN 'resolved_but_does_not_apply'
             WHEN status = 'syntax_error' THEN 'resolved_but_does_not_parse'
             WHEN disputed_patches.task_id IS NOT NULL THEN 'same_patch_also_failed'
@@ -50,10 +49,10 @@ SELECT
     max(net_units) AS max_net
 FROM human GROUP BY language ORDER BY language;
 
--- For each check: the measured rows that it flagged, and those on which it could not be made.
+-- For each check: the rows that it flagged, and the measured ones on which it could not be made.
 CREATE VIEW _flag_counts AS
 WITH verdicts AS (
-    SELECT submission, language, unnest(flags) AS flag, true AS flagged FROM _rows WHERE status = 'measured'
+    SELECT submission, language, unnest(flags) AS flag, true AS flagged FROM _rows
     UNION ALL
     SELECT submission, language, unnest(flags_unchecked), false FROM _rows WHERE status = 'measured'
 )

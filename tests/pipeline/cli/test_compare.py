@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import cli
-from tests.support.runs import grid, make_run, row
+from tests.support.runs import grid, make_run, reference, row
 
 SIZES = {
     "small": [[5, 15], 20, 30, 40, 50, 60, 7000],
@@ -86,3 +86,25 @@ def test_low_coverage_is_reported(tmp_path, output_format):
 def test_a_name_starts_no_markdown_block(tmp_path, name, shown):
     make_run(tmp_path, grid({name: [1] * 5, "b": [2] * 5}))
     assert f"\n{shown} adds less" in cli("compare", "--format", "markdown", "--", tmp_path, name, "b").stdout
+
+
+def test_a_side_may_be_the_references_or_the_peers(tmp_path):
+    rows = grid({"a": [10] * 7, "b": [10] * 6, "c": [20] * 6, "d": [[20, 40]] * 7, "self": [900] * 7})
+    rows += [reference(f"t{task}", 5) for task in range(5)]
+    run = make_run(tmp_path, rows, submissions=[{"name": "self", "ranked": False}])
+    expected = {
+        ("a", "(human)"): (2, 5),
+        ("a", "(peers)"): (0.5, 6),
+        ("(Peers)", "a"): (2, 6),
+        ("(peers)", "(human)"): (3.5, 5),
+    }
+    for sides, figures in expected.items():
+        [result] = compared(run, *sides)
+        assert (result["ratio"], result["shared_tasks"]) == figures
+    said = cli("compare", run, "a", "(peers)").stdout
+    assert "a adds less than (peers)" in said and "harness" not in said
+
+
+def test_the_references_are_no_side_where_there_are_none(run):
+    result = cli("compare", run, "small", "(human)")
+    assert result.exit_code == 2 and "no measured reference patch" in result.stderr

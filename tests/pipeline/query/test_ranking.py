@@ -124,8 +124,9 @@ def test_caveats(ranking):
     names = {entry["submission"] for entry in rows}
     board = ranking(rows, submissions=[{"name": n, "harness": "own" if n == "other" else "mini"} for n in names])
     assert {name: caveats for name, caveats in column(board, "caveats").items() if caveats} == {
-        "few": ["few_tasks"],
-        "narrow": ["few_tasks", "one_task"],
+        "half": ["partial"],
+        "few": ["few_tasks", "partial"],
+        "narrow": ["few_tasks", "one_task", "partial"],
         "uncovered": ["low_coverage"],
         "other": ["other_harness"],
     }
@@ -155,6 +156,9 @@ def test_a_tasks_only_peer_is_not_left_out(ranking):
 
 def test_spearman_shares_ranks_between_ties(ranking):
     rows = grid({"a": [1], "b": [2], "c": [3, 1], "d": [4, 1, 1]})
+    rows += [
+        row(name, task, 1, outcome="failed") for name, task in zip("aabbc", ["t1", "t2", "t1", "t2", "t2"], strict=True)
+    ]
     assert ranking(rows)["a"]["solve_rate_correlation"] == pytest.approx(0.9486833)
     assert ranking(grid(FOUR))["a"]["solve_rate_correlation"] is None
 
@@ -226,7 +230,7 @@ def test_the_verified_ranking(tmp_path):
 
 def test_the_published_deepswe_board(tmp_path):
     run = load_run(deepswe_run(tmp_path))
-    board = run.rows("FROM ranking")
+    board = run.rows("FROM ranking_with(strict := true)")
     for entry, published in zip(board, real_rows("published/deepswe-python-board.csv"), strict=True):
         assert (entry["submission"], round(entry["ratio"], 3)) == (published["submission"], float(published["ratio"]))
         exact = "rank shared_tasks solve_rate solved_attempts measured_solved_attempts measured_attempts"

@@ -63,7 +63,7 @@ def test_bundled_tasks_give_the_range_of_single_ones():
     own, baseline = noisy([1, 1.2], 3 * MAX_BUNDLES, 1)[:, :, 0].astype(float)
     picks = np.random.default_rng(2).integers(len(own), size=(2000, len(own)))
     low, high = np.quantile(own[picks].sum(axis=1) / baseline[picks].sum(axis=1), [0.025, 0.975])
-    assert ratio_ranges([(own, baseline)])[0] == pytest.approx((low, high), abs=(high - low) / 10)
+    assert ratio_ranges([(own, baseline)], widen=False)[0] == pytest.approx((low, high), abs=(high - low) / 10)
 
 
 def test_swapping_a_and_b_mirrors_the_ranges():
@@ -80,9 +80,11 @@ def test_a_baseline_near_zero_leaves_the_ratio_unbounded():
 
 
 @pytest.mark.parametrize("world", ["34 large tasks, 4 attempts", "30 small, skewed tasks"])
-def test_the_ranges_of_compare_cover_the_truth(world):
+def test_the_ranges_cover_the_truth(world):
     simulation = runpy.run_path(str(ROOT / "scripts/simulate_ranges.py"))
-    assert 0.90 <= simulation["coverage"](simulation["WORLDS"][world], 300, ranking=False)["compare"] <= 0.98
+    shares = simulation["coverage"](simulation["WORLDS"][world], 200)
+    assert 0.90 <= shares["compare"] <= 0.99
+    assert shares["strict ratio"] < 0.935 < shares["ratio"] <= 0.98
 
 
 def test_an_unranked_submission_changes_no_other_row(tmp_path):

@@ -57,7 +57,8 @@ def test_sorting_by_keyboard_keeps_the_focus_and_puts_unknowns_last(visit, file)
 
 def test_variants(visit, run, file):
     page = visit(file)
-    for variant, flags in {"human": ["--baseline", "human"], "strict": ["--strict"]}.items():
+    variants = {"human": ["--baseline", "human"], "strict": ["--strict"], "upstream": ["--like-upstream"]}
+    for variant, flags in variants.items():
         page.select_option("#choose-variant", variant)
         assert column(page, "Ratio") == printed_ratios(run, *flags)
     page.select_option("#choose-variant", "guarded")

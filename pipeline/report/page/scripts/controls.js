@@ -1,6 +1,12 @@
 // The switches and filters above a view. One with nothing to choose is left out.
 
-const VARIANTS = { peers: "Against peers", human: "Against the human fix", strict: "Strict", guarded: "Guarded" };
+const VARIANTS = {
+  peers: "Against peers",
+  human: "Against the human fix",
+  strict: "Strict",
+  guarded: "Guarded",
+  upstream: "Like upstream",
+};
 
 const field = (label, control) => el("div.field", el("label", { for: control.id }, label), control);
 

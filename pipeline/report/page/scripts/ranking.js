@@ -5,7 +5,12 @@ const CAVEAT_NAMES = {
   low_coverage: "Partly measured",
   other_harness: "Other harness",
   one_task: "One task dominates",
+  partial: "Tried part of the tasks",
+  duplicate: "Same patches as another",
+  copies_reference: "Resembles the human fix",
 };
+const STRICT =
+  "As upstream counts: patches that needed a real repair are left out, empty ones are not, and ranges are narrower.";
 const rankedLanguages = languages.length > 1 ? [...languages, ALL_LANGUAGES] : languages;
 
 const rankingView = {
@@ -25,11 +30,11 @@ const rankingView = {
       harnessNotes(language).map((text) => el("p.notice", text)),
       table("Ranking", rankingColumns(rows, language), shown, {
         classes: (row) => [row.rank == null && "faded", isDoubtful(row) && "doubtful", isOpen(row) && "open"],
-        more: (row) => isOpen(row) && rankingDetails(row, variant),
+        more: (row) => isOpen(row) && rankingDetails(row),
       }),
       hiddenByFilters(shown, rows),
       el("h2", "How to read it"),
-      glossary(readingNotes(rows, language)),
+      glossary(readingNotes(rows, language, variant)),
     ];
   },
 };
@@ -39,17 +44,19 @@ const isDoubtful = (row) => row.caveats.includes("few_tasks");
 const isOpen = (row) => row.language !== ALL_LANGUAGES && state().getAll("open").includes(row.submission);
 
 function ratioExplained(variant, language, rows) {
-  const baseline = variant === "human" ? "the human fixes" : "its peers";
+  const ofBoards = language === ALL_LANGUAGES ? run.rankings[variant] : rows;
+  const against = new Set(present(ofBoards.map((row) => row.ranked_against)));
+  const baseline = [...against].map((name) => (name === "human" ? "the human fixes" : "its peers")).join(" or ");
   if (!anyKnown(rows, "ratio")) {
-    const needs =
-      variant === "human"
-        ? "solved tasks whose human fixes add up to more than 0 units"
-        : `tasks that ${counted(run.min_peers, "other ranked submission")} also solved, with a positive sum of units`;
+    const needs = against.has("human")
+      ? "solved tasks whose human fixes add up to more than 0 units"
+      : `tasks that ${counted(run.min_peers, "other ranked submission")} also solved, with a positive sum of units`;
     return el("p.notice", `There is no ratio here: it needs ${needs}.`);
   }
   const gaps = onBoard(run.guard_notes, language)[0]?.text ?? "";
   const remark = {
-    strict: "Attempts whose patch needed a real repair to apply are left out.",
+    strict: STRICT,
+    upstream: `${STRICT} A rank takes 15 tasks shared with peers, or half the board's, and equal ratios share one.`,
     guarded: `Unrelated deletions earn nothing, hidden code counts, and a hard-coded test input disqualifies. ${gaps}`,
   }[variant];
   const meaning = `A ratio of 0.8 means 20% less code than ${baseline} on the same solved tasks. Smaller is less to review, not better.`;
@@ -69,7 +76,7 @@ function rankingColumns(rows, language) {
     anyKnown(rows, "ratio") && plotColumn("The ratio and its range", scale, 1, marks),
     anyKnown(rows, "ratio_low") && { title: "95% range", kind: "number", cell: range },
     numberColumn("shared_tasks", "Shared tasks", whole, { largestFirst: true }),
-    ofOneBoard && numberColumn("solve_rate", "Solved", percent, { largestFirst: true }),
+    ofOneBoard && numberColumn("solve_rate", "Solved", percent, { largestFirst: true, cell: solvedCell }),
     ofOneBoard && numberColumn("mean_net_solved", "Mean units", tenths, { hint: "Net units of solved attempts" }),
     ofOneBoard && numberColumn("median_net_solved", "Median units", tenths, { hint: "Net units of solved attempts" }),
     !ofOneBoard && { title: "Languages", kind: "text", cell: (row) => row.languages.map(languageName).join(", ") },
@@ -79,6 +86,14 @@ function rankingColumns(rows, language) {
 function rankCell({ rank, rank_low: low, rank_high: high }) {
   if (rank == null) return UNKNOWN;
   return [el("b", whole(rank)), low != null && el("small", `(${low === high ? low : `${low}–${high}`})`)];
+}
+
+function solvedCell(row) {
+  const ofTried = row.caveats.includes("partial") && row.solve_rate_tried != null;
+  return [
+    percent(row.solve_rate),
+    ofTried && el("small", ` (${percent(row.solve_rate_tried)} of ${whole(row.tasks_tried)} tried)`),
+  ];
 }
 
 function opener(row, rows) {
@@ -101,7 +116,7 @@ function rowChips(row) {
   );
 }
 
-function readingNotes(rows, language) {
+function readingNotes(rows, language, variant) {
   const correlation = rows[0].solve_rate_correlation;
   const caveats = [...new Set(rows.flatMap((row) => row.caveats))];
   return [
@@ -109,10 +124,11 @@ function readingNotes(rows, language) {
       ? ["Ratio", "The mean of each language's ratio, weighted by shared tasks. One that lacks a language has no rank."]
       : [
           "Ranges",
-          "The bar, and the ranks in brackets, hold 95% of the results when tasks are drawn again. To tell whether two submissions differ, use Compare.",
+          "The bar, and the ranks in brackets, are 95% ranges, from drawing the tasks again. To tell whether two submissions differ, use Compare.",
         ],
     ["Units", "Net units of code: the names, operators, literals and statements added, less those deleted."],
-    run.min_tasks > 0 && ["Shared tasks", `With fewer than ${whole(run.min_tasks)}, a submission has no rank.`],
+    run.min_tasks > 0 &&
+      variant !== "upstream" && ["Shared tasks", `With fewer than ${whole(run.min_tasks)}, a submission has no rank.`],
     correlation != null && [
       "Solve rate",
       `Spearman's correlation between ratio and solve rate is ${signed(correlation, hundredths)}.` +

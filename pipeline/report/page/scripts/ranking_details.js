@@ -1,6 +1,6 @@
 // What an opened row of the ranking shows: how firm its ratio is, and its other figures.
 
-function rankingDetails(row, variant) {
+function rankingDetails(row) {
   const without = (part, noun, name = String) =>
     row[`without_${part}_low`] != null && [
       `Ratio without any one ${noun}`,
@@ -16,8 +16,15 @@ function rankingDetails(row, variant) {
       without("peer", "peer", labelOf),
       ["Median of the tasks' ratios", thousandths(row.median_task_ratio)],
       ["Largest task's share", percent(row.largest_task_share)],
+      ["Largest difference at one task, as a share", percent(row.largest_task_gap)],
       ["Complexity ratio", thousandths(row.complexity_ratio), complexityRange],
-      variant !== "human" && ["Ratio to the human fix", thousandths(row.human_ratio)],
+      row.ranked_against !== "human" && ["Ratio to the human fix", thousandths(row.human_ratio)],
+      row.peer_tasks !== row.shared_tasks && ["Tasks shared with peers", whole(row.peer_tasks)],
+      row.copied_tasks > 0 && [
+        "Close to the human fix, as few others are",
+        `${outOf(row.copied_tasks, row.judged_tasks)} tasks`,
+      ],
+      row.duplicate_of != null && ["Has the patches of", labelOf(row.duplicate_of)],
       ["Units with failures too", `mean ${tenths(row.mean_net_measured)}, median ${tenths(row.median_net_measured)}`],
       row.solve_rate != null && [
         "Solved and measured",

@@ -46,7 +46,7 @@ function taskSteps(task) {
 
 function attemptColumns({ attempts, human_net: human }) {
   const scale = scaleOver([0, ...attempts.map((row) => row.net_units)]);
-  const repeated = attempts.some((row) => row.attempt > 1);
+  const repeated = attempts.some((row) => row.attempt !== 1);
   const name = (row) => [
     labelOf(row.submission),
     repeated && row.submission !== null && el("small", ` attempt ${row.attempt}`),
