@@ -54,8 +54,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:  # it repeats the arguments
-            error.message = _without_secrets(error.message)
-            raise
+            if (message := _without_secrets(error.format_message())) == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
         except ParsimonyError as error:
             _complain(str(error))
             ctx.exit(error.exit_code)
