@@ -20,6 +20,7 @@ COMMANDS = {
     "measure": "measure",
     "init": "init",
     "import": "import_",
+    "merge": "merge",
     "verify": "verify",
     "bundle": "bundle",
     "compare": "compare",

@@ -55,7 +55,10 @@ def _from_sources(run: Run, redact: Redactor) -> _Recipe:
     if not 0 < len(names) <= _MOST_FILES:
         names, remark = ["FILES"], "The run's manifest lists the FILES."
     language = run.manifest.config.get("language", "python")
-    return [run.manifest.kind, *names, *["--language", language] * (language != "python")], {}, remark
+    options = ["--language", language] * (language != "python")
+    if (threshold := run.manifest.config.get("threshold")) is not None:
+        options += ["--threshold", str(threshold)]
+    return [run.manifest.kind, *names, *options], {}, remark
 
 
 def _history(run: Run, redact: Redactor) -> _Recipe:
@@ -65,7 +68,7 @@ def _history(run: Run, redact: Redactor) -> _Recipe:
         command += [flag, spec[key]] if spec.get(key) else []
     for language in spec.get("languages", []):
         command += ["--language", language]
-    config = {key: spec[key] for key in ("name", "marks", "bots", "scope") if spec.get(key)}
+    config = {key: spec[key] for key in ("name", "marks", "ignore_marks", "bots", "scope") if spec.get(key)}
     command += ["--config", _CONFIG] if config else []
     remark = "A local repository is named without its folder."
     if spec.get("overrides"):
