@@ -191,7 +191,8 @@ class SubmissionFolder:
 
     def _report_prefixes(self, location: str) -> set[str]:
         """How SWE-bench's grader starts the name of a report on this file; none unless it has predictions."""
-        file, fields = self.fetcher.find(location, holds_patches=True), PREDICTION_FIELDS | {"model_name_or_path": []}
+        file = self.fetcher.find(location, holds_patches=True)
+        fields: dict[str, list[str]] = PREDICTION_FIELDS | {"model_name_or_path": []}
         prefixes = set()
         with suppress(InputError):  # if it is the submission's own, its reader will say so
             for record in read_records(file, fields, keyed=("task_id", "patch")) if file else ():

@@ -71,7 +71,7 @@ def repo_name(text: str) -> str | None:
 def _task(record: Record) -> Task:
     task_id, repo = task_id_of(record), record.text("repo")
     if "/" not in repo and (owner := record.optional_text("org")):
-        repo = f"{owner}/{repo}"
+        repo = record.values["repo"] = f"{owner}/{repo}"
     if (name := repo_name(repo)) is None:
         raise record.error("repo", "is not a repository's name; write it as owner/name")
     commit = None

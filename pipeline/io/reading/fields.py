@@ -26,7 +26,7 @@ def task_id_of(record: Record) -> str:
     """The record's task, as the file spells it."""
     task_id = record.text("task_id")
     if "org" in record.values and "repo" in record.values and task_id == record.optional_text("number"):
-        return f"{record.text('org')}__{record.text('repo')}-{record.integer('number')}"
+        return f"{record.text('org')}__{record.text('repo')}-{task_id.removesuffix('.0')}"
     return task_id
 
 

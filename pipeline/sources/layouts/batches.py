@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from parsimony.core.errors import InputError
-from pipeline.io.locations import is_data_file, join, parent
+from pipeline.io.locations import base_name, is_data_file, join, parent
 from pipeline.io.reading import InputFile
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
@@ -31,7 +31,9 @@ class Batches(Layout):
         data = [name for name in folder.names or () if "/" in name and is_data_file(name)]
         graded = {parent(name) for name in data if is_named_for_a_model(name)}
         by_folder = defaultdict(list)
-        for name in folder.predictions([name for name in data if parent(name) in graded or "pred" in name.lower()]):
+        named = {name for name in data if "pred" in base_name(name).lower()}
+        found = folder.predictions([name for name in data if parent(name) in graded or name in named])
+        for name in found:
             by_folder[parent(name)].append(name)
         are_numbered = len({re.sub(r"\d+", "", name) for name in by_folder}) == 1 < len(by_folder)
         if not (are_numbered or graded & by_folder.keys()):
@@ -43,6 +45,8 @@ class Batches(Layout):
                     f"({first_names([first, *others])}); give each submission its own [[submissions]], with `source` "
                     f'and a glob like `predictions = "{without_secrets(folder.location)}/*/{first.partition("/")[2]}"`'
                 )
+        if empty := [name for name in named if parent(name) not in by_folder]:
+            folder.context.notes.append(f"{without_secrets(folder.location)}: {first_names(empty)} held no predictions")
         return [cls.of([join(folder.location, name) for (name,) in by_folder.values()], folder)]
 
     @classmethod

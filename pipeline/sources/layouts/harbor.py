@@ -98,14 +98,14 @@ def _trial(name: str, names: set[str], folder: SubmissionFolder) -> Record | Non
     records = (
         record_or_blank(context.fetcher.require(each, "source"), _FIELDS, context) for each in locations(_RECORDS)
     )
-    trial = next((record for record in records if record.values.keys() >= {"task_name", "trial_name"}), None)
+    trial = next((record for record in records if "task_name" in record.values), None)
     if trial is None and not any(files.values()):
         return None
-    trial = trial or Record({"task_name": name, "trial_name": name}, without_secrets(join(folder.location, name)))
+    trial = trial or Record({"task_name": name}, without_secrets(join(folder.location, name)))
     task_id = context.task_id(trial.text("task_name"))
     if task_id not in context.known_ids:  # it starts with the task's organisation or folder
         task_id = context.task_id(task_id.rstrip("/").rpartition("/")[2])
-    trial.values |= files | {"task_name": task_id}
+    trial.values |= files | {"task_name": task_id, "trial_name": trial.optional_text("trial_name") or name}
     return trial
 
 

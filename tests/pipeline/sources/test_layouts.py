@@ -241,6 +241,11 @@ def test_a_report_belongs_to_the_longest_model_name_that_it_starts_with(tmp_path
     assert [attempt.outcome for attempt in attempts[:2]] == ["resolved", "failed"]
 
 
+def test_a_batch_without_predictions_is_noted(tmp_path):
+    benchmark, _ = run(tmp_path, batch("1/", "m", ["t1"], ["t1"]) | batch("2/", "m", [], []))
+    assert "2/predictions.jsonl held no predictions" in benchmark.notes[0]
+
+
 def test_unrelated_folders_are_not_joined_as_batches(tmp_path):
     with pytest.raises(InputError, match=r'end `source` in "/\*"'):
         run(tmp_path, {"fox/preds.json": predictions("t1"), "owl/preds.json": predictions("t2")})

@@ -117,3 +117,25 @@ def test_tasks_without_a_column_of_references_are_noted(tmp_path):
     rows = [{"instance_id": "t1", "repo": "a/b", "base_commit": "a" * 40, "Solution": "diff"}]
     benchmark, _ = load(tmp_path, "", {"tasks.jsonl": json_lines(rows)})
     assert "tasks.jsonl has no `patch` column" in benchmark.notes[0]
+
+
+def test_columns_name_a_tasks_fields(tmp_path):
+    rows = [{"key": "t1", "git": {"repo": "acme/calc", "sha": "a" * 40}, "problem_statement": "Mend it.\n"}]
+    [found] = tasks(tmp_path, rows, 'columns = { task_id = "key", repo = "git.repo", base_commit = "git.sha" }')
+    assert (found.task_id, found.repo, found.problem_statement) == ("t1", "acme/calc", "Mend it.\n")
+
+
+def test_a_deepswe_tasks_instruction_is_its_problem_statement(tmp_path):
+    toml = f'[metadata]\nrepository_url = "https://example.com/acme/calc"\nbase_commit_hash = "{"a" * 40}"'
+    files = {"d/t1/task.toml": toml, "d/t1/instruction.md": "Add it.", "d/t2/task.toml": toml}
+    benchmark, _ = load(tmp_path, '[tasks]\nsource = "d"', files)
+    assert [each.problem_statement for each in benchmark.tasks] == ["Add it.", None]
+
+
+def test_a_saved_data_set_is_read_by_its_split(tmp_path):
+    files = {"d/dataset_dict.json": {"splits": ["dev", "test"]}}
+    files |= {f"d/{split}/data.jsonl": json_lines([task(split)]) for split in ["dev", "test"]}
+    for config, expected in [("", "test"), ('split = "dev"', "dev")]:
+        assert [each.task_id for each in load(tmp_path, f'[tasks]\nsource = "d"\n{config}', files)[0].tasks] == [
+            expected
+        ]
