@@ -89,7 +89,7 @@ class Record:
         if outcome := _OUTCOMES.get(str(value).strip().lower().replace(" ", "_")):
             return outcome
         try:
-            number = int(value) if value in ("0", "1") else self.number(field)
+            number = self.integer(field) if value in ("0", "1") else self.number(field)
         except InputError:
             raise self.error(field, "is not an outcome; write true, false, or nothing where it is unknown") from None
         if number is None:
@@ -121,6 +121,8 @@ class Record:
         value = self.values.get(field)
         if value is None or type(value) is int:
             return value
+        if isinstance(value, str) and len(value) < 16 and value.isdecimal():  # as most cells are, and much quicker
+            return int(value)
         # Where a comma may be the decimal mark, 2.000 and 2,000 would both pass for the whole number 2.
         number = self._number(field, decimal_marks="." if self.decimal_mark == "." else "")
         if number is not None and not number.is_integer():

@@ -1,5 +1,6 @@
 """Each harness's folder is read without configuration."""
 
+import fsspec
 import pytest
 
 from parsimony.core.errors import InputError
@@ -141,6 +142,14 @@ def test_init_tells_one_submission_from_a_folder_of_them(tmp_path, layout, files
     for folder, names in [("all/run1", "run1"), ("all", "run1, run2")]:
         result = cli("init", tmp_path / "tasks.jsonl", tmp_path / folder, "--out", tmp_path / "b.toml", "--force")
         assert f"Read {names} as {layout}." in result.stderr
+
+
+@pytest.mark.parametrize(("layout", "files"), LAYOUTS, ids=[layout for layout, _ in LAYOUTS])
+def test_every_layout_reads_alike_in_an_object_store(tmp_path, layout, files):
+    _, local = run(tmp_path, files)
+    fsspec.filesystem("memory").put(str(tmp_path / "run"), f"/{tmp_path.name}/run", recursive=True)
+    _, stored = load(tmp_path, f'[[submissions]]\nsource = "memory://{tmp_path.name}/run"')
+    assert (patches_of(stored), outcomes_of(stored)) == (patches_of(local), outcomes_of(local))
 
 
 def test_openhands_keeps_the_last_line_unless_told_not_to(tmp_path):

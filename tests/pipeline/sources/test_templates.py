@@ -3,7 +3,10 @@
 import pytest
 
 from parsimony.core.errors import InputError
-from tests.support.inputs import diff, json_lines, load, outcomes_of, patches_of, predictions, task
+from tests.support import cli
+from tests.support.benchmarks import MadeUpBenchmark, adding, query
+from tests.support.inputs import diff, json_lines, load, outcomes_of, patches_of, predictions, task, write
+from tests.support.web import serving
 
 PATCHES = '[[submissions]]\npatches = "results/{task}/try-{attempt}/model.patch"\n'
 BOTH = PATCHES + 'outcomes = "results/{task}/try-{attempt}/reward.json"\n'
@@ -67,6 +70,30 @@ def test_columns_and_duplicates_hold_in_predictions_and_outcomes(tmp_path):
     files = {"run/mine.jsonl": json_lines(rows), "run/outcomes.jsonl": json_lines(grades)}
     _, attempts = load(tmp_path, config, files)
     assert (attempts[0].patch, attempts[0].outcome) == (b"q", "resolved")
+
+
+def test_attempts_from_0_are_ranked_bundled_and_verified(tmp_path):
+    made_up = MadeUpBenchmark(tmp_path, repos=1, tasks_each=1, submissions=1)
+    made_up.extra_config = BOTH
+    made_up.save()
+    write(tmp_path, tries(*(("task-0-0", number, adding("x = 1"), {"reward": 1}) for number in (0, 1))))
+    assert "Read results as a path template." in made_up.run().stderr
+    assert query(made_up.out, "SELECT solved_attempts, attempts FROM ranking WHERE submission = 'results'") == [(2, 2)]
+    assert cli("bundle", made_up.out, "--out", tmp_path / "bundle", "--cache", made_up.cache).exit_code == 0
+    assert cli("verify", made_up.out, "--recompute", "all", "--cache", made_up.cache).exit_code == 0
+
+
+def test_a_web_server_is_asked_for_each_task(tmp_path):
+    write(tmp_path, {"web/t1/p.diff": diff(1), "web/t1/r.txt": "1", "web/t3/p.diff": diff(3)})
+    with serving(tmp_path / "web") as web:
+        web.faults["t3/p.diff"] = [401]
+        config = f'[[submissions]]\nname = "a"\npatches = "{web.url}/{{task}}/p.diff?key=1"\n'
+        _, attempts = load(tmp_path, config + f'outcomes = "{web.url}/{{task}}/r.txt"')
+    assert sorted((each.task_id, each.outcome, bool(each.patch), bool(each.unavailable)) for each in attempts)[:3] == [
+        ("t1", "resolved", True, False),
+        ("t2", "unknown", False, False),
+        ("t3", "unknown", False, True),
+    ]
 
 
 ONE = tries(("t1", 0, "p", {"score": 0.5}))
