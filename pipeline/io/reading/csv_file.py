@@ -7,14 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 from parsimony.core.errors import InputError
-from pipeline.io.reading.columns import Columns
+from pipeline.io.reading.columns import Columns, column_key
 from pipeline.io.reading.files import with_line_feeds
 from pipeline.io.reading.record import Record
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
-# A spreadsheet's totals, or its units. Such a row is skipped only if it lacks a required cell, as no record does.
-_TOTALS_OR_UNITS = re.compile(r"\s*(grand )?totals?[\W\d]*|\W*(usd\W*)?", re.IGNORECASE)
+_ID_FIELDS = ("task_id", "submission", "commit")
+_NO_ID = re.compile(r"\W*((grand |sub)?totals?\W*)?", re.IGNORECASE)
+_FIGURES = re.compile(r"[\W\d]*((?P<label>(grand |sub)?totals?|usd)[\W\d]*)?", re.IGNORECASE)
+_COMMENT = re.compile(r"#+(\s|$)|```")  # and not an id like #12
 
 
 def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
@@ -32,13 +34,17 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
     body = itertools.chain(head[above + 1 :], lines)
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=f"{delimiter} " in head[above], strict=True)
     line, decimal_mark = above + 2, "," if delimiter == ";" else "."
+    ids = [position for field, position in positions if field in _ID_FIELDS]
+    first_wanted = min((position for _, position in positions), default=0)
+    sums: Record | None = None  # a row of bare figures, which are totals only if no row follows
+    has_rows = False
     try:
         for cells in reader:
             start, line = line, above + 2 + reader.line_num
-            if cells == header or not any(map(str.strip, cells)):
+            if not any(map(str.strip, cells)):
                 continue
             if len(cells) != width:
-                if len(cells) == 1 and cells[0].startswith(("#", "```")):
+                if len(cells) == 1 and _COMMENT.match(cells[0]):
                     continue
                 if len(cells) < named or any(map(str.strip, cells[width:])):
                     raise InputError(
@@ -46,17 +52,40 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
                         f"check that the file is whole, put quotes around a cell that holds {delimiter!r} or a line "
                         "break, and remove lines that are not rows"
                     )
-            row = {field: cells[position] for field, position in positions}
-            if not all(map(row.get, columns.required)) and _TOTALS_OR_UNITS.fullmatch(" ".join(cells)):
+            if columns.count_known(cells[first_wanted : first_wanted + 1]) and _is_header(
+                cells, header, columns, start
+            ):
                 continue
+            row = {field: cells[position] for field, position in positions}
             if line - start > 1 and "\r" in line_end:
                 row = {field: with_line_feeds(cell, line_end) for field, cell in row.items()}
-            yield Record(row, f"{columns.file}, line {start}", decimal_mark, is_csv=True)
+            record = Record(row, f"{columns.file}, line {start}", decimal_mark, is_csv=True)
+            if sums:
+                yield sums
+                sums = None
+            has_no_id = ids and all(_NO_ID.fullmatch(cells[position]) for position in ids)
+            figures = _FIGURES.fullmatch(text := " ".join(cells)) if has_no_id else None
+            if figures and (figures["label"] or not re.search(r"\d", text)):  # a spreadsheet's totals, or its units
+                continue
+            if figures and has_rows:
+                sums = record
+            else:
+                has_rows = True
+                yield record
     except csv.Error as error:
         raise InputError(
             f"{columns.file}, line {line}: a quoted cell is not closed properly ({error}); "
             "double each quote inside a cell, and check that the file is whole"
         ) from error
+
+
+def _is_header(cells: list[str], header: list[str], columns: Columns, line: int) -> bool:
+    """True if a row repeats the header, as where files were joined. Another header is refused."""
+    if columns.count_known(cells) < columns.count_known(header):
+        return False
+    if list(map(column_key, cells)) != list(map(column_key, header)):
+        raise InputError(f"{columns.file}, line {line}: a second header has other columns; keep the two tables apart")
+    return True
 
 
 def _lines(chunks: Iterable[str]) -> Iterator[str]:

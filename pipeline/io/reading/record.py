@@ -149,7 +149,7 @@ class Record:
                     readings = f"{float(text.replace(mark, '.')):g} or {text.replace(mark, '')}"
                     raise self.error(field, f"could be {readings}; write one of those")
             with suppress(ValueError):
-                value = float(text.replace(",", "."))
+                value = float(text.replace(",", ".").replace("_", "?"))  # Python would read 1_5 as 15
         if isinstance(value, bool) or not isinstance(value, int | float | Decimal) or not -1e300 < value < 1e300:
             raise self.error(field, "is not a number")
         return float(value)

@@ -20,7 +20,7 @@ from pipeline.sources.folder import Logs, SubmissionFolder
 class Layout(ABC):
     """Patches at one location. Selecting tasks, handling repeats and applying summaries are done for every layout."""
 
-    name: ClassVar[str] = "SWE-bench's logs"  # what `run` says that it found
+    name: ClassVar[str]  # what `run` says that it found
     contents: ClassVar[str] = "patches"  # what notes call them
     appends_reruns: ClassVar[bool] = False  # then the last of a task's records counts, unless `duplicates` says not
     location: str

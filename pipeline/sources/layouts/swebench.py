@@ -27,6 +27,7 @@ _REF = re.compile(r"(?!.*\.\.)[\w./-]+")
 
 @dataclass
 class TaskLogs(Layout):
+    name = "SWE-bench's logs"
     logs: Logs
     fallback: "PublishedTrajectories | None" = None  # for the tasks that have no patch here, if others have
 

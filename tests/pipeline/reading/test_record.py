@@ -66,6 +66,7 @@ def test_integers(cell, mark, number):
         ("integer", ["1,500"], "could be 1.5 or 1500"),
         ("integer", ["1,500", ","], "could be 1.5 or 1500"),
         ("integer", ["1.200", ","], "could be 1.2 or 1200"),
+        ("number", ["1_5"], "not a number"),
         ("number", ["1,2,3"], "not a number"),
         ("integer", [True], "not a number"),
         ("integer", ["2.000", ","], "could be 2 or 2000"),

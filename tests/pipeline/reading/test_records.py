@@ -122,6 +122,14 @@ def test_a_renamed_column_wins_over_the_usual_name(tmp_path):
     assert record.text("task_id") == "t1"
 
 
+@pytest.mark.parametrize(
+    "line", ["Total,,2", "Total,1,1", "Grand Total:,,1.5", ",2,3", ",$,", "# checked", '\ufeff"Task ID",patch,resolved']
+)
+def test_a_line_that_is_no_row_is_skipped(tmp_path, line):
+    found = records(tmp_path, f"task_id,patch,resolved\ntotal,x,1\npatch,x,1\n{line}\n")
+    assert [record.text("task_id") for record in found] == ["total", "patch"]
+
+
 def test_accents_are_composed_in_names_but_not_in_patches(tmp_path):
     found = records(tmp_path, json_lines([{"task_id": "e\u0301", "patch": "e\u0301"}]))
     assert values(found) == [("\u00e9", "e\u0301".encode(), "unknown")]
@@ -144,6 +152,9 @@ def test_accents_are_composed_in_names_but_not_in_patches(tmp_path):
         ('task_id,patch\nt1,"diff\n+x\n', "line 2: a quoted cell is not closed"),
         ("task_id,patch,resolved\nt1,x,maybe\n", "line 2: `resolved` 'maybe' is not an outcome"),
         ("task_id,patch,resolved\n,,1\n", "line 2: `task_id` is missing"),
+        ("task_id,patch,resolved\nt1,x,1\n,,1\nt2,x,1\n", "line 3: `task_id` is missing"),
+        ("task_id,patch\n#11,x\n#12\n", "line 3: the header has 2 cells, but this row has 1"),
+        ("task_id,patch\nt1,x\npatch,task_id\nx,t2\n", "line 3: a second header has other columns"),
         ("task_id,patch\n,x\n", "line 2: `task_id` is missing"),
         (gzip.compress(json_lines(ROWS).encode())[:-9], "damaged or cut short"),
         (as_parquet(pa.Table.from_pylist(ROWS))[:-9], "damaged or cut short"),
