@@ -15,12 +15,15 @@ _HEADER = re.compile(
           | <\?php | declare\(.* | (?:package|import|using|namespace)\ .* | ['"]use\ strict['"];? )*""",
     re.VERBOSE,
 )
+_WRAPPED_SENTENCE = re.compile(r"\b(is|are|was|were|be|been|as|an?|the|and|or)\r?\n[^\w\n]*")
 _AUTOMATIC = r"(?:auto(?:matically)?|machine|code)[- ]?generated|generated automatically"
 # A sentence that says so of the file, and not of "generated IDs".
 _SAYS_GENERATED = re.compile(
     rf"""(?: (?:^|[.:!,-]\ )[^\w\n]*(?:(?:code|file|source)\ )?
-           | \bth(?:is|e)\ (?:[\w-]+\ ){{0,4}}?(?:is|was|are|were|been)\ (?:an?\ )? )
-         (?:{_AUTOMATIC}|generated)(?=\ (?:by|from|with|using|via|on|at|and|do|file|code|source)\b|\ ?[^\w ]|\ *$)""",
+           | \bth(?:is|ese)\ (?:(?:[\w-]+\ )?(?:file|code|class|module|source|script|package|header|type)s?\ )?
+             (?:is|was|are|were|ha(?:s|ve)\ been)\ (?:an?\ )? )
+         (?:{_AUTOMATIC}|generated)
+         (?=\ (?:by|from|with|using|via|for|on|at|and|do|file|code|source)\b|\ ?[.,;:!*("-]|\ *$)""",
     re.VERBOSE | re.MULTILINE,
 )
 # With that sentence, any of these shows that a program wrote the file.
@@ -40,11 +43,12 @@ _AGENTS = r"""
     |junie|augment|goose|opencode|replit|lovable|bolt|grok|qwen|deepseek|kimi|glm|llama|mistral
 """
 _SIGNATURE = re.compile(
-    rf"""(?:generated|written|created|authored)\b.{{0,40}}?\b(?:by|with|using|via)\b:?
+    rf"""(?:generated|(?:^[^\w\n]*|(?:file|code)\ (?:was\ )?)(?:written|created|(?:co-)?authored))\b
+         .{{0,40}}?\b(?:by|with|using|via)\b:?
          \ \W?(?:(?!from\ )[\w-]+\ ){{0,3}}?
          (?:{_AGENTS})(?![a-z_/]|[\w-]*(?:gen\b|generator|\.(?:py|sh|[jt]s|go|rb|proto)\b))
        | \b(?:{_AGENTS})[-\ ]generated""",
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 _BUNDLERS_MARK = re.compile(
     rb"^(?://# sourceMappingURL=|/\*{6}/ .*webpackBootstrap|var __defProp = Object\.defineProperty;)", re.MULTILINE
@@ -68,7 +72,7 @@ def content_reason(content: bytes, language: str) -> str | None:
 def _has_generators_notice(content: bytes) -> bool:
     """True if the comments at the top say that a program wrote the file, and no coding agent signed them."""
     start = _HEADER.match(content[:_HEADER_BYTES].decode("utf-8-sig", "replace"))
-    header = start[0].lower().replace("\r", "") if start else ""
+    header = _WRAPPED_SENTENCE.sub(r"\1 ", start[0].lower()).replace("\r", "") if start else ""
     if "generated" not in header and "bison" not in header:
         return False
     has_notice = _TOOLS_OWN_MARK.search(header) or (

@@ -16,7 +16,9 @@ _EVERYWHERE = {
         /vendor/ /third_party/ /third-party/ /thirdparty/ /3rdparty/ /venv/
     """,
     "generated": "__generated__/ /generated/ /src/generated/ *.generated.*",
-    "test": "/test/ /tests/ /e2e/ /fixtures/ /test_data/ testdata/ __tests__/ __mocks__/ __fixtures__/",
+    "test": """
+        /test/ /tests/ /e2e/ /fixtures/ /test_data/ testdata/ **/spec/fixtures/ __tests__/ __mocks__/ __fixtures__/
+    """,
     "benchmark": "/benchmarks/ /benchmark/ /bench/",
     "documentation": "/doc/ /docs/ /documentation/ /examples/ /samples/",
     "tooling": "/.github/",
@@ -70,7 +72,7 @@ _BY_LANGUAGE = {
     "ruby": {
         "vendored": "/.bundle/",
         "generated": "/db/schema.rb *_pb.rb",
-        "test": "/spec/ /features/ *_spec.rb",
+        "test": "spec/ /features/ *_spec.rb",
         "migration": "/db/migrate/",
         "built": "/pkg/",
     },

@@ -72,7 +72,7 @@ def changed_lines(delta: Delta, read: ReadEntry) -> tuple[int, int] | None:
 
 
 def _reasons(changes: LanguageChanges, scope: TeamScope) -> dict[str, str | None]:
-    """The verdicts that the published rules would not reach from the path."""
+    """The verdicts that published rules would not reach from the path. A stored patch without any keeps its hash."""
     rules = get_language(changes.language).rules
     reasons: dict[str, str | None] = {
         delta.path: why for delta, why in changes.excluded.items() if delta.versions[0].is_file

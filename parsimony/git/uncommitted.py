@@ -53,11 +53,13 @@ class Uncommitted:
         paths = sorted({*(delta.path for delta in listed), *filter(None, untracked)})
         # Any file may be what a deleted source file became. Else only source files need reading.
         reads_all = any(old and not new and source_language(old) for old, new in listed)
-        news = {path: self._on_disk(path, olds.get(path), reads_all) for path in paths}
+        # git gives an id where the index has the content, which a sparse checkout may not have on disk.
+        indexed = {new.path: new for _, new in listed if new and new.blob.strip("0")}
+        news = {path: indexed.get(path) or self._on_disk(path, olds.get(path), reads_all) for path in paths}
         return [delta for path in paths for delta in _deltas(olds.get(path), news[path])]
 
     def patched(self, patch: bytes, sections: list[Section]) -> list[Delta]:
-        """Applies each source file's sections on their own, so that one which fails costs only its own language."""
+        """Applies each file's sections on their own, so that one which fails costs only its own language."""
         missing: dict[str, BaseUnavailableError] = {}
 
         def read_base(path: str) -> bytes | None:

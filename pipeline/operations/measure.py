@@ -153,12 +153,8 @@ def _uncommitted(
         ours = {delta.path for delta in getattr(Uncommitted(repository, merged), work)()}
         deltas = [delta for delta in deltas if delta.path in ours]
     origin = f"{start[:12]}, the merge base with {base}" if base else "HEAD"
-    return (
-        start,
-        deltas,
-        files.read,
-        f"Measuring the {'index' if work == 'staged' else 'working tree'} against {origin}.",
-    )
+    note = f"Measuring the {'index' if work == 'staged' else 'working tree'} against {origin}."
+    return start, deltas, files.read, note
 
 
 def _measure_team_change(request: _Request, tip: str, start: str, deltas: list[Delta], read: ReadEntry) -> _Measured:
@@ -189,18 +185,11 @@ def _measure_piped(request: _Request, patch: bytes, folder: str, base: str, is_t
             patch = plain_patch(deltas, files.read) if rooted else patch
         return _measure_published(request, patch, base, rooted or sections, deltas, files.read)
     measured = _measure_team_change(request, base, base, deltas, files.read)
-    rows = []
-    for written, row in measured.rows:
-        repairs = {name for file in row.files if not file.excluded_because for name in files.repairs.get(file.path, ())}
+    rows, sha256 = [], hashlib.sha256(patch).hexdigest()
+    for written, row in measured.rows:  # each is of a patch written anew, but reports on the one that was given
+        needed = (files.repairs.get(file.path, ()) for file in row.files if not file.excluded_because)
         rows.append(
-            (
-                written,
-                replace(
-                    row,
-                    repairs=tuple(sorted(repairs.union(row.repairs))),
-                    patch_sha256=hashlib.sha256(patch).hexdigest(),
-                ),
-            )
+            (written, replace(row, repairs=tuple(sorted(set(row.repairs).union(*needed))), patch_sha256=sha256))
         )
     if not rows:  # a patch always has a row, which gives its status
         whole = LanguagePatch(next(iter(request.languages), "python"), patch)

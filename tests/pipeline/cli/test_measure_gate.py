@@ -65,6 +65,13 @@ def test_a_working_tree_with_a_move_other_line_endings_or_no_commit(repo, tmp_pa
     assert nets(tmp_path / "new", "--staged") == [6]
 
 
+def test_a_file_outside_a_sparse_checkout_is_not_deleted(repo):
+    git(repo, "checkout", "-q", "-b", "work")
+    commit(repo, {"app/a.py": assignments(10)})
+    git(repo, "sparse-checkout", "set", "other")
+    assert not (repo / "app").exists() and nets(repo, "--worktree", "--base", "main") == [3]
+
+
 def test_a_local_main_that_lags_adds_nothing(repo):
     git(repo, "checkout", "-q", "-b", "work")
     git(repo, "update-ref", "refs/remotes/origin/main", commit(repo, {"theirs.py": assignments(50)}))
