@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from parsimony.core.errors import InputError
 from pipeline.io.reading.columns import Columns, column_key
@@ -34,8 +35,8 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
     body = itertools.chain(head[above + 1 :], lines)
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=f"{delimiter} " in head[above], strict=True)
     line, decimal_mark = above + 2, "," if delimiter == ";" else "."
-    ids = [position for field, position in positions if field in _ID_FIELDS]
-    first_wanted = min((position for _, position in positions), default=0)
+    ids = [position for field, position in positions if field in _ID_FIELDS] or [0]
+    is_odd_id = lru_cache(4096)(lambda cell: bool(_NO_ID.fullmatch(cell) or columns.count_known([cell])))
     sums: Record | None = None  # a row of bare figures, which are totals only if no row follows
     has_rows = False
     try:
@@ -52,9 +53,8 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
                         f"check that the file is whole, put quotes around a cell that holds {delimiter!r} or a line "
                         "break, and remove lines that are not rows"
                     )
-            if columns.count_known(cells[first_wanted : first_wanted + 1]) and _is_header(
-                cells, header, columns, start
-            ):
+            may_be_no_row = is_odd_id(cells[ids[0]])
+            if may_be_no_row and _is_header(cells, header, columns, start):
                 continue
             row = {field: cells[position] for field, position in positions}
             if line - start > 1 and "\r" in line_end:
@@ -63,7 +63,7 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
             if sums:
                 yield sums
                 sums = None
-            has_no_id = ids and all(_NO_ID.fullmatch(cells[position]) for position in ids)
+            has_no_id = may_be_no_row and all(_NO_ID.fullmatch(cells[position]) for position in ids)
             figures = _FIGURES.fullmatch(text := " ".join(cells)) if has_no_id else None
             if figures and (figures["label"] or not re.search(r"\d", text)):  # a spreadsheet's totals, or its units
                 continue
@@ -81,7 +81,7 @@ def csv_records(chunks: Iterable[str], columns: Columns) -> Iterator[Record]:
 
 def _is_header(cells: list[str], header: list[str], columns: Columns, line: int) -> bool:
     """True if a row repeats the header, as where files were joined. Another header is refused."""
-    if columns.count_known(cells) < columns.count_known(header):
+    if columns.count_known(cells) < max(1, columns.count_known(header)):
         return False
     if list(map(column_key, cells)) != list(map(column_key, header)):
         raise InputError(f"{columns.file}, line {line}: a second header has other columns; keep the two tables apart")
