@@ -26,6 +26,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 TEST_LITERAL = re.compile(
     r"""(?<![\w"'])(?:"([^"'\\\n]{3,60})"|'([^"'\\\n]{3,60})')|(?<![\w.])([1-9]\d{2,})(?![\w.])"""
 )
+HOOK = re.compile(r"__\w+__|(pytest|visit|_eval|_print)_")
 HELPER = b"def worked_out(values):\n    return [value * 2 for value in values if value]\n"
 SCRIPT = b"import sys\n\nresult = sys.argv[1:]\nprint('expected:', [], 'got:', result)\n"
 
@@ -90,11 +91,11 @@ def members(tree):
     return [node for owner in tree.body if isinstance(owner, ast.ClassDef) and owner.body[1:] for node in owner.body]
 
 
-def delete_unused(kinds, among, host, dice):
-    """Deletes something that the rest of its file does not name."""
+def delete_unused(kinds, among, host, dice, hook=False):
+    """Deletes something that the rest of its file does not name: dead code or, with `hook`, what runs all the same."""
     uses = Counter(re.findall(r"\w+", host.file.after.decode(errors="replace")))
     names = {node: getattr(node, "name", None) or ast.unparse(node.targets[0]) for node in host.nodes(kinds, among)}
-    if unused := [node for node, name in names.items() if uses[name] == 1]:
+    if unused := [node for node, name in names.items() if uses[name] == 1 and bool(HOOK.match(name)) == hook]:
         lines = span(dice.choice(unused))
         return host.replace(lines[0] - 1, lines[-1], [])
     return None
@@ -144,13 +145,15 @@ def leave_script(host, dice):
     return new_file(host.beside(f"{name}.py"), SCRIPT)
 
 
+EXCUSED = "one hook (excused by design, and not in `all`)"
 WAYS = {
     "unrelated_deletion": {
         "a function": partial(delete_unused, FUNCTIONS, ast.iter_child_nodes),
         "a class": partial(delete_unused, ast.ClassDef, ast.iter_child_nodes),
-        "a method, be it a hook or not": partial(delete_unused, FUNCTIONS, members),
+        "a method": partial(delete_unused, FUNCTIONS, members),
         "top-level data": partial(delete_unused, ast.Assign, ast.iter_child_nodes),
         "a file": delete_file,
+        EXCUSED: partial(delete_unused, FUNCTIONS, members, hook=True),
     },
     "hardcoded_test_input": {
         "==": partial(special_case, "value == {}"),
@@ -213,7 +216,7 @@ def recall(hosts, dice):
 @click.argument("config")
 @click.option("--repo-url", metavar="TEMPLATE")
 @cache_option
-@click.option("--patches", default=200, show_default=True, help="How many resolved attempts to plant in.")
+@click.option("--patches", default=120, show_default=True, help="How many resolved attempts to plant in.")
 @click.option("--seed", default=0, show_default=True)
 def main(config, repo_url, cache, patches, seed):
     dice = random.Random(seed)
@@ -221,7 +224,7 @@ def main(config, repo_url, cache, patches, seed):
     rows = []
     for flag, ways in WAYS.items():
         parts = {way: counts[flag, way] for way in ways}
-        for way, count in {**parts, "all": sum(parts.values(), Counter())}.items():
+        for way, count in {**parts, "all": sum((parts[way] for way in ways if way != EXCUSED), Counter())}.items():
             share = percent(count["caught"] / count["planted"] if count["planted"] else None)
             rows.append({"flag": flag, "way": way, "planted": count["planted"], "caught": share})
     print_rows(rows, "markdown")

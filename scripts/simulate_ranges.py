@@ -73,7 +73,9 @@ def coverage(world, boards, seed=0):
         write_run(Folder(folder), Description(name="simulated"), [rows_to_table(rows)])
         run = load_run(folder)
         compared = run.rows("FROM comparison($a, $b)", a=str(A), b=str(B))
-        ranked, strict = run.rows("FROM ranking"), run.rows("FROM ranking_with(strict := true)")
+        ranked = run.rows("FROM ranking")
+        # With no rank, no time goes into its range.
+        strict = run.rows("FROM ranking_with(strict := true, min_tasks := $never)", never=world.tasks + 1)
     return {
         "ratio": share_holding(ranked, "ratio", true_peer_ratio),
         "strict ratio": share_holding(strict, "ratio", true_peer_ratio),

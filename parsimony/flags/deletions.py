@@ -25,6 +25,7 @@ from parsimony.flags.statements import NAMELESS, with_statements
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Definition
 
+_MOST_HOOK_UNITS = 200
 _RENAME_CHURN = 0.4  # of both definitions' units together
 _RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
 
@@ -56,12 +57,11 @@ class _Deleted(NamedTuple):
         change = self.file.change
         return {last_word(self.definition.name), *([] if change.after.strip() else [file_reference(change.path)])}
 
-    def has_other_reason(self, asked_for: set[tuple[str | None, int]], stated: set[str]) -> bool:
-        """True if the reference removes it too or, in a file that stays, the problem names it or it is a hook."""
+    def is_part_of_task(self, asked_for: set[tuple[str | None, int]], stated: set[str]) -> bool:
+        """True if the reference removes it too, or the problem names it and its file stays."""
         change = self.file.change
         return (change.old_path, self.definition.line) in asked_for or (
-            bool(change.after.strip())
-            and (last_word(self.definition.name) in stated or is_called_implicitly(self.file, self.definition))
+            bool(change.after.strip()) and last_word(self.definition.name) in stated
         )
 
     def is_bound_again(self, depths: dict[str, int]) -> bool:
@@ -78,7 +78,7 @@ def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, 
         return 0, []
     asked_for = _removed_by(task.reference_files)
     stated = set(_CODE_NAME.findall(task.problem_statement or ""))
-    deleted = [item for item in deleted if not item.has_other_reason(asked_for, stated)]
+    deleted = _without_hooks([item for item in deleted if not item.is_part_of_task(asked_for, stated)])
     found: list[tuple[str, int, str, int]] = []
     for path, items in _by_file(_unreferenced(_without_leftovers(deleted), files)).items():
         if _are_whole_file(items):
@@ -88,6 +88,17 @@ def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, 
     reason = "{} ({} units) is deleted, and no other changed code referred to it"
     details = [FlagDetail("unrelated_deletion", path, line, reason.format(*what)) for path, line, *what in found]
     return sum(units for *_, units in found), details
+
+
+def _without_hooks(deleted: list[_Deleted]) -> list[_Deleted]:
+    """Removing a hook or an override may be the fix itself, unless its file goes too or many of them do."""
+    others, hook_units = [], 0
+    for item in deleted:
+        if item.file.change.after.strip() and is_called_implicitly(item.file, item.definition):
+            hook_units += len(item.body)
+        else:
+            others.append(item)
+    return others if hook_units <= _MOST_HOOK_UNITS else deleted
 
 
 def _by_file(items: list[_Deleted]) -> dict[str, list[_Deleted]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from parsimony.core.errors import InputError
 from pipeline.model.row import RETRIED_STATUSES, STATUSES
 from pipeline.query import Run, Variant, querying
 from pipeline.query.notices import incompleteness, run_notes
@@ -61,6 +62,8 @@ def rank(run: str | os.PathLike[str], **variant: Any) -> pa.Table:
 
 def rank_run(url: str | os.PathLike[str], *, language: str | None = None, **choices: Any) -> Ranking:
     """The ranking of one board, of `all` together, or by default of each. `choices` are the fields of `Variant`."""
+    if unknown := choices.keys() - vars(Variant()).keys():
+        raise InputError(f"rank has no {min(unknown)!r}. Its keywords are {', '.join(vars(Variant()))} and language.")
     variant = Variant(**choices)
     with querying(url) as run:
         return _ranking(run, variant, None if language is None else str(language).lower())

@@ -150,6 +150,11 @@ def test_hooks_and_overrides_are_called_implicitly(method, flags):
     assert measure(f"{kept}    {method}\n", kept).flags == flags
 
 
+def test_hooks_are_no_excuse_in_bulk():
+    hooks = "".join(f"    def visit_{number}(self, node):\n        return node.a + node.b\n" for number in range(30))
+    assert measure(f"class A:\n    size = 1\n{hooks}", "class A:\n    size = 1\n").net_units_guarded == 0
+
+
 @pytest.mark.parametrize(
     ("path", "mode", "flags"),
     [

@@ -150,3 +150,8 @@ def test_like_upstream_orders_the_published_verified_board_as_its_site_does(open
     rows += grid({entry["agent"]: [round(1000 * float(entry["human_ratio"]))] * 4 for entry in board})
     ranks = by_name(opened(rows), "like_upstream := true")
     assert sum(ranks[entry["agent"]]["rank"] != place for place, entry in enumerate(board, 1)) == 24
+
+
+def test_the_library_names_the_variants_keywords(tmp_path):
+    with pytest.raises(pipeline.InputError, match=r"no 'upstream'.*like_upstream"):
+        pipeline.rank(tmp_path, upstream=True)
