@@ -31,7 +31,8 @@ def command(tasks: str | None, submissions: str | None, out: Path, **options: An
 
     SUBMISSIONS may also be one submission's folder, in any harness's layout, a predictions file, a table of attempts
     or a path like 'results/{task}/model.patch'. With no arguments, tasks.* and submissions/ of the working folder are
-    used. Nothing is written unless they can be read.
+    used. A folder of upstream's records, in place of either, is measured again from the addresses in it. Nothing is
+    written unless they can be read.
     """
     result = init(tasks, submissions, out, **options)
     note(*describe_layouts({each.name: each.layout for each in result.submissions}))

@@ -1,7 +1,9 @@
 """Writes a first config for files that the user already has."""
 
+import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,33 +14,42 @@ from parsimony.core.errors import InputError
 from parsimony.core.text import EncodingError
 from pipeline.io.config_files import parse_config
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.io.downloads.globs import is_paperwork
-from pipeline.io.locations import is_data_file, is_hidden, join, write_atomically
+from pipeline.io.downloads.globs import expand, is_paperwork
+from pipeline.io.locations import is_data_file, is_hidden, join, local_path, write_atomically
 from pipeline.model.addresses import is_url, without_secrets
 from pipeline.model.benchmark import Submission
-from pipeline.model.config import Config, ReposConfig
+from pipeline.model.config import Config, DownloadsConfig, ReposConfig
 from pipeline.sources import load_benchmark
 from pipeline.sources.context import Context, Roster
 from pipeline.sources.layouts.detection import holds_one_submission
+from pipeline.sources.replay import read_records_at, unlisted_hosts
 from pipeline.sources.table import is_table
 from pipeline.sources.templates import is_template
+from pipeline.sources.upstream import holds_records
 
 _TEMPLATE = """\
 # Relative paths start at this file. Run it with `parsimony run`.
 {top}
-
-[tasks]
 {tasks}
-# repos = ["owner/name"]    # measure only these; `ids` and `language` filter too
-
 [repos]
 {repos}    # a local path works too
+"""
+_TASKS = """
+[tasks]
+{}
+# repos = ["owner/name"]    # measure only these; `ids` and `language` filter too
+"""
+_RECORDS = """
+[[submissions]]
+{}
+hosts = {}    # the only ones that are asked for patches; remove any that you do not trust
 """
 _SUBMISSIONS = """
 [[submissions]]
 {}
 # ranked = false    # for a run that graded itself
 """
+_RECORDS_FILE = re.compile(r"\.jsonl(\.gz)?$", re.IGNORECASE)
 _TABLE_PART = re.compile(r"([^/]+=[^/]*/)*[^/]+|.*\.arrow")  # at the top, in Hive's folders, or in a saved data set
 
 
@@ -62,20 +73,28 @@ def init(
     threshold: float | None = None,
     force: bool = False,
 ) -> InitResult:
-    """Write a config to `out`, if the inputs can be read. Without `tasks`, the working folder's are used."""
+    """Write a config to `out`, if the inputs can be read. Without `tasks`, the working folder's are used.
+
+    Upstream's records may stand for either: they name their tasks too.
+    """
     if out.exists() and not force:
         raise InputError(f"{out} exists; choose another --out, or replace it with --force")
     if tasks is None:
         tasks, submissions = _find_tasks_here(), "submissions" if os.path.isdir("submissions") else None
     folder = Path(os.path.abspath(out)).parent
     name = folder.name or "benchmark" if out.stem in ("benchmark", "config") else out.stem
+    fetcher = Fetcher(default_cache(), DownloadsConfig()).with_encoding(encoding, "--encoding")
+    boards = [each for each in (tasks, submissions) if each and _is_board(each, fetcher)]
     text = _TEMPLATE.format(
         top=_keys(name=name, output=f"runs/{name}"),
-        tasks=_keys(source=_seen_from(folder, tasks), encoding=encoding),
+        tasks="" if tasks in boards else _TASKS.format(_keys(source=_seen_from(folder, tasks), encoding=encoding)),
         repos=_keys(url=_seen_from(folder, repo_url) if repo_url else ReposConfig().url),
     )
+    for board in boards:
+        hosts = unlisted_hosts(read_records_at(board, fetcher, []), [], fetcher)
+        text += _RECORDS.format(_keys(records=_seen_from(folder, board), encoding=encoding), json.dumps(hosts))
     try:
-        if submissions is not None:
+        if submissions is not None and submissions not in boards:
             location = submissions if is_url(submissions) else os.path.abspath(os.path.expanduser(submissions))
             options = {"encoding": encoding, "threshold": threshold}
             draft = parse_config(text + _SUBMISSIONS.format(_keys(source=location, **options)), str(out))
@@ -96,13 +115,25 @@ def _find_tasks_here() -> str:
     return found[0]
 
 
+def _is_board(location: str, fetcher: Fetcher) -> bool:
+    """True for a file of upstream's records, and for a local folder or glob that has one."""
+    with suppress(InputError):  # what it is then read as says what is wrong
+        matches = [location] if local_path(location) is None else expand(location, "records", fetcher)
+        for match in matches:
+            inside = [join(match, name) for name in sorted(os.listdir(match))] if os.path.isdir(match) else [match]
+            files = (fetcher.find(each) for each in inside if _RECORDS_FILE.search(each))
+            if any(file and holds_records(file) for file in files):
+                return True
+    return False
+
+
 def _entry(location: str, draft: Config) -> tuple[str, str]:
     """The key and value for a path template, a table or a folder of them, or one or several submissions."""
     if is_template(location):
         return "patches", location
     if "*" in location:
         return "source", location
-    entry = draft.submissions[0]
+    entry = draft.submissions[-1]
     fetcher = Fetcher(default_cache(), draft.downloads).with_encoding(entry.encoding, "--encoding")
     names = fetcher.list_files(location)
     if names == []:

@@ -1,13 +1,14 @@
 """Turns a config into tasks, submissions and a stream of attempts."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from pipeline.io.downloads.fetcher import Fetcher
-from pipeline.model.benchmark import Attempt, Benchmark, Task, similar_names
+from pipeline.model.benchmark import Attempt, Benchmark, similar_names
 from pipeline.model.config import Config
 from pipeline.repos.clones import CloneCache
-from pipeline.sources import deepswe, submissions, table
+from pipeline.sources import deepswe, replay, submissions, table
 from pipeline.sources.context import Context, Roster
 from pipeline.sources.swesmith import with_swesmith_bases
 from pipeline.sources.tasks import load_tasks
@@ -26,16 +27,22 @@ def load_benchmark(
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
     notes, roster = list[str](), Roster()
     try:
-        tasks, known_ids = dict[str, Task](), set[str]()
+        key = "`encoding` in its [[submissions]]"
+        entries = [(entry, fetcher.with_encoding(entry.encoding, key)) for entry in config.submissions]
+        # First, so that an unlisted host stops the run before any request.
+        records = [replay.read_checked(entry, its, notes) if entry.records else [] for entry, its in entries]
         if config.tasks:
             for_tasks = fetcher.with_encoding(config.tasks.encoding, "`encoding` under [tasks]")
             tasks, known_ids = load_tasks(config.tasks, for_tasks, notes)
             tasks = with_swesmith_bases(tasks, CloneCache(repo_url or config.repos.url, cache, offline))
+        else:
+            tasks = replay.tasks_in(chain(*records))
+            known_ids = set(tasks)
         submissions.prefetch_indexes(config, fetcher)
         streams, releases = [], dict[str | None, deepswe.Release]()
-        for entry in config.submissions:
-            for_entry = fetcher.with_encoding(entry.encoding, "`encoding` in its [[submissions]]")
-            streams.append(_read_entry(Context(config, entry, for_entry, tasks, known_ids, notes, roster), releases))
+        for (entry, for_entry), its_records in zip(entries, records, strict=True):
+            context = Context(config, entry, for_entry, tasks, known_ids, notes, roster)
+            streams.append(replay.read_entry(context, its_records) if entry.records else _read_entry(context, releases))
     except BaseException:
         fetcher.close()
         raise

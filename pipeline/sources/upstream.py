@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from parsimony.core.errors import InputError
-from pipeline.io.locations import stem
+from parsimony.core.text import EncodingError
 from pipeline.io.reading import InputFile, Record, is_blank, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES, TASK_ID_NAMES
 from pipeline.model.benchmark import Outcome
@@ -30,7 +30,7 @@ _FIELDS = {
     },
 }
 _MARKS = {"analysis_status", "metrics", "provenance"}
-_TASKS_FILE, _UNRANKED_FOLDER = "population", "withheld"  # in a board's folder
+_UNRANKED_FOLDER = "withheld"  # of a board: runs that read the real fix
 _NUMBERED_TASK = re.compile(r"(.+)#([1-9][0-9]{0,8})")
 _VERDICTS: dict[str, Outcome] = {"resolved": "resolved", "failed": "failed"}
 
@@ -112,10 +112,16 @@ class UpstreamRecord:
         return self.outcome
 
 
-def holds_records(file: InputFile) -> bool:
-    """True if the file's first record is one of upstream's."""
-    first = None if stem(file.name) == _TASKS_FILE else next(read_records(file, _FIELDS), None)
-    return first is not None and "task_id" in first.values and not _MARKS.isdisjoint(first.values)
+def holds_records(file: InputFile, is_named: bool = True) -> bool:
+    """True if the file's first record is one of upstream's. Unless it `is_named`, a .json file may hold anything."""
+    try:
+        first = next(read_records(file, _FIELDS), None)
+    except InputError as error:
+        if is_named or isinstance(error, EncodingError) or not file.name.endswith(".json"):
+            raise
+        return False
+    fields = set(first.values) if first else set()
+    return fields >= {"submission", "task_id"} and bool(fields & _MARKS)
 
 
 def read_upstream(file: InputFile) -> Iterator[UpstreamRecord]:

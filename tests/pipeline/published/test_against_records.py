@@ -29,7 +29,21 @@ def unmeasured(status):
     return {"status": status, **NO_FIGURES}
 
 
+ROOT_FILE = {"language": "typescript", "files": [{"path": "try.ts", "excluded_because": "new_root_file"}]}
+TYPE_TEST = {"language": "typescript", "files": [{"path": "a/b.tst.ts", "excluded_because": "name"}]}
+MORE = {"net_units": 9, "units_added": 13, "churn": 17}
+
+
+def of_analyzer(version, path, **figures):
+    return {"analyzer_version": version, "metrics": metrics(touched_files=["shop.ts", path], **figures)}
+
+
 CASES = {
+    "new root file, old analyzer": (ROOT_FILE, of_analyzer("0.7.0-beta", "try.ts", **MORE), "explained"),
+    "new root file, later analyzer": (ROOT_FILE, of_analyzer("0.11.0-beta", "try.ts", **MORE), "mismatch"),
+    "new root file, but less": (ROOT_FILE, of_analyzer("0.7.0-beta", "try.ts", net_units=1), "mismatch"),
+    "type test, old analyzer": (TYPE_TEST, of_analyzer("0.10.1", "a/b.tst.ts", **MORE), "explained"),
+    "old analyzer, no such file": (TYPE_TEST, of_analyzer("0.10.1", "b.ts", **MORE), "mismatch"),
     "same": ({}, {}, "identical"),
     "abbreviated commit": ({"base_commit": BASE_COMMIT[:7]}, {}, "identical"),
     "token figure": ({}, {"metrics": metrics(net_tokens=1, touched_files=["other.py"])}, "identical"),
