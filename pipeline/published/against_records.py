@@ -103,7 +103,7 @@ class _RecordComparison:
         if self._analyzers:
             check.sentences.append(f"The records are of analyzer {'; '.join(sorted(self._analyzers))}.")
         if lacking := [f"{field} ({count:,} of {self._joined:,})" for field, count in self._lacking.items() if count]:
-            check.sentences.append(f"Not checked where a record or an imported row lacks it: {', '.join(lacking)}.")
+            check.sentences.append(f"Not checked where a record or a row lacks it: {', '.join(lacking)}.")
         check.sentences.append("Token figures and file lists are not compared.")
         return check
 
@@ -114,7 +114,7 @@ class _RecordComparison:
         stated: Row = {"patch_sha256": record.patch_sha256, "base_commit": record.base_commit}
         if record.metrics and record.status == row["status"] == "measured":
             stated |= {name: record.metrics.figures.get(name) for name in FIGURES}
-        lacking = [name for name, value in stated.items() if value is None or (row["imported"] and row[name] is None)]
+        lacking = [name for name, value in stated.items() if value is None or _lacks(row, name)]
         self._lacking.update(lacking)
         self._lacking["outcome"] += record.outcome is None and record.resolved is None
         if "patch_sha256" not in lacking:
@@ -137,6 +137,11 @@ class _RecordComparison:
         if (version := (record.task_id, repr(verdict))) not in self._seen_references:
             self._seen_references.add(version)
             self._references.add(key, verdict, record.origin)
+
+
+def _lacks(row: Row, column: str) -> bool:
+    """True if a null says nothing: the row was imported, or its patch could not be read."""
+    return row[column] is None and (row["imported"] or row["status"] in ("not_measured", "patch_unavailable"))
 
 
 def _classify(row: Row, record: UpstreamRecord) -> Verdict:
@@ -179,8 +184,7 @@ def _different_inputs(row: Row, record: UpstreamRecord) -> list[Difference]:
     stated = {"patch_sha256": record.patch_sha256, "base_commit": record.base_commit, "outcome": record.outcome}
     if record.language != "python":  # which is also what a record reads as when it names none
         stated["language"] = record.language
-    may_lack = row["imported"] or row["status"] == "not_measured"
-    known = [name for name, value in stated.items() if value is not None and not (may_lack and row[name] is None)]
+    known = [name for name, value in stated.items() if value is not None and not _lacks(row, name)]
     if record.analysis_status == "missing_patch" and record.patch_sha256 is None:
         known.append("patch_sha256")
     if row["status"] == "patch_unavailable":  # it has a hash only if a replay refused the download

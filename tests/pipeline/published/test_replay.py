@@ -76,7 +76,7 @@ def test_every_form_of_address_is_replayed_without_tasks(board, tmp_path):
         ("pointer", "mini")
     ]
     verified = Verified(board.out, "--against", tmp_path / "board", "--recompute", "all")
-    assert (verified.exit_code, "6 of 6 patch hashes match" in verified.said or verified.said) == (0, True)
+    assert (verified.exit_code, "5 of 5 patch hashes match" in verified.said) == (0, True)
 
 
 def test_a_changed_patch_is_a_different_input_and_is_never_measured(board, tmp_path):
