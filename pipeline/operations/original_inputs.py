@@ -25,7 +25,7 @@ from pipeline.published.rows import RowIndex, TheirAttempt, differences, key_of
 from pipeline.published.settings import RANKING_SETTINGS, changed_input, other_settings
 from pipeline.repos.bases import BaseSource
 from pipeline.sources import load_benchmark
-from pipeline.store.manifest import Description
+from pipeline.store.manifest import Manifest
 
 Location = str | os.PathLike[str]
 
@@ -51,7 +51,7 @@ class InputOverrides:
 class OriginalInputs:
     """A run's inputs, read again."""
 
-    stated: Description  # what the run says of them
+    stated: Manifest  # what the run says of them
     benchmark: Benchmark
     plan: Plan
     bases: BaseSource
@@ -59,11 +59,10 @@ class OriginalInputs:
     failed_downloads: int = 0  # of patches, as `matching_rows` met them
 
 
-def measured_parts(manifest: Description) -> list[Description]:
+def measured_parts(manifest: Manifest) -> list[Manifest]:
     """The runs that measured a run's rows: itself, those that were merged into it, or none for an import."""
     if manifest.kind == "merge":
-        own = {"name": manifest.name, "scope": manifest.scope}
-        return [Description.model_validate(part | own) for part in manifest.config.get("parts", [])]
+        return [manifest.model_copy(update=part | {"kind": "benchmark"}) for part in manifest.config.get("parts", [])]
     return [] if manifest.kind == "import" else [manifest]
 
 
@@ -106,7 +105,7 @@ def matching_rows(
 
 
 @contextmanager
-def original_inputs(manifest: Description, overrides: InputOverrides) -> Iterator[OriginalInputs]:
+def original_inputs(manifest: Manifest, overrides: InputOverrides) -> Iterator[OriginalInputs]:
     """Read the inputs that the manifest or `overrides` names. Downloads are made afresh, unless it is offline."""
     with ExitStack() as stack:
         with _naming_the_flag(manifest, overrides):
@@ -115,7 +114,7 @@ def original_inputs(manifest: Description, overrides: InputOverrides) -> Iterato
         yield OriginalInputs(manifest, benchmark, plan, bases, parsers)
 
 
-def _load(manifest: Description, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
+def _load(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
     if manifest.kind == "history":
         return _load_history(manifest, overrides)
     config = load_config(overrides.config) if overrides.config else config_from_manifest(manifest.config)
@@ -127,7 +126,7 @@ def _load(manifest: Description, overrides: InputOverrides) -> tuple[Benchmark, 
     return benchmark, bases, Parsers(overrides.cache, config.parsers.typescript)
 
 
-def _load_history(manifest: Description, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
+def _load_history(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
     if overrides.config:
         raise InputError("a history is read from its repository alone. Give --repo-url, not --config.")
     config: Row = manifest.config | ({"repo": overrides.repo_url} if overrides.repo_url else {})
@@ -135,7 +134,7 @@ def _load_history(manifest: Description, overrides: InputOverrides) -> tuple[Ben
 
 
 @contextmanager
-def _naming_the_flag(manifest: Description, overrides: InputOverrides) -> Iterator[None]:
+def _naming_the_flag(manifest: Manifest, overrides: InputOverrides) -> Iterator[None]:
     """Add to an InputError the flag that finds inputs which have moved."""
     try:
         yield
@@ -164,11 +163,11 @@ def changed_inputs(run: CheckedRun, inputs: OriginalInputs) -> list[Row]:
     return [*(changed_input(*each) for each in found), *other_settings(run, settings, "in its inputs")]
 
 
-def count_unread_inputs(manifest: Description, benchmark: Benchmark) -> int:
+def count_unread_inputs(manifest: Manifest, benchmark: Benchmark) -> int:
     return len(manifest.inputs) - len(_stated_hashes(manifest, benchmark))
 
 
-def _stated_hashes(manifest: Description, benchmark: Benchmark) -> dict[str, str]:
+def _stated_hashes(manifest: Manifest, benchmark: Benchmark) -> dict[str, str]:
     """The manifest's hashes, under the locations that those files have now."""
     hashes = {location: sha256 for location, sha256 in manifest.inputs.items() if location in benchmark.inputs}
     if _is_bundle(manifest.config) == _is_bundle(benchmark.config):  # a bundle's files are its own

@@ -36,7 +36,7 @@ from pipeline.published.findings import DIFFERENT_INPUT, MISMATCH, Check, Key, R
 from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import FLAG_COLUMNS, RESULT_COLUMNS, compare_rows, key_of
 from pipeline.store.digests import GROUPS
-from pipeline.store.manifest import Description
+from pipeline.store.manifest import Manifest
 
 _RESULTS = (*RESULT_COLUMNS, "touched_files", "excluded_files", "files")
 _FLAGS = (*FLAG_COLUMNS, "flag_details")
@@ -89,7 +89,7 @@ def check_recomputed(
     return check
 
 
-def _parts(manifest: Description, overrides: InputOverrides) -> list[Description]:
+def _parts(manifest: Manifest, overrides: InputOverrides) -> list[Manifest]:
     """The measured parts. With --config, that one config stands for them all."""
     parts = measured_parts(manifest)
     if overrides.config and len(parts) > 1:
@@ -134,7 +134,7 @@ def _measured(batches: Iterable[tuple[_T, Batch]], workers: int) -> Iterator[tup
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _compare(stored: Row, fresh: Row, stated: Description, files_changed: bool) -> Verdict:
+def _compare(stored: Row, fresh: Row, stated: Manifest, files_changed: bool) -> Verdict:
     older = [*_RESULTS, *(name for name in _LATER if stored[name] is not None)]
     verdict = compare_rows(stored, stored | fresh, older if _has_other_analyzer(stated) else _EVERY_RESULT)
     # No column records the test patch, and only flags depend on it.
@@ -143,7 +143,7 @@ def _compare(stored: Row, fresh: Row, stated: Description, files_changed: bool) 
     return verdict
 
 
-def _has_other_analyzer(stated: Description) -> bool:
+def _has_other_analyzer(stated: Manifest) -> bool:
     return stated.versions.get("analyzer", analyzer_version()) != analyzer_version()
 
 
@@ -152,6 +152,8 @@ def _caveats(inputs: OriginalInputs) -> Iterator[str]:
     yield from base_notes(inputs.bases)
     if _has_other_analyzer(manifest):
         yield "Not checked, as their rules change with the analyzer: flags, and so --guarded. A rerun renews them."
+        if manifest.kind == "history":
+            yield "A different input may be a changed rule on which files count or who wrote a change: run it again."
     if unread := count_unread_inputs(manifest, inputs.benchmark):
         yield f"{unread:,} of the run's input files were not read again; each row's own inputs were compared."
     for part, version in versions(inputs.plan.languages_with_patches).items():

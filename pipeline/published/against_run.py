@@ -93,7 +93,7 @@ def check_table(index: RowIndex, run: CheckedRun, file: InputFile, threshold: fl
     def attempts() -> Iterator[TheirAttempt[Row]]:
         for record in read_table(file):
             row = table_row(record, "python", threshold) | ({} if "repairs" in record.values else {"repairs": None})
-            stated.setdefault(row["submission"], {}).update(settings_in(record))
+            stated.setdefault(record.text("submission"), {}).update(settings_in(record))
             yield TheirAttempt(key_of(row), row, record.origin, any_language="language" not in record.values)
 
     tally, compared = Tally(limit), {"status"}

@@ -96,7 +96,7 @@ class Combination:
             versions=agreed | {"package": version("parsimony-pipeline")},
             notes=list(dict.fromkeys([*self._notes, *self._doubts(), *similar_names(self._settings)])),
             submissions=[
-                SubmissionEntry(**settings | {"name": name, "published_rates": self._rates[name]})
+                SubmissionEntry.model_validate(settings | {"name": name, "published_rates": self._rates[name]})
                 for name, settings in self._settings.items()
                 if name != HUMAN
             ],

@@ -60,6 +60,7 @@ def compare_rates(check: Check, run: CheckedRun, theirs: Iterable[Rate] = (), ot
     ours = {(name, language): (resolved, attempts) for name, language, resolved, attempts in rates_of(run.counted)}
     names = {entry.name for entry in run.counted.submissions}
     stated = sorted(((rate[0], rate[1]), (rate[2], rate[3])) for rate in theirs if rate[0] in names)
+    pairs: list[tuple[tuple[str, str], tuple[int, int] | None, tuple[int, int] | None]]
     pairs = [(key, ours.get(key) or _counted_rate(run, key, rate[1]), rate) for key, rate in stated]
     pairs += [(key, rate, _counted_rate(other, key, rate[1])) for key, rate in ours.items() if key not in dict(stated)]
     differing = [
