@@ -24,7 +24,7 @@ from pipeline.query.notices import CAUTION, left_out_notes
 from pipeline.repos.bases import BaseSource
 from pipeline.sources.history.config import HistoryConfig, HistorySpec, load_history_config, read_overrides
 from pipeline.sources.history.source import History
-from pipeline.store.manifest import BrokenRunError, Manifest
+from pipeline.store.manifest import BrokenRunError, Description
 
 
 class View(NamedTuple):
@@ -90,7 +90,7 @@ def measure_history(
         return MeasuredHistory(result, _view(run, "history_summary"), _view(run, "history_trend"), caveats, notes)
 
 
-def benchmark_from_manifest(manifest: Manifest, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:
+def benchmark_from_manifest(manifest: Description, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:
     """Returns the source of a stored history, up to the commit that was its tip."""
     try:
         spec = HistorySpec.model_validate(manifest.config)
