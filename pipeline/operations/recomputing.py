@@ -153,7 +153,10 @@ def _caveats(inputs: OriginalInputs) -> Iterator[str]:
     if _has_other_analyzer(manifest):
         yield "Not checked, as their rules change with the analyzer: flags, and so --guarded. A rerun renews them."
         if manifest.kind == "history":
-            yield "A different input may be a changed rule on which files count or who wrote a change: run it again."
+            yield (
+                "Which files count and who wrote a change were judged again, by this version's rules. "
+                "A different input may be a rule that has changed since: run `history` again to renew those rows."
+            )
     if unread := count_unread_inputs(manifest, inputs.benchmark):
         yield f"{unread:,} of the run's input files were not read again; each row's own inputs were compared."
     for part, version in versions(inputs.plan.languages_with_patches).items():

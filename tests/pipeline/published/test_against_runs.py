@@ -92,7 +92,8 @@ def test_only_the_groups_that_both_have_are_compared(ours, tmp_path):
     edit_manifest(published, lambda manifest: manifest["digests"].pop("flags/1"))
     verified = Verified(ours, "--against", published)
     assert verified.exit_code == 0
-    assert "Compared on inputs/1, figures/1." in verified.said
+    compared = verified.part("verdict", "detail")[1][0]
+    assert ("Compared on inputs/1, figures/1" in compared, "flags/1" in compared) == (True, False)
 
 
 @pytest.mark.parametrize(

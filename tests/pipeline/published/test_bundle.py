@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from pipeline.io.config_files import load_config
 from pipeline.query import load_run
 from pipeline.repos.bundle import BundledBases
+from pipeline.sources import load_benchmark
 from tests.support import ROOT, cli, commit
 from tests.support.benchmarks import BASE, MadeUpBenchmark, adding, digests, manifest_of
 from tests.support.object_store import BUCKET, aws_environment, object_store
@@ -253,3 +255,13 @@ def test_a_submission_that_resolved_nothing_keeps_its_solve_rate(tmp_path):
     boards = [cli("rank", run, "--format", "csv").stdout for run in (made_up.out, tmp_path / "bundle/run")]
     assert "zero" in boards[0]
     assert boards[0] == boards[1]
+
+
+def test_a_bundle_keeps_the_problem_statement_that_flags_read(tmp_path):
+    made_up = MadeUpBenchmark(tmp_path, repos=1, tasks_each=1, submissions=1)
+    made_up.tasks["task-0-0"]["problem_statement"] = "Prices are wrong."
+    made_up.save()
+    made_up.run()
+    assert cli("bundle", made_up.out, "--out", tmp_path / "bundle").exit_code == 0
+    bundled = load_benchmark(load_config(tmp_path / "bundle/config.toml"), cache=made_up.cache)
+    assert [task.problem_statement for task in bundled.tasks] == ["Prices are wrong."]
