@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from parsimony.core.errors import InputError
 from parsimony.core.text import EncodingError
-from pipeline.io.downloads.fetcher import NotDownloadedError
 from pipeline.io.downloads.globs import data_files
 from pipeline.io.reading import InputFile, MissingColumnError, Record, read_records
 from pipeline.io.reading.fields import ATTEMPT_FIELDS, PATCH_NAMES, attempt_number
@@ -48,18 +47,14 @@ def _last_attempts(locations: list[str], context: Context) -> Iterator[Attempt]:
 
 
 def _attempts(locations: list[str], context: Context) -> Iterator[Attempt]:
-    table, is_whole = _Table(context), True
+    table = _Table(context)
     for location in locations:
         try:
-            file = context.fetcher.require(location, "table", holds_patches=True)
+            file = context.fetcher.require(location, "table")  # in a dry run too: only it says which rows there are
             yield from table.read(file, is_only_file=len(locations) == 1)
         except MissingColumnError as error:
             raise InputError(f"{error}, or map it with `columns` in the config") from error
-        except NotDownloadedError as error:
-            context.notes.append(f"{without_secrets(location)}: {error}, so its attempts are not counted")
-            is_whole = False
-    if is_whole:
-        table.refuse_strangers()
+    table.refuse_strangers()
 
 
 class _Table:

@@ -23,7 +23,8 @@ TaskIdentity = tuple[str, str | None, str | None]
 
 _LEASE_FILE = rf"{LEASE_FOLDER}/([0-9a-f]{{32}}\.json|probe(-[0-9a-f]{{32}})?)"
 _HALF_WRITTEN = re.compile(rf"({SHARD_NAME}|{_LEASE_FILE}|{MANIFEST}|{CHECKSUMS})\.[0-9a-f]{{8}}{PARTIAL_SUFFIX}")
-_OUR_CHECKSUMS = re.compile(rf"([0-9a-f]{{64}} [ *]({SHARD_NAME}|{MANIFEST})\r?\n)+".encode())
+_HASH = r"[0-9a-f]{64} [ *]"
+_OUR_CHECKSUMS = re.compile(rf"({_HASH}({SHARD_NAME})\r?\n)*{_HASH}{MANIFEST}\r?\n".encode())
 _OUR_MANIFEST_STARTS = re.compile(rb'\{\s*"name": ".*",\s*"kind": "\w+",\s*"config": ')
 
 
@@ -45,7 +46,7 @@ class OutputFolder:
         if checksums is not None and not _OUR_CHECKSUMS.fullmatch(checksums):
             raise self._foreign(CHECKSUMS)
         listed = {shard.path for shard in self._manifest.shards} if self._manifest else set()
-        known = {*listed, *just_written, *(checksums or b"").decode().split()}
+        known = {*listed, *just_written}
         self.shards: list[str] = []  # spare ones too
         self.half_written: list[str] = []
         for name in (*folder.names(SHARD_FOLDER), *folder.names(SPARE_FOLDER)):

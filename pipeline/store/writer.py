@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -75,6 +76,12 @@ def seal(lease: Lease, description: Description, shard_names: Sequence[str], not
     if not manifest.complete and (spares := _set_aside(folder, replaced, shard_names)):
         replaced -= spares
         notes.append(f"What earlier runs measured is kept in {folder}/{SPARE_FOLDER} until a run here is complete.")
+    elif spares := _set_aside(folder, lost := _with_lost_patches(folder, replaced, shard_names), shard_names):
+        replaced -= spares
+        notes.append(
+            f"{len(set().union(*lost.values())):,} rows that an earlier run measured have no patch now. If a host lost "
+            f"them, restore them: their figures are kept in {folder}/{SPARE_FOLDER}."
+        )
     lease.confirm()
     folder.write(CHECKSUMS, "".join(f"{sha256}  {name}\n" for sha256, name in checksums).encode())
     folder.write(MANIFEST, data)
@@ -87,6 +94,18 @@ def seal(lease: Lease, description: Description, shard_names: Sequence[str], not
             f"{SHARD_FOLDER}/: {error}. Allow deleting (on S3, s3:DeleteObject) and run the same command again."
         )
     return manifest
+
+
+def _with_lost_patches(folder: Folder, replaced: set[str], current: Sequence[str]) -> dict[str, set[Any]]:
+    """The replaced shards that measured attempts whose patch is now missing, each with those attempts' keys."""
+
+    def keys(name: str, status: str) -> set[Any]:
+        data = read_intact(folder, name)
+        rows = decode_shard(data, [*KEY, "status"]) if data else SCHEMA.empty_table()
+        return set(tuples(rows.filter(pc.equal(rows["status"], status)), KEY))
+
+    missing = {key for name in current if replaced for key in keys(name, "missing_patch")}
+    return {name: lost for name in replaced if missing and (lost := missing & keys(name, "measured"))}
 
 
 def _set_aside(folder: Folder, replaced: Iterable[str], current: Sequence[str]) -> set[str]:

@@ -21,6 +21,7 @@ from pipeline.io.locations import StorageError, open_filesystem, safe_reason
 from pipeline.model.addresses import without_secrets
 
 _CHUNK = 1 << 20
+_LONGEST_PACKED_LINE = 2 * MAX_PATCH_BYTES  # so that a patch past its own limit still costs only its row
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save it as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
@@ -68,7 +69,16 @@ def peek(stream: BinaryIO, size: int) -> bytes:
 
 
 def text_chunks(stream: BinaryIO, file: InputFile) -> Iterator[str]:
-    return decode_chunks(_chunks(stream), file.name, file.encoding, file.encoding_option)
+    """The file's text, in pieces. A small packed file must not fill the memory with one record."""
+    line = 0
+    for text in decode_chunks(_chunks(stream), file.name, file.encoding, file.encoding_option):
+        line = len(text) - text.rfind("\n") if "\n" in text else line + len(text)
+        if line > _LONGEST_PACKED_LINE and isinstance(stream, gzip.GzipFile):
+            raise InputError(
+                f"{file.name} has a line that unpacks to over {_LONGEST_PACKED_LINE >> 20} MiB; "
+                "remove that record, or unpack the file to have it read"
+            )
+        yield text
 
 
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:

@@ -172,3 +172,25 @@ def test_running_out_of_memory_is_tried_again(made_up, monkeypatch, released):
         made_up.run()
     assert manifest_of(made_up.out).statuses == {"too_large" if released else "worker_failed": 30}
     assert measured_and_reused(made_up.run()) == (30, 0)
+
+
+def test_a_users_own_checksums_do_not_make_their_files_ours(made_up):
+    name = "shards/train-00000-of-00001-0123456789abcdef.parquet"
+    put(made_up.out / name, THEIRS)
+    put(made_up.out / "SHA256SUMS", f"{hashlib.sha256(THEIRS).hexdigest()}  {name}\n".encode())
+    before = files_in(made_up.out)
+    assert made_up.run("--overwrite").exit_code == 2
+    assert files_in(made_up.out) == before
+
+
+def test_figures_outlast_patches_that_go_missing(made_up):
+    made_up.run()
+    whole, patches = digests(made_up.out), dict(made_up.patches["agent0"])
+    made_up.patches["agent0"] = dict.fromkeys(patches)
+    made_up.save()
+    for _ in range(2):
+        assert "6 rows that an earlier run measured have no patch now" in made_up.run().stderr
+    made_up.patches["agent0"] = patches
+    made_up.save()
+    assert measured_and_reused(made_up.run()) == (0, made_up.row_count)
+    assert (digests(made_up.out), list(made_up.out.glob("spare/*"))) == (whole, [])

@@ -275,6 +275,14 @@ def test_a_dry_run_downloads_no_patches(tmp_path, web):
     assert patches_of(fetch(tmp_path, f"{web.url}/a", dry_run=True)[1]) == PATCHES
 
 
+def test_a_dry_run_sees_the_rows_that_a_table_has_now(tmp_path, web):
+    for task_ids in (["t1", "t2"], ["t1"]):
+        rows = [{"submission": "a", "task_id": t, "patch": diff(t), "resolved": True} for t in task_ids]
+        write(tmp_path / "web", {"table.jsonl": json_lines(rows)})
+        _, attempts = load(tmp_path, f'[[submissions]]\ntable = "{web.url}/table.jsonl"', dry_run=True)
+        assert [attempt.task_id for attempt in attempts] == task_ids
+
+
 def test_a_wrong_address_is_bad_input_but_a_fault_is_not(tmp_path, web):
     with pytest.raises(InputError, match="/b has no patches"):
         fetch(tmp_path, f"{web.url}/b")
