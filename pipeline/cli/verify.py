@@ -62,6 +62,7 @@ def command(url: str, against: tuple[str, ...], output_format: str, **options: A
 def _print_report(report: Verification, output_format: str) -> None:
     if output_format not in FOR_READING:
         say([*_about(report), *(sentence for check in report.checks for sentence in check.sentences)], output_format)
+        say([_verdict(report)], output_format)
         rows = report.findings
         print_rows(rows, output_format, columns=list(dict.fromkeys(column for row in rows for column in row)))
         return
@@ -97,6 +98,8 @@ def _verdict(report: Verification) -> str:
     failed = dict.fromkeys(check.name for check in report.checks if not check.passed)
     if failed:
         return f"FAILED: {', '.join(failed)}."
+    if gaps := dict.fromkeys(check.gap for check in report.checks if check.gap):
+        return f"OK on what both sides state. The rankings may still differ: {'; '.join(gaps)}."
     return "OK: every check passed." if len(report.checks) > 1 else "OK: the run's files match its manifest."
 
 

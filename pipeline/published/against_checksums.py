@@ -10,6 +10,7 @@ from pipeline.store.shards import SHARD_FOLDER, stem_of
 
 _DIGEST = re.compile(r"\s*(?:(?:sha-?256|digest)\s*[:=]\s*)?([0-9a-f]{12,64})\s*", re.IGNORECASE)
 _RUN_FILE = re.compile(rf"(?:.*/)?({SHARD_FOLDER}/[^/]+|{re.escape(MANIFEST)})")
+_NO_SETTINGS = "a hash of the rows does not say who is ranked"
 _GIVE_MANIFEST = f"give --against the other run's {MANIFEST}"
 
 
@@ -26,7 +27,7 @@ def listed_run_files(file: InputFile) -> dict[str, str]:
 
 
 def check_digest(run: CheckedRun, digest: str, against: str) -> Check:
-    check = Check("digest", "The digest of the rows against a published one", against)
+    check = Check("digest", "The digest of the rows against a published one", against, gap=_NO_SETTINGS)
     if run.counted.digest.startswith(digest):
         check.sentences += [
             f"The inputs and figures of all {run.counted.rows:,} rows give this digest.",
@@ -48,6 +49,7 @@ def check_checksums(run: CheckedRun, listed: dict[str, str], against: str) -> Ch
     differing = [path for path in listed if own.get(path) != listed[path]]
     if MANIFEST not in listed:
         differing += own.keys() - listed.keys() - {MANIFEST}
+        check.gap = _NO_SETTINGS
         check.sentences.append(f"Not checked, as it is not listed: {MANIFEST}, which says who is ranked.")
     if not differing:
         check.sentences.append(f"All {len(listed):,} listed files are {IDENTICAL}.")

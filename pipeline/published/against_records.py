@@ -24,7 +24,7 @@ from pipeline.published.findings import (
 )
 from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import RowIndex, TheirAttempt, differences, is_older_python
-from pipeline.published.settings import Rate, compare_rates, fail_for_settings, other_settings
+from pipeline.published.settings import Rate, compare_rates, compare_stated_settings
 from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream
 
 UPSTREAM_PYTHON = "3.14"
@@ -90,7 +90,7 @@ class _RecordComparison:
             self._references.write_to(check, "reference patches", may_be_empty=True)
         if any(tally.counts[EXPLAINED, NEWER_SYNTAX] for tally in (self._attempts, self._references)):
             check.sentences.append("Newer syntax is taken on the run's word. To confirm it, add --recompute all.")
-        fail_for_settings(check, other_settings(self._run, self._submissions))
+        compare_stated_settings(check, self._run, self._submissions)
         compare_rates(check, self._run, self._rates)
         names, theirs = {entry.name for entry in self._run.counted.submissions}, self._submissions.keys()
         for missing, side in ((names - theirs, "records"), (theirs - names, "run")):

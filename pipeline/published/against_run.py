@@ -13,6 +13,7 @@ from pipeline.published.findings import (
     IDENTICAL,
     MISMATCH,
     ONE_SIDE,
+    OTHER_ATTEMPTS,
     Check,
     Row,
     Tally,
@@ -33,6 +34,7 @@ from pipeline.published.rows import (
 from pipeline.published.settings import (
     changed_input,
     compare_rates,
+    compare_stated_settings,
     fail_for_settings,
     other_settings,
     rates_of,
@@ -82,7 +84,7 @@ def check_run(
         row for row in digests if row["result"] in FAILING or (row["result"] != IDENTICAL and row["level"] != "shard")
     ]
     if any(row["result"] in (ONE_SIDE, _OTHER_ROWS) for row in digests if row["level"] != "shard"):
-        check.warnings.append(f"This run and {name} cover other attempts, so their rankings may differ.")
+        check.gap = OTHER_ATTEMPTS
     return check
 
 
@@ -104,7 +106,7 @@ def check_table(index: RowIndex, run: CheckedRun, file: InputFile, threshold: fl
         tally.add(key, compare_rows(ours, theirs, columns, imported=True), origin)
     check = Check("table", "Attempts against a table of measurements", file.name)
     tally.write_to(check)
-    fail_for_settings(check, other_settings(run, stated))
+    compare_stated_settings(check, run, stated)
     compare_rates(check, run)
     if lacking := [name for name in _COLUMNS if name not in compared]:
         check.sentences.append(f"Not checked, as one side lacks it: {', '.join(lacking)}.")

@@ -12,6 +12,7 @@ DIFFERENT_INPUT = "different input"
 MISMATCH = "mismatch"
 CLASSES = (IDENTICAL, EXPLAINED, ONE_SIDE, DIFFERENT_INPUT, MISMATCH)
 FAILING = (MISMATCH, DIFFERENT_INPUT)
+OTHER_ATTEMPTS = "some attempts are only on one side"
 
 Row = dict[str, Any]
 Key = tuple[str, str, int, str]  # submission, task, attempt and language
@@ -28,6 +29,7 @@ class Check:
     sentences: list[str] = field(default_factory=list)
     tables: dict[str, list[Row]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # said before anything else in the report
+    gap: str | None = None  # why the two sides may rank differently even if it passes, for the verdict
 
     @property
     def passed(self) -> bool:
@@ -41,7 +43,9 @@ class Check:
 
     def findings(self) -> list[Row]:
         """The verdict and then every table's rows, as CSV and JSON list them."""
-        verdict = {"result": "ok" if self.passed else "failed", "detail": " ".join([*self.warnings, *self.sentences])}
+        gap = [f"The rankings may still differ: {self.gap}."] if self.gap and self.passed else []
+        detail = " ".join([*self.warnings, *self.sentences, *gap])
+        verdict = {"result": "ok" if self.passed else "failed", "detail": detail}
         parts = {"verdict": [verdict]} | self.tables
         own = {"check": self.name, "against": self.against}
         return [own | {"part": part} | row for part, rows in parts.items() for row in rows]
@@ -86,6 +90,8 @@ class Tally:
         check.sentences.append(f"{noun.capitalize()}: {counts}.")
         if not may_be_empty and not self.count(IDENTICAL, EXPLAINED, *FAILING):
             check.fail("There is nothing to compare: no attempt has a result on both sides.")
+        if self.count(ONE_SIDE) and check.against:
+            check.gap = OTHER_ATTEMPTS
         if unnamed := self.counts.total() - self.count(IDENTICAL) - len(self.named):
             check.sentences.append(f"{unnamed:,} more {noun} are counted but not named; --limit 0 names them all.")
         kinds = sorted(self.counts, key=lambda kind: (CLASSES.index(kind[0]), kind[1]))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pipeline.model.names import first_names
-from pipeline.published.findings import DIFFERENT_INPUT, MISMATCH, Check, Row
+from pipeline.published.findings import DIFFERENT_INPUT, MISMATCH, OTHER_ATTEMPTS, Check, Row
 from pipeline.published.integrity import CheckedRun
 from pipeline.store.manifest import Manifest, SubmissionEntry
 
@@ -42,6 +42,18 @@ def fail_for_settings(check: Check, rows: Iterable[Row]) -> None:
     if rows := list(rows):
         check.tables["inputs"] = rows
         check.fail(f"Settings that change the ranking differ: {first_names(row['input'] for row in rows)}.")
+
+
+def compare_stated_settings(check: Check, run: CheckedRun, theirs: Settings) -> None:
+    """Compare the settings of a table or of records, which may lack any of them, and whole submissions too."""
+    fail_for_settings(check, other_settings(run, theirs))
+    if lacking := [key for key in RANKING_SETTINGS if not all(key in stated for stated in theirs.values())]:
+        check.sentences.append(f"Not checked, where the other side does not state it: {', '.join(lacking)}.")
+    entries = run.counted.submissions
+    if any(entry.name not in theirs for entry in entries):
+        check.gap = OTHER_ATTEMPTS
+    elif unranked := [entry.name for entry in entries if not entry.ranked and "ranked" not in theirs[entry.name]]:
+        check.gap = f"only this run says that {first_names(unranked)} is not ranked"
 
 
 def rates_of(manifest: Manifest) -> list[Rate]:

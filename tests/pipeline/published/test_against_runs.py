@@ -263,3 +263,16 @@ def test_bytes_that_differ_only_by_their_writer_point_to_the_digests(ours, tmp_p
     for sums, exit_code in ((theirs / "SHA256SUMS", 0), (shutil.copy(theirs / "SHA256SUMS", tmp_path), 1)):
         verified = Verified(ours, "--against", sums)
         assert (verified.exit_code, "pyarrow" in verified.said, "digests" in verified.said) == (exit_code, True, True)
+
+
+def test_the_verdict_says_when_the_rankings_may_still_differ(ours, theirs, tmp_path):
+    table, fewer = tmp_path / "table.csv", make_run(tmp_path / "fewer", grid({"a": SIZES["a"]}, **FLAGGED))
+    table.write_text(cli("sql", ours, "FROM attempts", "--format", "csv").stdout)
+    forge(theirs, submissions=[{"name": "a", "ranked": False}])
+    for run, reference, ending in (
+        (ours, table, "OK: every check passed."),
+        (ours, fewer, "may still differ: some attempts are only on one side."),
+        (theirs, table, "may still differ: only this run says that a is not ranked."),
+    ):
+        result = cli("verify", run, "--against", reference)
+        assert (result.exit_code, result.stdout.strip()[-len(ending) :]) == (0, ending)
