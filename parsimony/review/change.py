@@ -12,11 +12,14 @@ from pygit2.enums import DiffOption
 
 from parsimony.core.errors import MissingPrerequisiteError
 from parsimony.core.measurement import Measurement
+from parsimony.core.scope import Scope
 from parsimony.git.attribution import attribute, same_model
-from parsimony.git.branch import change_patches, measure_patch, team_scope
+from parsimony.git.branch import change_patches, measure_patch
 from parsimony.git.deltas import Delta, changed_files
 from parsimony.git.patches import LanguagePatch
 from parsimony.git.repository import Repository
+from parsimony.git.scope import team_scope
+from parsimony.git.team_config import read_team_config
 from parsimony.review.committed_files import (
     EXECUTABLE,
     LINK,
@@ -112,7 +115,9 @@ class Change:
 
     @cached_property
     def measurements(self) -> list[Measurement]:
-        return [self._measure(patch) for patch in change_patches(self.repository, self.merge_base, self.head)]
+        scope = team_scope(read_team_config(self.repository, self.base.commit).scope)
+        patches = change_patches(self.repository, self.merge_base, self.head, scope, self.base.commit)
+        return [self._measure(patch, scope) for patch in patches]
 
     @cached_property
     def commits(self) -> list[Commit]:
@@ -137,11 +142,6 @@ class Change:
             refs = os.fsdecode(self.repository.git("for-each-ref", *options, "refs/heads", "refs/remotes")).split("\n")
             names = [ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs]
         return next((name for name in names if name not in ("", "HEAD")), None)
-
-    def is_merge_into_base(self) -> bool:
-        """True if HEAD is a merge whose first parent is on the base, as CI makes for a pull request."""
-        first, *others = self.commits[0].parents.split() or [""]
-        return bool(others) and all(commit.id != first for commit in self.commits)
 
     def commits_path(self, file: Path) -> bool:
         """True if HEAD has this path, something under it, or a link or submodule on the way to it."""
@@ -176,10 +176,10 @@ class Change:
         phrases = {line.strip() for commit in self.commits for line in commit.message.splitlines()}
         return phrases | {self.branch or "", str(self.repository.folder)}
 
-    def _measure(self, patch: LanguagePatch) -> Measurement:
+    def _measure(self, patch: LanguagePatch, scope: Scope) -> Measurement:
         """Measures one language. A missing parser leaves its size unknown, and the review goes on."""
         try:
-            return measure_patch(self.repository, self.merge_base, patch, team_scope())
+            return measure_patch(self.repository, self.merge_base, patch, scope)
         except MissingPrerequisiteError as error:
             return replace(Measurement.unmeasured("parser_missing", str(error)), language=patch.language)
 

@@ -11,17 +11,15 @@ from pathlib import Path
 
 from parsimony.core.errors import InputError
 from parsimony.core.text import decode_text
+from parsimony.git.conventions import LANGUAGES_WITHOUT_RULES
 from parsimony.git.repository import Repository, TreeEntry
+from parsimony.languages import language_of_path
 
 LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 
 # Controls and invisible marks, which can make code read as something that it is not. A line's final CR may stay.
 _HIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]|\r(?!\n)")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ufffd]")
-_SOURCE = re.compile(
-    r".*\.(pyi?|[cm]?[jt]sx?|go|rs|java|kts?|scala|swift|dart|exs?|php|rb|pl|lua|cs|cc|[ch](pp)?|(ba|z)?sh|ps1|sql|tf"
-    r"|html?|vue|svelte)"
-)
 
 
 class Snapshot:
@@ -42,7 +40,7 @@ class Snapshot:
         content = self.read(self.entries[path])
         if b"\0" in content and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return _spell_out(content.decode("utf-16", "backslashreplace"))
-        if _looks_binary(content) and not (is_source(path) or content.startswith(b"#!")):
+        if _looks_binary(content) and not (language(path) or content.startswith(b"#!")):
             return None
         return _spell_out(content.decode("utf-8", "backslashreplace"))
 
@@ -51,8 +49,9 @@ class Snapshot:
         return path in self.entries and 1 <= line <= max(len(lines_of(self.text(path) or "")), 1)
 
 
-def is_source(path: str) -> bool:
-    return bool(_SOURCE.fullmatch(path.lower()))
+def language(path: str) -> str | None:
+    """Returns the language of a source file, by its name, and None for any other file."""
+    return language_of_path(path) or LANGUAGES_WITHOUT_RULES.get(os.path.splitext(path)[1].lower())
 
 
 def lines_of(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """The form of a reviewer's findings and verdict. What does not fit it is an error, and never an approval."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal, Self, get_args
 
@@ -123,3 +123,9 @@ class EarlierFindings:
 def _identity(finding: Finding) -> tuple[str, ...]:
     """Returns what tells findings apart. One line can have two faults, so a reworded finding shows twice."""
     return finding.location, finding.severity, finding.problem
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Returns each finding once, the gravest first."""
+    distinct = {finding.model_dump_json(): finding for finding in findings}
+    return sorted(distinct.values(), key=lambda each: (SEVERITIES.index(each.severity), each.file, each.line))

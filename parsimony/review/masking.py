@@ -26,15 +26,21 @@ _FORMS = {
     "aws-access-key": re.compile(rb"\b(?P<value>A[KS]IA[A-Z0-9]{16})\b"),
     "authorization": re.compile(rb"\b(?:Bearer|Basic) (?P<value>(?=[^\s\d]{0,200}[\d=])[\w.~+/=-]{12,})"),
 }
+# A telling name, then whatever leads to its value. `weak` and `near` need a value that is more than words.
 _NAMED_VALUE = re.compile(
-    rb"""(?: pass(?:word|wd|phrase) | [_.-]pass | [_.;-]pwd? | secret | (?P<ambiguous> token | credentials? )
-           | (?:api|access|private|secret|auth|signing|encryption|master)[_-]?key )
-         (?: _?\d+ | _(?:base|prod|production|live|staging|dev|test) )?
-         (?: ["'\]]{0,2} (?: :\ ?\w+\ (?==\ ["']) )? [ \t]* (?: => | [=!]==? | :?= | :(?!:) ) [ \t]*
-           | > (?=[^<\s]{4,200}</) | (?P<prose> \ (?:is:?\ )? ) )
+    rb"""(?: (?: pass(?:word|wd|phrase) | [_.-]pass | \bpass(?=[:=]) | [_.;-]pwd? | secret
+               | (?:api|access|private|secret|auth|signing|encryption|master)[_-]?key
+               | (?P<ambiguous> token | credentials? | (?-i:_KEY) ) | (?P<weak> [_.-]key | salt ) )
+             (?: _?\d+ | _(?:base|prod|production|live|staging|dev|test) )?
+             (?: ["'\]]{0,2} (?: :\ ?\w+\ (?==\ ["']) )?
+                 (?: [ \t]* (?: => | [=!]==? | :?= | :(?!:) ) | ,? \s+ "?value"?\ *[:=] | \)\ (?:or|\|\||\?\?) )
+                 [ \t]* (?: (?: [(\\] | [>|][+-]? ) \r?\n\s* | \r?\n\s*(?=["'][^\n:]*$) )?  # it may be on the next line
+               | (?<=(?-i:[A-Z])) ["'], \s* (?:default=)? (?=["']) | > (?=[^<\s]{4,200}</)
+               | (?P<near> (?: ["'],\s* | (?:\ [\w"'@.-]+){0,3}? :?\ ) (?=\S{0,200}[\d@\#$%^&*+=]) (?=\S{7}) ) )
+           | \b(?:mysql|mariadb)\w*\ .{0,200}?(?<=\ )-p | \bcurl\ .{0,200}?(?:-u|--user)\ [\w.@-]+: )
          (?= [bru@]? (?P<quote>["'`]) (?P<quoted> (?: \\. | (?!(?P=quote))[^\n\\] ){4,4000} ) (?P=quote)
            | ["']? (?P<bare> [^\s"'`]\S{3,4000} ) )""",
-    re.IGNORECASE | re.VERBOSE,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _NO_VALUE = re.compile(
     r"""\$([{(] | [A-Z_]+\b | [a-z_]+$) | \{.*\} | \{\{ | <.*> | %[(s]  # a variable, or a place in a template
@@ -117,7 +123,7 @@ def _spans(content: bytes, is_code: bool) -> Iterator[tuple[int, int, str, bool]
         value = match[group].decode("utf-8", "replace")
         if _NO_VALUE.match(value) or (group == "bare" and (is_code or _EXPRESSION.match(value))):
             continue
-        if match["prose"] and (is_words(value) or not re.search(r"[^\W\d]", value) or len(value) < 7):
+        if (match["weak"] or match["near"]) and (is_words(value) or not re.search(r"[^\W\d]", value) or len(value) < 7):
             continue
         if not (match["ambiguous"] and len(value) < (12 if is_words(value) else 8)):  # a parser's token, say
             yield *match.span(group), "password", False

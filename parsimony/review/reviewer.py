@@ -1,17 +1,16 @@
 """Reviews a change, unless its result is stored or its branch has used its rounds."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from parsimony.core.errors import InputError
 from parsimony.review.change import Change, split_into_parts
 from parsimony.review.committed_files import Document
 from parsimony.review.conversation import Conversation, TokenBudget, estimate_tokens
-from parsimony.review.findings import SEVERITIES, Finding, ReviewError
+from parsimony.review.findings import Finding, ReviewError, merged
 from parsimony.review.masking import mask_phrases, own_secrets
 from parsimony.review.prompt import Prompt, load_definition
 from parsimony.review.providers import connect
@@ -21,10 +20,6 @@ from parsimony.review.settings import Settings
 from parsimony.review.withholding import VisibleFiles
 
 _NAMED_FILES = 10
-_MERGE_NOTE = (
-    "HEAD merges the branch into its base, so line numbers are those of the merge. To post findings on a pull "
-    "request, check out its head."
-)
 
 
 @dataclass(frozen=True)
@@ -53,9 +48,11 @@ def review_change(change: Change, request: Request, progress: Callable[[str], No
         stored = rounds.stored_result(reviewer.terms, settings.fail_on)
         if stored is None and number > ROUNDS:
             last = rounds.gravest(failed[-1])
+            outcome = replace(outcome, notes=[f"{each.location}: {each.problem}" for each in reviewer.new_secrets])
             return replace(outcome, review=last, round=ROUNDS, stored=True, out_of_rounds=True, withheld=last.withheld)
         earlier = rounds.of_commit(change.tip.id)
         review = stored or reviewer.review(rounds, [each for each in earlier if each.unfinished])
+    outcome = replace(outcome, new_secrets=reviewer.new_secrets)
     if not (review.parts or review.findings):
         why = "every changed file is withheld, so nothing was sent."
         return replace(outcome, why_not_reviewed=why, withheld=review.withheld)
@@ -68,8 +65,6 @@ def review_change(change: Change, request: Request, progress: Callable[[str], No
         )
     if change.was_written_by(model := review.terms.model):
         notes.append(f"The commits name {model} too. Author and reviewer share blind spots: try another model.")
-    if change.is_merge_into_base():
-        notes.append(_MERGE_NOTE)
     outcome = replace(outcome, review=review, withheld=review.withheld, notes=notes)
     return replace(outcome, round=min(number, ROUNDS), stored=stored is not None)
 
@@ -98,6 +93,8 @@ class _Reviewer:
         self._change, self._request, self._settings, self._progress = change, request, request.settings, progress
         self._definition = load_definition(change.base)
         self._secrets = own_secrets(request.settings.base_url)
+        self._files = VisibleFiles(change, request.settings.exclude, self._secrets)
+        self.new_secrets = list(self._files.new_secrets())
         self._budget = TokenBudget(request.settings.max_tokens)
         self.terms = Terms(
             merge_base=change.merge_base,
@@ -108,10 +105,6 @@ class _Reviewer:
             server=request.settings.server,
             **request.settings.model_dump(include={"provider", "model", "part_size", "exclude"}),
         )
-
-    @cached_property
-    def _files(self) -> VisibleFiles:
-        return VisibleFiles(self._change, self._settings.exclude, self._secrets)
 
     def review(self, rounds: Rounds, unfinished: Sequence[Review]) -> Review:
         """Returns the review, and stores it after each part. After an error it is unfinished, if it has findings."""
@@ -126,7 +119,7 @@ class _Reviewer:
         review.usage = before + self._budget.usage
         if review.findings or review.finished_parts:
             self._save(review, rounds)
-        if review.unfinished and not review.findings:
+        if review.unfinished and not (review.findings or self.new_secrets):
             kept = f" {len(review.finished_parts)} of {len(parts)} parts are kept." if review.finished_parts else ""
             raise ReviewError(
                 f"no verdict: {review.unfinished} This took {self._budget.usage}, and used no round.{kept}"
@@ -155,7 +148,7 @@ class _Reviewer:
             notes=[f"Binary, so not reviewed: {', '.join(binary[:_NAMED_FILES])}{more}."] if binary else [],
             withheld=files.withheld,
         )
-        review.findings = _merged([*files.new_secrets(), *(each for old in unfinished for each in old.findings)])
+        review.findings = merged(each for old in unfinished for each in old.findings)
         review.unfinished = "it was interrupted."
         return review
 
@@ -177,7 +170,7 @@ class _Reviewer:
                 self._progress(f"Sending {subject} to {settings.model} at {settings.server}.")
                 conversation = Conversation(model, settings, files, self._budget)
                 answer = conversation.run(prompt.system(), prompt.request(part, number, len(parts)))
-                review.findings = _merged([*review.findings, *map(self._clean_finding, answer.findings)])
+                review.findings = merged([*review.findings, *map(self._clean_finding, answer.findings)])
                 review.checked = list(dict.fromkeys([*review.checked, *map(self._clean, answer.checked)]))
                 review.notes = list(dict.fromkeys([*review.notes, *answer.notes]))
                 review.finished_parts.append(digest(part))
@@ -204,9 +197,3 @@ class _Reviewer:
 
     def _clean(self, text: str) -> str:
         return mask_phrases(text, self._secrets)
-
-
-def _merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Returns each finding once, the gravest first."""
-    distinct = {finding.model_dump_json(): finding for finding in findings}
-    return sorted(distinct.values(), key=lambda each: (SEVERITIES.index(each.severity), each.file, each.line))

@@ -15,7 +15,7 @@ from parsimony.core.errors import InputError, ParsimonyError
 from parsimony.core.measurement import Measurement
 from parsimony.review.change import Change
 from parsimony.review.committed_files import Document
-from parsimony.review.findings import SEVERITIES, Finding
+from parsimony.review.findings import SEVERITIES, Finding, merged
 from parsimony.review.settings import FailOn
 
 ROUNDS = 2
@@ -83,9 +83,13 @@ class Review(BaseModel):
         return self.tip or self.commit
 
     def fails(self, fail_on: FailOn) -> bool:
-        """True if a finding is grave enough. An unverified one counts: a wrong line does not undo a bug."""
-        failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-        return any(finding.severity in failing for finding in self.findings)
+        return _fail(self.findings, fail_on)
+
+
+def _fail(findings: list[Finding], fail_on: FailOn) -> bool:
+    """True if a finding is grave enough. An unverified one counts: a wrong line does not undo a bug."""
+    failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    return any(finding.severity in failing for finding in findings)
 
 
 _STORED = TypeAdapter(list[Review])
@@ -204,6 +208,7 @@ class Outcome:
     measurements: list[Measurement]
     fail_on: FailOn
     review: Review | None = None  # of an earlier commit, if the branch is out of rounds
+    new_secrets: list[Finding] = field(default_factory=list)  # found anew by each run, so they use no round
     round: int | None = None
     stored: bool = False
     out_of_rounds: bool = False
@@ -214,18 +219,18 @@ class Outcome:
 
     @property
     def findings(self) -> list[Finding]:
-        return self.review.findings if self.review else []
+        return merged([*self.new_secrets, *(self.review.findings if self.review else ())])
 
     @property
     def failed(self) -> bool:
-        return self.review is not None and (self.review.fails(self.fail_on) or bool(self.review.unfinished))
+        return _fail(self.findings, self.fail_on) or bool(self.review and self.review.unfinished)
 
     @property
     def state(self) -> State:
         if self.review is None:
-            return "not-reviewed"
+            return "findings" if self.failed else "not-reviewed"
         if self.review.unfinished and not self.out_of_rounds:
             return "incomplete"
-        if self.failed and self.round == ROUNDS:
+        if self.review.fails(self.fail_on) and self.round == ROUNDS:
             return "handed-over"
         return "findings" if self.findings else "approved"

@@ -9,9 +9,11 @@ from functools import cache, cached_property
 from parsimony.core.errors import BaseUnavailableError
 from parsimony.core.exclusion import matches
 from parsimony.core.measurement import Measurement
+from parsimony.core.scope import Scope
+from parsimony.git.scope import FileRules, source_language
 from parsimony.review.change import Change, FileDiff
-from parsimony.review.committed_files import is_source, lines_of, shown_path
-from parsimony.review.findings import Finding, Revision, Severity
+from parsimony.review.committed_files import language, lines_of, shown_path
+from parsimony.review.findings import Finding, Revision
 from parsimony.review.masking import Secret, distinctive, find_secrets, is_words, mask_secrets
 
 SECRET, NOTES, LOCK, GENERATED, DATA, EXCLUDED = "secrets", "notes", "lock file", "generated", "large data", "excluded"
@@ -22,13 +24,13 @@ def _names(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:^|/)(?:{pattern})$", re.IGNORECASE | re.VERBOSE)
 
 
-_ONLY_SECRETS = _names(
+_SECRETS = _names(
     r"""\.env([._-][^/]*)? | [^/]*\.(env|key|p8|p12|pfx|ppk|jks|keystore|kdbx) | id_(rsa|dsa|ecdsa|ed25519)[^/.]*
     | [._]netrc | \.pgpass | \.htpasswd | \.git-credentials | \.?credentials | \.dev\.vars | \.vault[_-]pass[^/]*"""
 )
-_OFTEN_SECRETS = _names(
-    r"""[^/]*\.(pem|tfvars(\.json)?|tfstate(\.backup)?|kubeconfig|secrets?) | \.(envrc|npmrc|pypirc|s3cfg|my\.cnf)
-    | kubeconfig | \.kube/config | \.docker/config\.json | \.?secrets/.*
+_SECRETS_UNLESS_SOURCE = _names(
+    r"""([^/]*\.)?env(\.[^/]*)? | \.\w*env(rc)? | \.(envs?|secrets)/.* | secrets/.* | \.(npmrc|pypirc|s3cfg|my\.cnf)
+    | [^/]*\.(pem|tfvars(\.json)?|tfstate(\.backup)?|secrets?) | [^/]*kubeconfig | \.(kube|docker)/config(\.json)?
     | ([^/]*[._-])?(secrets?|credentials|service[_-]?account)([._-][^/]*)?\.(json|ya?ml|toml|ini|properties|txt)"""
 )
 _TEMPLATE = _names(r"[^/]*[._-](example|sample|template|tmpl|dist)(\.\w+)?")
@@ -36,31 +38,12 @@ _LOCK_FILE = _names(
     r"""[^/]*\.(lock|lockb|lockfile) | [^/]*[.-]lock\.(json|ya?ml|hcl) | pylock\.([^/]*\.)?toml | go(\.work)?\.sum
     | npm-shrinkwrap\.json | (Package|Cartfile)\.resolved"""
 )
-_GENERATED_FILE = _names(
-    r"""[^/]*(\.min\.(m?js|css) | \.(m?js|css)\.map | _pb2(_grpc)?\.pyi? | \.pb(\.gw)?\.(go|cc|h) | [._]generated\.\w+)
-    | (node_modules|__generated__)/.*"""
-)
-_GENERATED_NOTICE = re.compile(
-    r"\s*(#|//|/?\*|--|<!--|;|\"\"\")[\W_]*(this (file|code) (is|was|has been) )?"
-    r"(@generated|auto(matically)?[- ]?generated|(code )?generated\b.*\bdo not (edit|modify))",
-    re.IGNORECASE,
-)
-_NOTICE_LINES = 10
-_PROSE = _names(r"[^/]*\.(md|mdc|markdown|rst|txt|adoc|org) | (?-i:[A-Z_]+)")
-_NOTE_NAME = _names(
-    r"""([^/]*[^a-z/])? ( plan(s|ning)? | notes? | todos? | tasks | scratch(pad)? | summary | hand-?(off|over)
-        | journal | worklog | thoughts | reasoning | rationale | approach | analysis | design | decisions | walkthrough
-        | progress | implementation | investigation | memory | pr | claude | agents | gemini ) ([^a-z/][^/]*)?
-    | ( [._]?(plan(s|ning)?|notes|scratch|thoughts|memory-bank) | \.(claude|cursor|codex|kiro|specify|specstory) )/.*
-    | \.aider[^/]*"""
-)
-_INSTRUCTIONS = _names(r"\.claude/(agents|commands|skills)/.* | (requirements|constraints|CMakeLists)[^/]*\.txt")
-_ROOT_MARKDOWN = re.compile(r"(?!readme|change|contributing|licen[cs]e|security|code.of)[^/]*\.md", re.IGNORECASE)
-_SAMPLE = re.compile(r"(^|[/_.-])(tests?|testdata|conftest|spec|fixtures?|examples?|samples?|docs?|md|rst)([/_.-]|$)")
-# The most characters of diff that a data file may have.
-_DATA_LIMITS = {"txt": 100_000} | dict.fromkeys(
-    ("csv", "tsv", "json", "jsonl", "ndjson", "geojson", "xml", "svg", "log", "dat", "har", "snap"), 20_000
-)
+_GENERATED_FILE = _names(r"[^/]*\.(min\.\w+|(m?js|css)\.map) | node_modules/.*")  # besides those of FileRules
+_BY_A_PROGRAM = ("generated", "linguist-generated", "minified", "built")  # among the reasons of FileRules
+_PROSE = _names(r"[^/]*\.(md[cx]?|markdown|rst|txt|adoc|org) | (?-i:PLAN|NOTES|TODO)")
+_NOTE_NAME = _names(r"(.*[^a-z])?(plans?|notes?|todos?|tasks|progress|memory|claude|agents|gemini)[^a-z].*")
+_INSTRUCTIONS = _names(r"\.claude/(agents|commands|skills)/.* | .*(requirements|constraints|CMakeLists).*\.txt")
+_DATA_LANGUAGES, _LARGEST_DATA = (None, "sql", "jupyter"), 20_000  # in characters of diff
 _LARGEST_SCANNED = 1 << 20  # of the files that the branch leaves alone, for what its tests may print
 _SHORTEST_PHRASE = 6  # masking "fix" or "test" would garble a test's output, and hide nothing
 
@@ -72,6 +55,7 @@ class VisibleFiles:
         self.change, self.snapshots = change, change.snapshots
         self._exclude, self._own_secrets = tuple(exclude), own_secrets
         self._wanted = tuple(glob[1:] for glob in exclude if glob.startswith("!"))
+        self._rules = FileRules(change.repository, change.base.commit, Scope(), ())
         self._secrets_in, self.lines = cache(self._find_secrets), cache(self._masked_lines)
         self.withheld: dict[str, str] = {}  # with the reason: the changed files, and those that the model asked for
         self.masked: set[str] = set()
@@ -127,36 +111,32 @@ class VisibleFiles:
         return {phrase for phrase in phrases if len(phrase) >= _SHORTEST_PHRASE and re.search(r"\w", phrase)}
 
     def new_secrets(self) -> Iterator[Finding]:
-        """Yields a finding for each line on which the branch commits a secret. None quotes it."""
+        """Yields a blocker for each secret that the branch commits, or a nit for a file's first guess. None quotes."""
         old = "\n".join(self._text("base", file.paths["base"]) for file in self.change.files if "base" in file.paths)
         for file in self.change.files:
             if "head" not in file.paths or self.withheld.get(file.path) == EXCLUDED:
                 continue
-            in_secret_file = self.withheld.get(file.path) == SECRET
-            found: dict[int, tuple[Severity, str]] = {}
-            for secret in sorted(self._secrets_in("head", file.path), key=lambda each: each.certain):
-                if secret.value in old:
-                    continue
-                if secret.certain or in_secret_file:
-                    found[secret.line] = "blocker", f"a secret ({secret.kind})"
-                elif not (is_words(secret.value) or _SAMPLE.search(file.path.lower()) or file.path in self.withheld):
-                    found[secret.line] = "should-fix", f"what looks like a secret ({secret.kind})"
-            if not found and self._is_new_secret_file(file):
-                found[1] = "blocker", "a file of secrets"
-            for line, (severity, what) in sorted(found.items())[: 1 if in_secret_file else None]:
+            new = [secret for secret in self._secrets_in("head", file.path) if secret.value not in old]
+            guesses = [secret for secret in new if not is_words(secret.value)]
+            if self.withheld.get(file.path) == SECRET:
+                certain = new[:1]
+                guesses = [Secret(1, "", "by the file's name", False)] * (file.paths.get("base") != file.path)
+            else:
+                certain = [secret for secret in new if secret.certain]
+            for line, secret in {each.line: each for each in certain or guesses[:1]}.items():
                 yield Finding(
-                    severity=severity,
+                    severity="blocker" if certain else "nit",
                     file=file.path,
                     line=line,
                     revision="head",
-                    problem=f"The branch commits {what}. Revoke it and take it out of the history, or, if it is "
-                    "made up, name the file in `exclude`.",
+                    problem=f"The branch commits {'a' if certain else 'what may be a'} secret ({secret.kind}). If it "
+                    "is real, revoke it and take it out of the history. If not, `exclude` can name the file.",
                     trigger="Anyone who can read the repository can use it.",
                     verified=True,
                 )
 
     def _reason_for_changed(self, file: FileDiff) -> str | None:
-        """A rename takes no file out of hiding, and no file that was written by hand becomes a generated one."""
+        """A rename takes no file out of hiding, and a generator's notice counts only if the base has it too."""
         sides = file.paths.items()
         for side in reversed(list(sides)):
             if (reason := self.reason(*side)) in (EXCLUDED, SECRET):
@@ -167,39 +147,22 @@ class VisibleFiles:
             return LOCK
         if _is_note(file):
             return NOTES
-        if all(self._is_generated(*side) for side in sides):
+        if all(self._is_generated(*side, by_content="base" in file.paths) for side in sides):
             return GENERATED
-        limit = _DATA_LIMITS.get(file.path.lower().rpartition(".")[2])
-        return DATA if limit and sum(map(len, file.hunks)) > limit else None
+        is_data = all(source_language(self.snapshots[side].entries[path]) in _DATA_LANGUAGES for side, path in sides)
+        return DATA if is_data and sum(map(len, file.hunks)) > _LARGEST_DATA else None
 
     def _holds_secrets(self, revision: Revision, path: str) -> bool:
         """True for a secret file, and for a copy of one under any name."""
         is_copy = self.snapshots[revision].entries[path].blob in self._secret_blobs
         return _is_secret_file(path) or (is_copy and bool(self._text(revision, path).strip()))
 
-    def _is_new_secret_file(self, file: FileDiff) -> bool:
-        """True if a file that exists to hold secrets is new, or leaves its name with other content."""
-        new = self.snapshots["head"].entries[file.path]
-        if file.paths.get("base") == file.path or not new.is_file or not self.snapshots["head"].read(new).strip():
-            return False
-        is_moved = "base" in file.paths and self.snapshots["base"].entries[file.paths["base"]].blob == new.blob
-        return not is_moved and any(
-            _ONLY_SECRETS.search(path) and _is_secret_file(path) for path in file.paths.values()
-        )
-
-    def _is_generated(self, revision: Revision, path: str) -> bool:
-        header = self._text(revision, path).removeprefix("\\ufeff")[:2000].split("\n")[:_NOTICE_LINES]
-        by_name = _GENERATED_FILE.search(path) or matches(self._declared_generated, path)
-        return bool(by_name or any(map(_GENERATED_NOTICE.match, header)))
-
-    @cached_property
-    def _declared_generated(self) -> tuple[str, ...]:
-        """The globs that the base branch's .gitattributes calls `linguist-generated`."""
-        attributes = self.change.repository.read(self.change.base.commit, ".gitattributes") or b""
-        rules = re.findall(
-            r"(?m)^([^#\s]\S*).*\s([-!]?)linguist-generated(=false)?", attributes.decode(errors="replace")
-        )
-        return tuple("!" * bool(unset or false) + glob for glob, unset, false in rules)
+    def _is_generated(self, revision: Revision, path: str, *, by_content: bool) -> bool:
+        entry, kind = self.snapshots[revision].entries[path], language(path) or ""
+        reasons = [self._rules.by_path(entry, kind)]
+        if by_content:
+            reasons.append(self._rules.by_content(entry.path, kind, self.snapshots[revision].read(entry)))
+        return bool(_GENERATED_FILE.search(path)) or any(reason in _BY_A_PROGRAM for reason in reasons)
 
     @cached_property
     def _known_secrets(self) -> set[str]:
@@ -225,18 +188,17 @@ class VisibleFiles:
 
 
 def _is_secret_file(path: str) -> bool:
-    by_name = _ONLY_SECRETS.search(path) or (_OFTEN_SECRETS.search(path) and not is_source(path))
+    by_name = _SECRETS.search(path) or (_SECRETS_UNLESS_SOURCE.search(path) and language(path) in (None, "template"))
     return bool(by_name) and not _TEMPLATE.search(path)
 
 
 def _is_code(path: str) -> bool:
     """True for source in which a string needs quotes."""
-    return is_source(path) and not path.endswith("sh")
+    return language(path) not in (None, "shell", "batch", "powershell", "template", "jupyter")
 
 
 def _is_note(file: FileDiff) -> bool:
-    """True for prose that is named like a plan or notes, and for a new page of no usual kind in the root."""
+    """True for all new prose, and for an edit to a page that is named like a plan or notes."""
     if not all(_PROSE.search(path) for path in file.paths.values()) or _INSTRUCTIONS.search(file.path):
         return False
-    is_new_in_root = "base" not in file.paths and _ROOT_MARKDOWN.fullmatch(file.path)
-    return bool(is_new_in_root or any(map(_NOTE_NAME.search, file.paths.values())))
+    return "base" not in file.paths or any(_NOTE_NAME.search(f"{path}.") for path in file.paths.values())

@@ -86,6 +86,8 @@ def _headline(outcome: Outcome) -> str:
             f"{ROUNDS} rounds. The last, of {outcome.review.commit[:12]}, left {found}. A third round needs --reset."
         )
     when = f"round {outcome.round} of {ROUNDS}" + (", stored result" if outcome.stored else "")
+    if outcome.review.commit != outcome.commit:
+        when += f" of the earlier commit {outcome.review.commit[:12]}: a merge is not reviewed again"
     if outcome.state == "incomplete":
         done = f"{len(outcome.review.finished_parts)} of {outcome.review.parts} parts"
         return f"Incomplete, with {found} after {done} ({when}): {outcome.review.unfinished} Run it again for the rest."

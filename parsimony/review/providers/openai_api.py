@@ -103,6 +103,8 @@ class _Client:
 
 
 class ResponsesClient(_Client):
+    _reasons = True  # until the service says that the model does not
+
     def send(self, system: str, messages: list[Message], *, max_tokens: int, must_submit: bool) -> Reply:
         """Returns the model's turn. The service is told to store nothing, so reasoning travels encrypted."""
         tools = [  # `strict` is on by default, and refuses a schema with optional arguments
@@ -112,16 +114,22 @@ class ResponsesClient(_Client):
             for name, schema in tool_schemas().items()
         ]
         with explain_failures(openai, self._settings):
-            raw = self._sdk.responses.with_raw_response.create(
-                model=self._settings.model,
-                instructions=system,
-                input=[item for turn in messages for item in turn],
-                tools=tools,
-                tool_choice={"type": "function", "name": SUBMIT} if must_submit else "auto",
-                max_output_tokens=max(max_tokens, 16),  # the least that it takes
-                store=False,
-                include=["reasoning.encrypted_content"],
-            )
+            try:
+                raw = self._sdk.responses.with_raw_response.create(
+                    model=self._settings.model,
+                    instructions=system,
+                    input=[item for turn in messages for item in turn],
+                    tools=tools,
+                    tool_choice={"type": "function", "name": SUBMIT} if must_submit else "auto",
+                    max_output_tokens=max(max_tokens, 16),  # the least that it takes
+                    store=False,
+                    include=["reasoning.encrypted_content"] if self._reasons else [],
+                )
+            except openai.BadRequestError as error:
+                if not self._reasons or error.param != "include":
+                    raise
+                self._reasons = False
+                return self.send(system, messages, max_tokens=max_tokens, must_submit=must_submit)
             response = _Response.model_validate_json(raw.http_response.read())
         items = response.output
         while items and items[-1].type == "reasoning":  # it is refused without the item that it led to

@@ -1,5 +1,6 @@
 import os
 import re
+import tempfile
 
 import pytest
 
@@ -8,14 +9,13 @@ from tests.support.model_server import ModelServer
 
 
 @pytest.fixture(autouse=True)
-def key(monkeypatch, tmp_path_factory):
+def key(monkeypatch):
     """A made-up key, in place of every model, key and proxy variable of the machine."""
     for name in list(os.environ):
         if re.search(r"^(ANTHROPIC|OPENAI|CLAUDE|AZURE|OTEL|GITHUB|CI_)|PROXY|_KEY$|TOKEN", name, re.IGNORECASE):
             monkeypatch.delenv(name)
-    monkeypatch.setenv(
-        "KF_RULE_CACHE_DIR", os.environ.get("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "rules"))
-    )
+    shared = f"{tempfile.gettempdir()}/parsimony-test-rules-{os.getuid()}"  # compiling them takes seconds
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", os.environ.get("KF_RULE_CACHE_DIR", shared))
     made_up = "sk-made-up-0123456789"
     monkeypatch.setenv("ANTHROPIC_API_KEY", made_up)
     monkeypatch.setenv("OPENAI_API_KEY", made_up)

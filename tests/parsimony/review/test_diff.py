@@ -12,8 +12,8 @@ from tests.support import commit, git
 from tests.support.model_server import Http, approve, finding, report
 
 LARGE = {
-    "long.txt": "".join(f"line {number}\n" for number in range(300)),
-    "wide.txt": "".join(f"{number}," for number in range(900)) + "\n",
+    "long.lua": "".join(f"line {number}\n" for number in range(300)),
+    "wide.lua": "".join(f"{number}," for number in range(900)) + "\n",
 }
 
 
@@ -101,7 +101,7 @@ def test_other_terms_do_not_erase_the_blocker_of_an_unfinished_review(review, se
 
 
 def test_a_diff_over_the_token_cap_is_refused_before_anything_is_sent(review, server, repo):
-    commit(repo, {"huge.txt": "0123456789\n" * 5000})
+    commit(repo, {"huge.lua": "0123456789\n" * 5000})
     assert "Raise --max-tokens" in review("--max-tokens", 9000, "--part-size", 1000).stderr
     assert server.requests == []
 
@@ -113,10 +113,10 @@ def test_a_finding_may_point_at_a_deleted_file(review, server, repo):
 
 
 def test_tools_say_when_there_is_more(change, repo):
-    commit(repo, {"big.txt": "0123456789\n" * 5000, ".gitattributes": "* binary\n"})
+    commit(repo, {"big.lua": "0123456789\n" * 5000, ".gitattributes": "* binary\n"})
     files = VisibleFiles(change())
-    assert use_tool("read_file", '{"path": "big.txt"}', files).endswith("Read on with start_line.)")
-    assert use_tool("read_file", '{"path": "big.txt", "start_line": 5000}', files) == "5000 0123456789"
+    assert use_tool("read_file", '{"path": "big.lua"}', files).endswith("Read on with start_line.)")
+    assert use_tool("read_file", '{"path": "big.lua", "start_line": 5000}', files) == "5000 0123456789"
     assert use_tool("search", '{"pattern": "^0+1"}', files).endswith("Narrow the search.)")
     assert use_tool("search", '{"pattern": "--help", "path": "src/"}', files) == "No line matches."
     assert use_tool("list_files", '{"path": "src/"}', files) == "src/app.py\nsrc/old.py"
@@ -135,10 +135,15 @@ def test_text_in_a_legacy_encoding_is_shown(change, repo):
 
 
 def test_search_takes_a_path_as_it_is_listed(change, repo):
-    commit(repo, {"a\\b/c.txt": "needle\n"})
+    commit(repo, {"a\\b/c.lua": "needle\n"})
     files = VisibleFiles(change())
-    for path in (r"a\\b", r"a\\b/c.txt"):
+    for path in (r"a\\b", r"a\\b/c.lua"):
         assert use_tool("search", json.dumps({"pattern": "needle", "path": path}), files).endswith(":1: needle")
+
+
+def test_the_size_follows_the_scope_of_the_base(change, on_base):
+    on_base({"parsimony.toml": "[scope]\nexclude = ['src/app.py']\n"})
+    assert not any(measurement.churn for measurement in change().measurements)
 
 
 def test_the_default_base_is_the_branch_and_not_a_tag_of_its_name(change, repo):

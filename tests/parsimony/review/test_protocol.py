@@ -77,6 +77,15 @@ def test_the_server_refuses_what_the_services_refuse(review, server, provider):
     server.refusals.clear()
 
 
+def test_a_model_that_does_not_reason_is_not_asked_for_its_reasoning(review, server, provider):
+    server.script = [
+        Http(400, '{"error": {"message": "Not supported with this model.", "param": "include"}}'),
+        approve(),
+    ]
+    assert review().exit_code == (provider != "responses")
+    assert not server.requests[-1].get("include")
+
+
 def test_passing_faults_are_retried(review, server):
     server.script = [Http(429), Http(500), Http(529), approve()]
     result = review()

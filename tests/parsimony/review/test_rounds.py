@@ -7,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support import cli, commit, git
-from tests.support.model_server import approve, finding, report
+from tests.support.model_server import Http, approve, finding, report
 
 
 def another_commit(repo, number):
@@ -26,13 +26,14 @@ def test_two_rounds_then_a_person(review, server, repo):
     assert second.exit_code == 1
     assert "Handed over to a person, with 1 blocker (round 2 of 2)" in second.stdout
 
-    another_commit(repo, 3)
+    commit(repo, {".env": "DB_PASSWORD=made-up-1\n"})
     server.script = [approve()]
     third = review()
+    assert "Note: .env:1: The branch commits a secret" in third.stdout
     assert (third.exit_code, len(server.requests)) == (1, 2)
     assert "needs --reset" in third.stdout
     assert "Divides by zero" in third.stdout
-    assert "Approved (round 1 of 2)." in review("--reset").stdout
+    assert "Approved (round 1 of 2)." in review("--reset", "--exclude", ".env").stdout
 
 
 def test_only_a_failing_review_uses_a_round(review, server, repo):
@@ -41,6 +42,16 @@ def test_only_a_failing_review_uses_a_round(review, server, repo):
         another_commit(repo, number)
         result = review("--format", "json")
         assert (result.exit_code, json.loads(result.stdout)[0]["round"], len(server.requests)) == (*expected, number)
+
+
+def test_a_secret_fails_until_it_is_gone_or_excluded_and_uses_no_round(review, server, repo):
+    for number, answer in enumerate([Http(500), Http(500), approve(), approve()]):
+        commit(repo, {".env.test": f"DB_PASSWORD=made-up-{number}\n"})
+        server.script = [answer]
+        result = review("--retries", 0)
+        assert (result.exit_code, "1 blocker" in result.stdout, "round 1 of 2" in result.stdout) == (1, True, True)
+    assert "1 blocker (round 1 of 2, stored result)" in review().stdout
+    assert "Approved (round 1 of 2)" in review("--exclude", ".env.test").stdout
 
 
 def test_rounds_belong_to_the_branch_across_amends_and_worktrees(review, server, repo, tmp_path):
@@ -86,8 +97,9 @@ def in_new_clone(review, repo, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("merged", [False, True])
-@pytest.mark.parametrize("history", ["added to", "amended and rebased", "squashed"])
+@pytest.mark.parametrize(
+    ("history", "merged"), [("added to", True), ("amended and rebased", True), ("squashed", False)]
+)
 def test_three_failing_commits_in_new_clones(in_new_clone, server, repo, on_base, monkeypatch, merged, history):
     if history == "squashed":
         monkeypatch.setenv("GITHUB_HEAD_REF", "topic")
@@ -104,7 +116,7 @@ def test_three_failing_commits_in_new_clones(in_new_clone, server, repo, on_base
             assert (result.exit_code, len(server.requests)) == (1, min(number, 2))
             assert expected in result.stdout
             assert "Divides by zero" in result.stdout
-        assert ("line numbers are those of the merge" in first.stdout) == (merged and number < 3)
+        assert ("of the earlier commit" in result.stdout) == (merged and number < 3)
 
     monkeypatch.setenv("GITHUB_HEAD_REF", "another")
     git(repo, "switch", "-qc", "another", "main")

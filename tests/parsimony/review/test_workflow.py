@@ -16,8 +16,10 @@ PROGRAMS = {
     "parsimony": f'PYTHONPATH="{ROOT}" exec "{sys.executable}" -m pipeline "$@"',
     "pipx": "true",
     "gh": """case "$1 $2" in
-        "pr view") echo ticket-1 ;;
-        "issue view") echo "An empty list gives None." ;;
+        "pr view") printf 'host/%s\\n' us/app/issues/1 us/app/issues/2 them/app/issues/3 ;;
+        "api repos/us/app/issues/2") echo CONTRIBUTOR ;;
+        "api "*) echo OWNER ;;
+        "issue view") echo "Ticket $3." ;;
         "pr comment") cp "$5" "$RUNNER_TEMP/posted" ;;
     esac""",
 }
@@ -51,6 +53,7 @@ def test_three_failing_pushes_give_two_rounds_and_a_hand_over(repo, server, tmp_
         (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "bin" / name).chmod(0o755)
     environment = dict(os.environ, GITHUB_BASE_REF="main", GITHUB_HEAD_REF="topic")
+    environment |= {"GITHUB_SERVER_URL": "host", "GITHUB_REPOSITORY": "us/app"}
     environment |= {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "ANTHROPIC_BASE_URL": server.url("anthropic")}
     values = {"github.event.pull_request.number": "7", "github.token": "made-up", "secrets.ANTHROPIC_API_KEY": key}
     values |= {"vars.PARSIMONY_SOURCE": "unused", "vars.REVIEW_MODEL": "judge-1"}
@@ -60,4 +63,8 @@ def test_three_failing_pushes_give_two_rounds_and_a_hand_over(repo, server, tmp_
         assert run_job(repo, tmp_path / str(number), values, environment) == ["Review"]
         assert expected in (tmp_path / str(number) / "posted").read_text()
         assert len(server.requests) == min(number, 2)
-    assert "An empty list gives None." in server.requests[0]["system"]
+    assert re.findall(r"Ticket \d", server.requests[0]["system"]) == ["Ticket 1"]
+
+    (tmp_path / "bin/parsimony").write_text("#!/bin/sh\nexit 2\n")
+    assert run_job(repo, tmp_path / "error", values, environment) == ["Review"]
+    assert "No verdict" in (tmp_path / "error/posted").read_text()
