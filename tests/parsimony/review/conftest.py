@@ -1,5 +1,6 @@
 import os
 import re
+import ssl
 import tempfile
 
 import pytest
@@ -23,7 +24,9 @@ def key(monkeypatch):
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    # It speaks plain HTTP, and loading certificates takes a fifth of each review.
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *arguments, **options: None)
     with ModelServer() as running:
         yield running
     assert running.refusals == []

@@ -94,10 +94,7 @@ def test_passing_faults_are_retried(review, server):
     assert "Checked: empty input" in result.stdout
 
 
-BAD_ANSWERS = {
-    "prose": (Answer(text="Looks good to me. I approve."), "did not call submit_review"),
-    "nothing": (Answer(), "did not call submit_review"),
-    "broken JSON": (Answer([("submit_review", '{"verdict": "approve", "che')]), "malformed"),
+BAD_VERDICTS = {  # one function checks these for every protocol
     "no arguments": (submit(), "verdict: Field required"),
     "unknown verdict": (submit(verdict="lgtm", checked=["all"]), "malformed"),
     "nothing checked": (submit(verdict="approve", checked=[]), "must list what was checked"),
@@ -107,6 +104,11 @@ BAD_ANSWERS = {
     "misspelt key": (submit(verdict="approve", issues=[finding()], checked=["all"]), "issues"),
     "unknown severity": (report(finding(severity="major")), "findings.0.severity"),
     "no trigger": (report(finding(trigger="")), "findings.0.trigger"),
+}
+BAD_ANSWERS = {
+    "prose": (Answer(text="Looks good to me. I approve."), "did not call submit_review"),
+    "nothing": (Answer(), "did not call submit_review"),
+    "broken JSON": (Answer([("submit_review", '{"verdict": "approve", "che')]), "malformed"),
     "two verdicts": (Answer(approve().calls + report(finding()).calls), "only call"),
     "cut off": (replace(approve(), stop=("max_tokens", "length")), "--max-answer-tokens"),
     "refused": (replace(approve(), stop=("refusal", "content_filter")), "did not finish"),
@@ -123,8 +125,8 @@ BAD_ANSWERS = {
 }
 
 
-def test_a_bad_answer_is_an_error_and_uses_no_round(review, server, repo):
-    for kind, (answer, message) in BAD_ANSWERS.items():
+def test_a_bad_answer_is_an_error_and_uses_no_round(review, server, repo, provider):
+    for kind, (answer, message) in (BAD_ANSWERS | (BAD_VERDICTS if provider == "openai" else {})).items():
         server.script = [answer]
         result = review("--max-turns", 3, "--retries", 0, "--fail-on", "never")
         assert (result.exit_code, result.stdout) == (1, ""), kind
