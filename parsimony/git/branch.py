@@ -15,8 +15,6 @@ from parsimony.git.scope import team_scope
 from parsimony.languages import header_language, require
 from parsimony.measuring import prepare
 
-__all__ = ["change_patches", "language_of_headers", "measure_patch", "team_change", "team_scope"]
-
 
 def language_of_headers(repository: Repository, commit: str, changed: Sequence[str]) -> str:
     """Returns the language of `.h` files. The commit's files are listed only if one of them has changed."""
