@@ -15,11 +15,22 @@ from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
 from parsimony.languages.base import Comparison, Language, Units
 from parsimony.languages.unparsed import Refused
 
-_TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
+_TOKEN = re.compile(rb"[\w\x80-\xff]+|\S|\r(?!\n)")  # a lone CR may end a statement
 
 
 class FileSyntaxError(RefusalError):
+    """One side of a changed file does not parse. The message is made only if it is shown, as advice takes parsing."""
+
     status = SourceSyntaxError.status
+
+    def __init__(self, error: SourceSyntaxError, source: bytes, path: str, side: str, language: Language) -> None:
+        self._place = f"{path}:{error.line}" if error.line else path
+        self._cause = f"{error.cause} ({side} the patch)"
+        self._advice = partial(language.advice, source, error)
+
+    def __str__(self) -> str:
+        advice = self._advice()
+        return f"{self._place}: {self._cause}" + (f". It {advice}" if advice else "")
 
 
 class Figures(NamedTuple):
@@ -115,7 +126,7 @@ def _with_stand_ins(change: FileChange, refused: list[Refused], language: Langua
         if change.after:
             above = bisect_left(edits, each.end, key=lambda edit: edit.old_start)
             if above and edits[above - 1].old_end > each.start:
-                raise _blame(each.error, change.before, change.old_path or change.path, "before", language)
+                raise FileSyntaxError(each.error, change.before, change.old_path or change.path, "before", language)
             shift = edits[above - 1].new_end - edits[above - 1].old_end if above else 0
             new[each.start + shift : each.end + shift] = each.lines
     return change._replace(before=b"".join(old), after=b"".join(new), before_lines=old, after_lines=new)
@@ -143,13 +154,7 @@ def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
     try:
         return language.parse(source, path) if source else Units()
     except SourceSyntaxError as error:
-        raise _blame(error, source, path, side, language) from None
-
-
-def _blame(error: SourceSyntaxError, source: bytes, path: str, side: str, language: Language) -> FileSyntaxError:
-    place = f"{path}:{error.line}" if error.line else path
-    advice = language.advice(source, error)
-    return FileSyntaxError(f"{place}: {error.cause} ({side} the patch)" + (f". It {advice}" if advice else ""))
+        raise FileSyntaxError(error, source, path, side, language) from None
 
 
 def _figures(comparison: Comparison) -> Figures:

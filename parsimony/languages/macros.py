@@ -30,7 +30,7 @@ PARSER_SOURCES = (".y", ".l")  # Bison's and Flex's: they count by tokens, and t
 _NAME = re.compile(rb"(?<![\w$])[A-Za-z_]\w++(?![\"'$])")
 _MACRO = re.compile(rb"[A-Z][A-Z0-9]+|\w*_[A-Z][A-Z0-9]+|_*[A-Z][A-Z0-9]*_[A-Z0-9_]*|_[_A-Z]\w+|va_arg")
 _DECLARATION = re.compile(  # a type, and then a name
-    rb"\s*+(?:(?:const|volatile)\s++)*+(?:::)?\w++(?:\s*+(?:::\s*+\w++|<[^;{}]{0,400}>))*"
+    rb"\s*+(?:(?:const|volatile)\s++)*+(?:::)?\w++(?:\s*+::\s*+\w++)*+(?:\s*+<[^;{}]{0,400}>(?:::\w++)*+)?"
     rb"[\s*&]*+(?!(?:final|const\s*+[;{])\b)(?:[A-Za-z_]|\(\s*+\*)"
 )
 _CALL = re.compile(rb"\s*+\w++\s*+\(")
@@ -89,7 +89,7 @@ def _misplaced(file: Preprocessing, name: bytes, start: int, end: int, is_cpp: b
         or not after
         or (after == b"{" and before in _BOUNDARIES and (b"_" in name or not is_cpp))
         or (past > end and b'"' in (before, after))
-        or (past > end and _is_name(after) and (is_cpp or not _CALL.match(file.code, past)))
+        or (past > end and _is_name(after) and (is_cpp or not _CALL.match(file.code, file.next_code(past))))
         or (is_cpp and _marks_constructor(file, start, past))
         or _marks_what_follows(file, start, past)
         or _marks_what_precedes(file, start, past)
@@ -122,7 +122,9 @@ def _marks_what_follows(file: Preprocessing, start: int, end: int) -> bool:
     if before in _TAGS:
         return _is_name(after) and file.after(past)[0] in (b"{", b":", b"<", b"final")
     follows_type = before in _TYPES or before in (b"*", b"&") or (_is_name(before) and not _MACRO.fullmatch(before))
-    return after != b"::" and (bool(_DECLARATION.match(file.code, end)) or (follows_type and _is_name(after)))
+    return after != b"::" and (
+        bool(_DECLARATION.match(file.code, file.next_code(end))) or (follows_type and _is_name(after))
+    )
 
 
 def _marks_what_precedes(file: Preprocessing, start: int, end: int) -> bool:

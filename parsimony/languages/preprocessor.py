@@ -18,7 +18,8 @@ _WIDEST_ARGUMENTS = 4_000
 
 _BRACKET = re.compile(rb"[()]")
 _LAST_REVERSED = re.compile(rb"\w+|::|>-|\S")
-_NEXT = re.compile(rb"\s*+(\w+|::|->|&&|\[\[|\S|\Z)")
+_NEXT = re.compile(rb"\w+|::|->|&&|\[\[|\S|\Z")
+_CODE = re.compile(rb"\S")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Preprocessing:
     def __init__(self, source: bytes, syntax: Syntax) -> None:
         self._source, self._syntax = source, syntax
         self.code = bytearray(source)  # with spaces for comments and hidden spans, and only quotes for strings
+        self._blank = 0, 0  # from the span last hidden up to the next code, so that no search crosses it twice
         self._hidden: list[tuple[int, int]] = []
         conditionals: list[list[tuple[int, int]]] = []  # the open ones, each with its directives so far
         for found in syntax.skipped.finditer(source):
@@ -76,6 +78,14 @@ class Preprocessing:
     def hide(self, start: int, end: int) -> None:
         self._hidden.append((start, end))
         self.code[start:end] = b" " * (end - start)
+        self._blank = start, self.next_code(end)
+
+    def next_code(self, position: int) -> int:
+        """Where the first code from `position` on starts."""
+        start, end = self._blank
+        if position <= start and not _CODE.search(self.code, position, start):
+            position = max(position, end)
+        return found.start() if (found := _CODE.search(self.code, position)) else len(self.code)
 
     def before(self, position: int) -> tuple[bytes, int]:
         """The word or sign of code that comes last before `position`, and where it starts. At the top, it is `;`."""
@@ -88,9 +98,9 @@ class Preprocessing:
 
     def after(self, position: int) -> tuple[bytes, int]:
         """The word or sign of code that comes first from `position` on, and where it ends."""
-        found = _NEXT.match(self.code, position)
+        found = _NEXT.match(self.code, self.next_code(position))
         assert found is not None
-        return bytes(found[1]), found.end()
+        return bytes(found[0]), found.end()
 
     def past_arguments(self, position: int) -> int:
         """Where the round brackets that follow `position` end, or `position` if none do."""

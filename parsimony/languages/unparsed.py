@@ -15,7 +15,7 @@ from parsimony.core.errors import SourceSyntaxError
 FirstError = Callable[[bytes], SourceSyntaxError | None]
 
 _SEARCH_BYTES = 2**27  # that one search may have parsed: a count, so that the result is the same on every machine
-_BYTES_PER_PARSE = 20_000  # for the call itself
+_BYTES_PER_PARSE = 40_000  # for the call itself
 _LINES_BACK = 4  # a parser often notices a mistake only in a later line
 _CONVINCING = 3  # lines of code that a parser must get through for a blank line to be taken at once
 _TOKEN = re.compile(
@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 )
 _CLOSES_COMMENT = re.compile(rb"(?:(?!/\*).)*?\*/", re.DOTALL)
 _COMMENT_OR_BLANK = re.compile(rb"\s*(?:(?:/\*.*\*/\s*)?\Z|//|#\s|\*\s)")
-_ENDS_ITEM = re.compile(rb"[;,{}]\s*(?://.*\s*)?\Z")
+_ENDS_ITEM = re.compile(rb"[;,{}(]\s*(?://.*\s*)?\Z")
 _BRACKETS = {b")": b"(", b"]": b"[", b"}": b"{"}
 
 
@@ -99,9 +99,10 @@ def _best_stand_in(
     """The stand-ins with one more, and the next error. None if none gets the parser any further."""
     lines, at = trials.lines, trials.line_of(error)
     convincing = next(islice(_code_lines(lines, range(at + 1, len(lines))), _CONVINCING, None), len(lines))
-    # After a whole statement, the parser's next error is most likely one of its own, however close it is.
+    # After a whole statement, or in a run of refused lines, the next error is most likely a new one, however close.
     around = (at, *islice(_code_lines(lines, range(at - 1, -1, -1)), 1))
-    if all(_ENDS_ITEM.search(lines[index]) for index in around):
+    is_run = len(trials.chosen) > 1 and at - trials.chosen[-2].end < 2 * _CONVINCING
+    if is_run or all(_ENDS_ITEM.search(lines[index]) for index in around):
         convincing = at + 1
     best, furthest = None, at
     for spans in _suspects(lines, at):

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 UNSEEN = "\U000e0100"  # a respelling may add it to a name, and labels leave it out
 _COUNTED, _SEPARATOR = b"/*\x01", b"\x02"
 _ESCAPE, _UNESCAPE = bytes.maketrans(b"/\n\0", b"\x03\x04\x05"), bytes.maketrans(b"\x03\x04\x05", b"/\n\0")
+_PAST_AN_ERROR = 1_000  # bytes after which the end of a text is not its cause
+_OPENERS = {")": "(", "]": "["}
 _Child = tuple["Node", Role]
 _WIDEST_INDENT = 400  # looking further back would be slow where a whole file is on one line
 
@@ -44,13 +46,19 @@ class TreeSitterLanguage(IncrementalLanguage):
         return Walk(self.grammar, load(self.grammar).roles, source, marked).run(tree.root_node)
 
     def error_finder(self, path: str) -> FirstError:
+        """Parses ever longer starts of a text, since recovering from all its later errors is slow."""
         last: tuple[bytes, Tree] | None = None
 
         def first_error(source: bytes) -> SourceSyntaxError | None:
             nonlocal last
-            tree = self._tree(source, _edited(*last, source) if last else None)
-            last = source, tree
-            return _first_error(tree, source) if tree.root_node.has_error else None
+            known, more = common_ends(last[0], source)[0] if last else len(source), _PAST_AN_ERROR
+            while True:
+                more *= 2
+                text = source[: _end_of_line(source, known + more)]
+                last = text, self._tree(text, _edited(*last, text) if last else None)
+                error = _first_error(last[1], text) if last[1].root_node.has_error else None
+                if text == source or (error and (error.line or 0) <= text.count(b"\n", 0, -_PAST_AN_ERROR)):
+                    return error
 
         return first_error
 
@@ -69,6 +77,14 @@ class TreeSitterLanguage(IncrementalLanguage):
         return pins(self.grammar)
 
 
+def _end_of_line(source: bytes, position: int) -> int:
+    """The first end of a line from `position` on that is in no block comment."""
+    end = source.find(b"\n", position) + 1 or len(source)
+    if source.rfind(b"/*", 0, end) > source.rfind(b"*/", 0, end):
+        return source.find(b"\n", max(source.find(b"*/", end), end)) + 1 or len(source)
+    return end
+
+
 def _edited(old: bytes, tree: "Tree", new: bytes) -> "Tree":
     """The tree of `old`, told what differs in `new`, so that the parser can keep the rest of it."""
     head, tail = common_ends(old, new)
@@ -82,7 +98,9 @@ def _first_error(tree: "Tree", source: bytes) -> SourceSyntaxError:
     """The error at which the parser first stopped. An ERROR node also holds the valid code that it then gave up on."""
     node, row = tree.root_node, 0
     while True:
+        passed: set[str] = set()
         for child in node.children:
+            passed.add(child.type)
             if child.has_error:
                 node = child
                 break
@@ -90,7 +108,8 @@ def _first_error(tree: "Tree", source: bytes) -> SourceSyntaxError:
                 if not child.parse_state and child.start_byte > node.start_byte:  # read while skipping the one before
                     return SourceSyntaxError(row + 1, "invalid syntax")
                 expected = tree.language.lookahead_iterator(child.parse_state)
-                if expected and child.grammar_id not in expected.symbols():
+                is_stray = _OPENERS.get(child.type, child.type) not in passed
+                if is_stray or (expected and child.grammar_id not in expected.symbols()):
                     return SourceSyntaxError(child.start_point[0] + 1, "invalid syntax")
             row = row if child.is_extra else child.end_point[0]
         else:
