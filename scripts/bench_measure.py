@@ -19,6 +19,7 @@ from parsimony.core.cache_folder import default_cache
 from parsimony.core.errors import ParsimonyError
 from parsimony.measuring import ReadBase, clear_caches, prepare
 from pipeline.io.config_files import load_config
+from pipeline.model.benchmark import Task
 from pipeline.operations.base_sources import base_source
 from pipeline.sources import load_benchmark
 
@@ -27,13 +28,19 @@ class Job(NamedTuple):
     name: str
     patch: bytes | None
     read_base: ReadBase
-    tests: str | None
+    task: Task
     scope: Scope
 
     def measure(self, *, whole_file: bool = False, flags: bool = True) -> Measurement:
-        prepared = prepare(self.patch, "python", self.scope)
+        prepared = prepare(self.patch, "python", self.scope, reference=self.task.reference_patch)
         _ = prepared.base_paths  # a worker asks for these first
-        return prepared.measure(self.read_base, tests=self.tests, whole_file=whole_file, flags=flags)
+        return prepared.measure(
+            self.read_base,
+            tests=self.task.test_patch,
+            problem_statement=self.task.problem_statement,
+            whole_file=whole_file,
+            flags=flags,
+        )
 
 
 def load_jobs(location: str, repo_url: str | None, cache: Path | None) -> list[list[Job]]:
@@ -47,7 +54,7 @@ def load_jobs(location: str, repo_url: str | None, cache: Path | None) -> list[l
     wanted: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for task in tasks:
         for attempt in attempts[task.task_id]:
-            paths = prepare(attempt.patch, "python", benchmark.scope).base_paths
+            paths = prepare(attempt.patch, "python", benchmark.scope, reference=task.reference_patch).base_paths
             wanted[task.repo][task.base_commit or ""].update(paths)
     bases = {repo: source.read(repo, commits) for repo, commits in wanted.items()}
     return [
@@ -56,7 +63,7 @@ def load_jobs(location: str, repo_url: str | None, cache: Path | None) -> list[l
                 f"{attempt.submission} {task.task_id}",
                 attempt.patch,
                 bases[task.repo][task.base_commit or ""],
-                task.test_patch,
+                task,
                 benchmark.scope,
             )
             for attempt in attempts[task.task_id]

@@ -19,8 +19,8 @@ _BYTES_PER_PARSE = 40_000  # for the call itself
 _LINES_BACK = 4  # a parser often notices a mistake only in a later line
 _CONVINCING = 3  # lines of code that a parser must get through for a blank line to be taken at once
 _TOKEN = re.compile(
-    rb"""(?P<open>/\*(?![\s\S]*?\*/)|\"\"\"|<<[<~-]|\?>|<\?)|/\*[\s\S]*?\*/|//.*|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n]){1,80}+'"""
-    rb"""|`[^`]*+`|(?P<quote>["`])|(?P<word>\w+)|\S"""
+    rb"""(?P<open>/\*(?![\s\S]*?\*/)|\"\"\"|(?<!<)<<[<~-][ '"]*\w|\?>|<\?)|/\*[\s\S]*?\*/|//.*"""
+    rb"""|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n]){1,80}+'|`[^`]*+`|(?P<quote>["`])|(?P<word>\w+)|\S"""
 )
 _CLOSES_COMMENT = re.compile(rb"(?:(?!/\*).)*?\*/", re.DOTALL)
 _COMMENT_OR_BLANK = re.compile(rb"\s*(?:(?:/\*.*\*/\s*)?\Z|//|#\s|\*\s)")
@@ -74,6 +74,23 @@ class Trials:
         return [Refused(0, len(self.lines), b"", error)]
 
 
+def one_line_if_enough(trials: Trials, refused: list[Refused]) -> list[Refused]:
+    """`refused`, or one line in its place. A stray bracket or quote shows only further down, and as many errors."""
+    if sum(each.end - each.start for each in refused) > _CONVINCING and (error := trials.error_with([])):
+        at = trials.line_of(error)
+        above = (line for line in range(at - 1, -1, -1) if _is_uneven(trials.lines[line]))
+        for line in (at, *islice(above, 30)):
+            one = [Refused(line, line + 1, b"", error)]
+            if not trials.error_with(one) and _is_still_code(trials, one, max(at, line + 1), len(trials.lines)):
+                return one
+    return refused
+
+
+def _is_uneven(line: bytes) -> bool:
+    """Whether the line leaves a bracket or a double quote open, or closes another line's."""
+    return line.count(b'"') % 2 == 1 or any(line.count(one) != line.count(other) for one, other in _BRACKETS.items())
+
+
 def search_refused_lines(source: bytes, first_error: FirstError, stubs: Sequence[bytes]) -> list[Refused]:
     """Works down the file, and at each error takes the stand-in with which the parser gets furthest.
 
@@ -84,13 +101,13 @@ def search_refused_lines(source: bytes, first_error: FirstError, stubs: Sequence
     while error:
         found = _best_stand_in(trials, error, stubs)
         if found is None:
-            return trials.without_the_rest(error)
+            return one_line_if_enough(trials, trials.without_the_rest(error))
         trials.chosen, error = found
     for doubtful in trials.chosen[::-1]:  # another stand-in may have removed the cause
         others = [each for each in trials.chosen if each is not doubtful]
         if trials.left > 0 and not trials.error_with(others):
             trials.chosen = others
-    return trials.chosen
+    return one_line_if_enough(trials, trials.chosen)
 
 
 def _best_stand_in(

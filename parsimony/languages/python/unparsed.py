@@ -11,7 +11,7 @@ from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_BRACKETS
 from parsimony.languages.python.parsing import STRING, parse_module
 from parsimony.languages.python.units import STAND_IN
-from parsimony.languages.unparsed import Refused, Trials
+from parsimony.languages.unparsed import Refused, Trials, one_line_if_enough
 
 _NAME = STAND_IN.encode()
 _NEWEST = 14  # of the minor versions that `_rewritten` knows
@@ -48,11 +48,11 @@ def refused_lines(source: bytes) -> list[Refused]:
         spans = _stand_ins(logical, index, at) if index >= 0 and at < logical[index].end else [[(at, at + 1, b"")]]
         untried = next((each for each in spans if not tried.issuperset(each)), None)
         if untried is None or trials.left <= 0:
-            return trials.without_the_rest(error)
+            return one_line_if_enough(trials, trials.without_the_rest(error))
         tried.update(untried)
         for start, end, text in untried:
             trials.chosen = trials.plus(Refused(start, end, text, error))
-    return trials.chosen
+    return one_line_if_enough(trials, trials.chosen)
 
 
 def newer_version(source: bytes, line: int) -> str | None:

@@ -16,7 +16,7 @@ from tests.support.languages import DIALECTS
             "src/main/java/x/external/A.java core/src/main/java/x/build/A.java",
             "build/src/main/java/x/build/A.java examples/src/main/java/A.java src/test/java/x/build/A.java",
         ),
-        ("c", "src/a.c a.h src/contest.c a.y", "deps/a.c src/unit/a.c a_unittest.c test-a.c a.tab.c a.cc"),
+        ("c", "src/a.c a.h src/contest.c a.y", "deps/a.c unittest/a.c a_unittest.c test-a.c a.tab.c a.cc"),
         ("c++", "a.cc a.hpp a.h a.c", "test/a.cc a-test.cc a.pb.cc a.pb.h CMakeFiles/a.cpp 3rdparty/a.cc"),
         ("c#", "src/Shop/Contest.cs", "Shop.Tests/A.cs CartTests.cs obj/A.cs Form.Designer.cs A.g.cs"),
         ("ruby", "lib/features/a.rb a.rake a.gemspec", "spec/a.rb lib/a_spec.rb features/a.rb pkg/a.rb"),

@@ -12,6 +12,7 @@ PYTHON = Dialect("python", "shop/cart.py", "import shop\n%s", "def %s():\n%s\n")
 EVERY = {"python": PYTHON, **DIALECTS}
 STATEMENTS = ["send($a, 1);", "$a = $b + 2;", "if ($a) {\nstore($b);\n}", "close();", "log($a, $b, $c);"]
 REFUSED = ["= = 1;", "send(1 2 ,,);", "?? what ?? ;;; = *", ")", "send(1, ]"]
+STRAY = ["<<<<<<< HEAD", "send( [", '"open']
 FIGURES = [*Figures._fields, "status", "moved_units", "flags"]
 older_python = pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Python reads the syntax")
 
@@ -42,6 +43,15 @@ def test_a_refused_line_in_an_untouched_part_changes_no_figure(dialect):
         found = dialect.measure(program(dialect, before), program(dialect, after))
         assert [getattr(found, name) for name in FIGURES] == [getattr(clean, name) for name in FIGURES], before
         assert (clean.repairs, found.repairs) == ((), ("unparsed_syntax",))
+
+
+@pytest.mark.parametrize("line", STRAY)
+@pytest.mark.parametrize("dialect", EVERY.values(), ids=EVERY)
+def test_a_stray_bracket_or_quote_costs_only_its_line(dialect, line):
+    before, after = (
+        program(dialect, {"save": ["a();", line, *STATEMENTS], "pay": [last]}) for last in ("f();", "g();")
+    )
+    assert dialect.measure(before, after).churn == 2
 
 
 @pytest.mark.parametrize("dialect", EVERY.values(), ids=EVERY)
