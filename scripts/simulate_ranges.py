@@ -66,20 +66,20 @@ def true_peer_ratio(row):
     return own / ((FACTORS.sum() - own) / (len(FACTORS) - 1))
 
 
-def coverage(world, boards, seed=0):
+def coverage(world, boards, seed=0, ranks=True):
     random = np.random.default_rng(seed)
     rows = [row for number in range(boards) for row in board(world, f"board{number}", random)]
     with tempfile.TemporaryDirectory() as folder:
         write_run(Folder(folder), Description(name="simulated"), [rows_to_table(rows)])
         run = load_run(folder)
         compared = run.rows("FROM comparison($a, $b)", a=str(A), b=str(B))
-        ranked = run.rows("FROM ranking")
-        # With no rank, no time goes into its range.
-        strict = run.rows("FROM ranking_with(strict := true, min_tasks := $never)", never=world.tasks + 1)
+        never = world.tasks + 1  # where nobody has a rank, no time goes into its range
+        ranked = run.rows("FROM ranking_with(min_tasks := $fewest)", fewest=0 if ranks else never)
+        strict = run.rows("FROM ranking_with(strict := true, min_tasks := $never)", never=never)
     return {
         "ratio": share_holding(ranked, "ratio", true_peer_ratio),
         "strict ratio": share_holding(strict, "ratio", true_peer_ratio),
-        "rank": share_holding(ranked, "rank", lambda row: int(row["submission"]) + 1),
+        "rank": share_holding(ranked, "rank", lambda row: int(row["submission"]) + 1) if ranks else None,
         "compare": share_holding(compared, "ratio", lambda _: FACTORS[A] / FACTORS[B]),
     }
 

@@ -82,7 +82,7 @@ def test_a_baseline_near_zero_leaves_the_ratio_unbounded():
 @pytest.mark.parametrize("world", ["34 large tasks, 4 attempts", "30 small, skewed tasks"])
 def test_the_ranges_cover_the_truth(world):
     simulation = runpy.run_path(str(ROOT / "scripts/simulate_ranges.py"))
-    shares = simulation["coverage"](simulation["WORLDS"][world], 200)
+    shares = simulation["coverage"](simulation["WORLDS"][world], 200, ranks=False)
     assert 0.90 <= shares["compare"] <= 0.99
     assert shares["strict ratio"] < 0.935 < shares["ratio"] <= 0.98
 

@@ -29,12 +29,19 @@ def test_an_incomplete_imported_run_with_a_changed_scope_says_so(tmp_path, repor
     run = make_run(tmp_path / "run", rows, kind="import", scope={"exclude": ["docs/"]})
     page = visit(report(run, exit_code=1))
     expect(page.locator("#notices p")).to_contain_text(["incomplete (1 base_unavailable)", "imported", "changed scope"])
-    expect(page.locator("#choose-variant")).to_have_count(0)  # no references, repairs or flags
+    # It has no references, repairs or flags.
+    expect(page.locator("#choose-variant option")).to_have_text(["Against peers", "Like upstream"])
     open_view(page, "coverage")
     assert column(page, "Measured") == ["6"] * 4
     assert column(page, "Attempts")[0] == "7"
     expect(page.locator("#view")).to_contain_text("Not checked on 24 of the 24 measured.")
     assert len(tour(page)) == 6
+
+
+def test_a_partial_run_shows_both_solve_rates(tmp_path, report, visit):
+    page = visit(report(make_run(tmp_path / "run", grid({**FOUR, "part": [1, 1, 1]}))))
+    assert column(page, "Solved")[0].split() == ["50.0%", "(100.0%", "of", "3", "tried)"]
+    expect(page.locator("tbody tr").first).to_contain_text("Tried part of the tasks")
 
 
 def test_several_languages(tmp_path, report, visit):
