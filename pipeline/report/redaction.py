@@ -10,6 +10,7 @@ from pipeline.model.addresses import without_secrets
 from pipeline.store.manifest import Manifest
 
 _LOCAL = re.compile(r"(?:\w+::)*(?:(?:file|local)://|~?/|\.\.?/|\(local(?:-\d+)?\)/|[A-Za-z]:[\\/])")
+_STAND_IN = re.compile(r"(?<![^\s'\"`(=\[])(?:\.\.?|\(local(?:-\d+)?\))(?=/)")  # how a manifest's own paths start
 _HOME = re.compile(r"^/(?:home|Users)/[^/]+(?=/)")
 _PATTERN = re.compile(r"[*?\[{]")
 
@@ -20,6 +21,7 @@ class Redactor:
     def __init__(self, manifest: Manifest) -> None:
         # A folder with a space in its name can only be told from the words around it by knowing it.
         known = [str(Path.home() / "_"), *manifest.inputs, *_strings(manifest.config)]
+        known = [_STAND_IN.sub("", path) for path in known]
         folders = {path[: path.rindex("/") + 1] for path in known if path.startswith("/")}
         spaced = {folder[: folder.index("/", at) + 1] for folder in folders for at in _spaces(folder)}
         self._spaced_folders = sorted(spaced, key=len, reverse=True)
@@ -34,6 +36,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """The text without secrets, and with each local path cut to its last name."""
+        text = _STAND_IN.sub("", text)
         for folder in self._spaced_folders:
             text = text.replace(folder, "/_/")
         return without_folders(without_secrets(text))
