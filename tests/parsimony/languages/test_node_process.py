@@ -60,12 +60,15 @@ def test_an_interrupted_request_never_answers_for_the_next(size):
     name_in("first")
     node = psutil.Process(PARSER.pid)
     node.suspend()
+    while node.status() != psutil.STATUS_STOPPED:  # on a busy machine it could still answer
+        time.sleep(0.01)
     previous = signal.signal(signal.SIGALRM, interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, 0.2)
             name_in("interrupted;" * size)
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
     assert not node.is_running()
     assert name_in("second") == "second"
