@@ -179,7 +179,7 @@ def board_footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
     yield "A smaller ratio means less code to review, not better code."
     if variant.like_upstream:
         baseline = "the reference patches" if rows[0]["ranked_against"] == "human" else "peers"
-        yield f"As upstream ranks: strict, against {baseline}, with no rank for few_tasks and one for equal ratios."
+        yield f"As upstream ranks: strict, against {baseline}. Equal ratios share a rank, and few_tasks has none."
     if variant.strict or variant.like_upstream:
         yield "These are upstream's ranges, which hold the truth about 90% of the time."
     yield from unstated_harnesses([row["harness"] for row in rows])
