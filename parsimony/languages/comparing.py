@@ -60,12 +60,17 @@ def compare_file(change: FileChange, language: Language, *, whole_file: bool) ->
         readable = _respelled(change, language)
         try:
             return _compare(readable, language, whole_file)._replace(change=change)
-        except FileSyntaxError:
+        except FileSyntaxError as error:
             find = language.refused_lines if whole_file else partial(_refused_lines, language)
             refused = find(readable.before, change.old_path or change.path) if change.before else []
             if not refused:
                 raise
-        compared = _compare(_with_stand_ins(readable, refused, language), language, whole_file)
+            try:
+                compared = _compare(_with_stand_ins(readable, refused, language), language, whole_file)
+            except FileSyntaxError:
+                if not _parses(readable.after, change.path, language):
+                    raise
+                raise error from None  # the patch mends the file, so the stand-ins are to blame
         return compared._replace(change=change._replace(repairs=change.repairs | {"unparsed_syntax"}))
     except FileSyntaxError:
         if not change.without_trailing_text:
@@ -93,9 +98,22 @@ def _respelled(change: FileChange, language: Language) -> FileChange:
     if (before, after) == (change.before, change.after):
         return change
     old, new = split_lines(before), split_lines(after)
-    return change._replace(
-        before=before, after=after, before_lines=old, after_lines=new, edits=_widened(change.edits, old, new)
-    )
+    edits = _widened(change.edits, old, new)
+    # Tokens and nodes are counted differently, so lines that pass from one to the other would seem to change.
+    if len(others := sorted(set(edits).difference(change.edits))) > 1 and not _moves_a_boundary(change):
+        error = SourceSyntaxError(others[0].new_start + 1, "a macro on these unchanged lines is read in another way")
+        raise FileSyntaxError(error, after, change.path, "after", language)
+    return change._replace(before=before, after=after, before_lines=old, after_lines=new, edits=edits)
+
+
+def _moves_a_boundary(change: FileChange) -> bool:
+    """Whether an edit starts or ends a comment or a directive of several lines, and so does change other lines."""
+    for old_start, old_end, new_start, new_end in change.edits:
+        old, new = b"".join(change.before_lines[old_start:old_end]), b"".join(change.after_lines[new_start:new_end])
+        opened = [text.count(b"/*") - text.count(b"*/") for text in (old, new)]
+        if opened[0] != opened[1] or old.rstrip().endswith(b"\\") != new.rstrip().endswith(b"\\"):
+            return True
+    return False
 
 
 def _widened(edits: tuple[Edit, ...], old: list[bytes], new: list[bytes]) -> tuple[Edit, ...]:
@@ -148,6 +166,13 @@ def _fast(change: FileChange, language: Language) -> ComparedFile | None:
             if figures.churn * 2 * (len(change.before) + len(change.after)) <= MAX_ALIGNMENT:
                 return ComparedFile(change, comparison, figures)
     return None
+
+
+def _parses(source: bytes, path: str, language: Language) -> bool:
+    with suppress(SourceSyntaxError):
+        language.parse(source, path)
+        return True
+    return False
 
 
 def _parse(source: bytes, path: str, side: str, language: Language) -> Units:

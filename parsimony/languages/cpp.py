@@ -17,6 +17,7 @@ _GAPS = re.compile(
     | (=\s*+\{\s*+\})(?=\s*+[,)])                                               # f(Options o = {})
     | (?:[=(,]|\breturn)\s*+(typename)(?=\s++[\w:]++(?:<[^;(){}]*>[\w:]*+)?[({])  # a = typename T::list()
     | >\s*+(\*\s*+=\s*+(?:nullptr|0))(?=\s*+[,>])                                # template <enable_if_t<A>* = nullptr>
+    | "\s++(\w++)(?=\s*+[",)])                                                   # "%" PRIu64 "\n"
     # decltype(a, b)
     | \bdecltype\((?:[^(),<]|<[^;()]*>|\((?:[^()]|\([^()]*+\))*+\))++(,(?:[^()]|\((?:[^()]|\([^()]*+\))*+\))++)\)
     | (?:[;{}]|\A)\s*+((?:extern\s++)?template)(?=\s++\w)                         # template class List<int>;
@@ -46,6 +47,7 @@ CPP = TreeSitterLanguage(
             ".tpp",
         ),
         borrowed_extensions=(".c", *C.rules.borrowed_extensions),
+        parts=C.rules.parts | {"single_include"},  # where the headers are joined into one by a script
         name_suffixes=(*C.rules.name_suffixes, ".pb.cc"),
     ),
     replace(

@@ -10,7 +10,7 @@ _BODIES = kinds("declaration_list enum_member_declaration_list accessor_list swi
 C_SHARP = TreeSitterLanguage(
     scope_rules(
         (".cs",),
-        parts=["bin", "obj", "samples"],
+        parts=["bin", "obj", "samples", "unittests", "integrationtests"],
         part_suffixes=(
             ".test",
             ".tests",
@@ -22,7 +22,7 @@ C_SHARP = TreeSitterLanguage(
             ".benchmarks",
         ),
         name_suffixes=(".g.cs", ".g.i.cs", ".designer.cs"),
-        name_patterns=[r"Tests?\.[^.]*\Z"],
+        name_patterns=[r"Tests\.[^.]*\Z"],
         notices=["<auto-?generated"],
     ),
     Grammar(
@@ -32,10 +32,10 @@ C_SHARP = TreeSitterLanguage(
         dropped=kinds("comment interpolation_start interpolation_brace interpolation_quote"),
         transparent=_BODIES
         | kinds("""
-            argument_list argument bracketed_argument_list parameter_list bracketed_parameter_list type_argument_list
-            type_parameter_list attribute_list attribute_argument_list attribute_argument variable_declaration
-            global_statement empty_statement interpolation
+            argument_list bracketed_argument_list type_argument_list type_parameter_list attribute_list
+            attribute_argument_list variable_declaration global_statement empty_statement interpolation
         """),
+        wrappers=kinds("argument attribute_argument parameter_list bracketed_parameter_list"),
         modifiers=kinds("modifier"),
         closers=_BODIES | {"block"},
         atomic=kinds("character_literal verbatim_string_literal raw_string_literal boolean_literal"),

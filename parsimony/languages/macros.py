@@ -64,10 +64,11 @@ def without_macros(source: bytes, path: str, *, cpp_gaps: re.Pattern[bytes] | No
 
 def _heads_a_statement(file: Preprocessing, start: int, end: int) -> bool:
     """True for `for_each(item, list) {`."""
-    if not file.code.startswith((b"(", b" ("), end) or file.before(start)[0] not in _BOUNDARIES:
+    past = file.past_arguments(end)
+    if past == end or file.before(start)[0] not in _BOUNDARIES:
         return False
-    after = file.after(file.past_arguments(end))[0]
-    return after in (b"{", b"if") or _is_name(after)
+    after = file.after(past)[0]
+    return after == b"{" or (b"each" in file.code[start:end] and (after == b"if" or _is_name(after)))
 
 
 def _misplaced(file: Preprocessing, name: bytes, start: int, end: int, is_cpp: bool) -> tuple[int, int] | None:

@@ -14,6 +14,7 @@ _COMMENT = rb"//(?:\\\r?\n|.)*+|/\*(?:[\s\S]*?\*/|[\s\S]*)"
 _PLAIN_STRING = rb""""(?:\\\r?[\s\S]|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _NUMBER = rb"(?<!\w)\.?\d(?:[eEpP][+-]|'\w|[\w.])*+"
 _DIRECTIVE = rb"(?:^|(?<=\A\xef\xbb\xbf))[ \t]*+(?P<directive>\#[ \t]*+(?P<name>\w*+)%b)"
+_NO_BODY = re.compile(rb"(#else\s++);(?=\s++#endif)")  # the `;` that stands for a member's body, which costs nothing
 _WIDEST_ARGUMENTS = 4_000
 
 _BRACKET = re.compile(rb"[()]")
@@ -61,19 +62,21 @@ class Preprocessing:
         self.code = bytearray(source)  # with spaces for comments and hidden spans, and only quotes for strings
         self._blank = 0, 0  # from the span last hidden up to the next code, so that no search crosses it twice
         self._hidden: list[tuple[int, int]] = []
-        conditionals: list[list[tuple[int, int]]] = []  # the open ones, each with its directives so far
+        conditionals: list[int] = []  # where the open ones start
+        self._unmatched: set[int] = set()  # conditionals without a partner, which the parser is to refuse
         for found in syntax.skipped.finditer(source):
             start, end = found.span()
             if found["directive"]:
-                self.hide(found.start("directive"), end)
+                self.hide(start := found.start("directive"), end)
                 if found["name"].startswith(b"if"):
-                    conditionals.append([])
-                if conditionals and found["name"].startswith((b"if", b"el", b"endif")):
-                    conditionals[-1].append((found.start("directive"), end))
-                    if found["name"] == b"endif":
-                        self._hide_alternatives(conditionals.pop())
+                    conditionals.append(start)
+                elif found["name"].startswith((b"el", b"endif")) and not conditionals:
+                    self._unmatched.add(start)
+                elif found["name"] == b"endif":
+                    conditionals.pop()
             elif found["string"] or source[start] in b"/":
                 self.code[start:end] = (b'"' if found["string"] else b" ") * (end - start)
+        self._unmatched.update(conditionals)
 
     def hide(self, start: int, end: int) -> None:
         self._hidden.append((start, end))
@@ -126,18 +129,10 @@ class Preprocessing:
         pieces, done = list[bytes](), 0
         for start, end in sorted(self._hidden, key=lambda span: (span[0], -span[1])):
             if start >= done:
-                pieces += self._source[done:start], b"\n".join(map(counted_comment, self._labels(start, end)))
+                pieces += self._source[done:start], b")" * (start in self._unmatched)
+                pieces.append(b"\n".join(map(counted_comment, self._labels(start, end))))
                 done = end
         return b"".join([*pieces, self._source[done:]])
-
-    def _hide_alternatives(self, directives: list[tuple[int, int]]) -> None:
-        """Hides the later branches of an `#if`, unless they are whole statements that can follow the first."""
-        for number in range(1, len(directives) - 1):
-            if branch := self.code[directives[number - 1][1] : directives[number][0]].strip():
-                is_balanced = all(branch.count(pair[0]) == branch.count(pair[1]) for pair in (b"()", b"{}"))
-                if not (is_balanced and branch[-1] in b";},:" and self.before(directives[0][0])[0] in b";{},:]"):
-                    self.hide(directives[number][0], directives[-1][0])
-                return
 
     def _labels(self, start: int, end: int) -> Iterator[list[bytes]]:
         """The labels of a span's tokens, line by line. As in a tree, round brackets and separators are free."""
@@ -157,4 +152,4 @@ class Preprocessing:
 
 def without_directives(source: bytes, path: str) -> bytes:
     """Respells C#."""
-    return Preprocessing(source, C_SHARP_SYNTAX).text()
+    return Preprocessing(_NO_BODY.sub(rb"\1", source), C_SHARP_SYNTAX).text()

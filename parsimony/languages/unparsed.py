@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from parsimony.core.changes import split_lines
-from parsimony.core.errors import SourceSyntaxError
+from parsimony.core.errors import SourceSyntaxError, TooLargeError
 
 FirstError = Callable[[bytes], SourceSyntaxError | None]
 
@@ -66,7 +66,17 @@ class Trials:
         return min(error.line or 1, len(self.lines)) - 1
 
     def without_the_rest(self, error: SourceSyntaxError) -> list[Refused]:
-        """Refuses all from the last line above the error, with no indent, before which the file can end."""
+        """Closes what the file leaves open, or else refuses all from a line above the error at which it can end.
+
+        Raises `TooLargeError` if the trials are spent, as the rest may well be valid.
+        """
+        if self.left <= 0:
+            raise TooLargeError("too many of its lines do not parse")
+        last = len(self.lines) - 1
+        for closers in (b" " + closer * count for count in (1, 2, 3) for closer in (b"}", b";end", b")", b"]")):
+            closed = Refused(last, last + 1, self.lines[last].rstrip() + closers, error)
+            if not self.error_with([closed]):
+                return [closed]
         tops = [index for index in range(self.line_of(error), 0, -1) if self.lines[index][:1].strip(b" \t\r\n})]")]
         for start in tops[:20]:
             if not self.error_with(refused := self.plus(Refused(start, len(self.lines), b"", error))):

@@ -166,7 +166,7 @@ class Walk:
             self._nodes += self._count_inside(node)
             return None
         tokens, children = self._split(node, role)
-        if role.unit:
+        if role.unit and (tokens or not role.wrapper):
             self._add(" ".join([role.kind, *tokens]) if tokens else role.kind, node)
         if role.branch or (role.operation and not self._grammar.branch_operators.isdisjoint(tokens)):
             self._complexity += 1

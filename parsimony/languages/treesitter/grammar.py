@@ -37,6 +37,7 @@ class Grammar:
     dropped: frozenset[str]  # skipped with all that they hold: comments
     # No unit, though their children are. So are the root, expression_statement and parenthesized_expression.
     transparent: frozenset[str]
+    wrappers: frozenset[str] = frozenset()  # transparent, unless they hold a keyword or an operator, as `ref a` does
     modifiers: frozenset[str] = frozenset()  # transparent, and their tokens are folded into the parent
     closers: frozenset[str]  # they end in a block end: blocks, which are units too, and bodies, which are transparent
     atomic: frozenset[str] = frozenset()  # one unit, with their text as value
@@ -72,6 +73,7 @@ class Role:
     folded: bool
     dropped: bool
     unit: bool
+    wrapper: bool
     modifier: bool
     closer: bool
     atomic: bool
@@ -131,6 +133,7 @@ def _role(grammar: Grammar, kind: str, named: bool) -> Role:
         folded=not named and kind not in set(grammar.punctuation),
         dropped=name in grammar.dropped,
         unit=name not in _ALWAYS_TRANSPARENT | grammar.transparent | grammar.modifiers,
+        wrapper=name in grammar.wrappers,
         modifier=name in grammar.modifiers,
         closer=name in grammar.closers,
         atomic=name in grammar.atomic | grammar.quoted,

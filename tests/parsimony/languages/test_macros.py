@@ -16,11 +16,14 @@ from tests.support.languages import DIALECTS, units
         ("c", "int a %s = 1;", "UNUSED", 1),
         ("c", "void (*f)(int) %s;", "SHOP_ATTR", 1),
         ("c", "void f() { %s { g(); } }", "each_item(list, item)", 3),
+        ("c", "void f() { %s a = g(); }", "each_item(list, item)", 3),
         ("c", "int a;\n%s\n", "OP(LOAD, 1)\nOP(STORE, 2)", 6),
         ("c", "int a = va_arg(%s);", "list, char *", 3),
         ("c", "%s\nint a;", '#define TWICE(a) /* why */ \\\n    ((a) * 2) // "', 6),
         ("c", "%s\nint a;", "#  include <sys/types.h>", 2),
-        ("c", "void f() {\n#if A\nif (a) {\n%s\n#endif\ng(); } }", "#else\nif (b) {", 4),
+        ("c", "void f() { %s { g(); } }", "each_item  \n(list, item)", 3),
+        ("c++", "void f() { %s { g(); } }", "each_item  \n(list, item)", 3),
+        ("c++", 'void f() { g("a" %s "b", c); }', "PRIu64", 1),
         ("c++", "%s\nnamespace a {}", "SHOP_BEGIN_NAMESPACE", 1),
         ("c++", "class %s Cart : B {};", "SHOP_API", 1),
         ("c++", "struct A { %s A() : b(1) {} };", "SHOP_CONSTEXPR", 1),
@@ -56,10 +59,31 @@ def test_both_branches_of_a_conditional_are_measured():
     assert DIALECTS["c"].measure(source % "a", source % "a ? b : c").complexity_delta == 1
 
 
-def test_an_edit_can_change_how_a_distant_branch_is_read():
-    calls = "send(a, b, 1);\n" * 20
-    source = f"void f() {{\n#if A\n%s\n#else\n{calls}#endif\nclose();\n}}\n"
-    assert DIALECTS["c"].measure(source % "open();", source % "if (a)").status == "measured"
+@pytest.mark.parametrize(("language", "line", "count"), [("c", "if (ok)", 2), ("c++", "SHOP_BEGIN_BLOCK", 1)])
+def test_a_line_above_a_conditional_costs_only_itself(language, line, count):
+    source = "void f() {\n%s\n#if A\nint a;\n#else\n" + "send(a, b, 1);\n" * 20 + "#endif\n}\n"
+    source = source.replace("int a;", "open();") if language == "c" else source
+    assert DIALECTS[language].measure(source % "", source % line).churn == count
+
+
+def test_branches_that_cannot_follow_one_another_are_refused_lines():
+    source = "void f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\ng(%s);\n}\n}\n"
+    found = DIALECTS["c"].measure(source % "", source % "c")
+    assert (found.churn, found.repairs) == (1, ("unparsed_syntax",))
+
+
+def test_unchanged_lines_are_never_counted_in_another_way():
+    source = "void f() {\nCHECK(a(1),\nb(2),\n%s);\n}\n"
+    assert DIALECTS["c"].measure(source % "c", source % "char *").status == "syntax_error"
+    includes = "#include <a.h>\n#include <b.h>\n"
+    assert DIALECTS["c"].measure(includes, f"/*\n{includes}*/\n").net_units == -4
+
+
+@pytest.mark.parametrize("language", ["c", "c++", "c#"])
+@pytest.mark.parametrize("broken", ["g(a, 1)\na = 1;", "#endif", "#if A\ng();", "#if A\n#else\ng(a, = ;\n#endif"])
+def test_broken_code_is_not_taken_for_a_macro(language, broken):
+    dialect = DIALECTS[language]
+    assert dialect.measure(dialect.program(pay="f();"), dialect.program(pay=broken)).status == "syntax_error"
 
 
 def test_a_grammar_counts_and_the_parser_made_from_it_does_not():

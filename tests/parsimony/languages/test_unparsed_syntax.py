@@ -78,7 +78,6 @@ def test_deleting_a_file_that_is_no_code_is_no_error(dialect):
     assert dialect.measure(text, None).status == "measured"
 
 
-@older_python
 @pytest.mark.parametrize(
     ("language", "source"),
     [
@@ -103,6 +102,8 @@ def test_deleting_a_file_that_is_no_code_is_no_error(dialect):
     ],
 )
 def test_the_lines_around_a_refused_one_are_measured(language, source):
+    if language == "python" and sys.version_info >= (3, 12):
+        pytest.skip("this Python reads some of the syntax")
     found = EVERY[language].measure(source % "1", source % "1 + 2")
     assert (found.units_added, found.units_deleted, found.repairs) == (2, 0, ("unparsed_syntax",)), found.detail
 
@@ -139,6 +140,20 @@ def test_a_changed_line_names_the_python_that_it_needs(line, version):
         assert not version or (
             f"needs Python {version} or later" in found.detail and f"--python {version}" in found.detail
         )
+
+
+def test_deleting_a_file_that_lacks_its_last_brace_counts_its_code():
+    source = "int f() {\n" + "g(1);\n" * 50
+    assert DIALECTS["c"].measure(source, None).net_units == DIALECTS["c"].measure(source + "}\n", None).net_units
+
+
+def test_a_search_that_is_spent_gives_no_figure(monkeypatch):
+    monkeypatch.setattr("parsimony.languages.unparsed._SEARCH_BYTES", 100_000)
+    assert PYTHON.measure("print 'spent'\n" * 9, None).status == "too_large"
+
+
+def test_a_patch_that_mends_a_file_is_not_blamed():
+    assert PYTHON.measure("x = [\n 1,\ny = 3\n", "x = [\n 1,\n]\ny = 3\n").detail.endswith("(before the patch)")
 
 
 def test_rust_may_borrow_a_variable_named_raw():
