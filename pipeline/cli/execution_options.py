@@ -1,6 +1,7 @@
 """What `run` and `history` share: the flags that say where work happens, progress, and the closing lines."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from pipeline.execution.measuring import ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECOND
 from pipeline.execution.runner import RunResult
 from pipeline.model.progress import Progress
 
-_LOG_SECONDS = 15.0
+LOG_SECONDS = 15.0
 
 workers_option = click.option(
     "--workers",
@@ -40,34 +41,44 @@ attempt_timeout_option = click.option(
 class _ShownProgress(Progress):
     def __init__(self) -> None:
         self.bar: tqdm[Any] | None = None
-        self._started = self._logged = time.monotonic()
+        self._started = time.monotonic()
+        self._rows: tuple[int, int] | None = None
 
     def rows(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        if not done:
-            self._started = self._logged = now
-            if total and sys.stderr.isatty():
-                self.bar = tqdm(total=total, desc="Measuring", unit=" rows", smoothing=0.05, miniters=1)
+        self._rows = done, total
+        if not done and total and sys.stderr.isatty():
+            self.bar = tqdm(total=total, desc="Measuring", unit=" rows", smoothing=0.05, miniters=1)
         elif self.bar is not None:
             self.bar.update(done - self.bar.n)
             if done == total:
                 self.bar.close()
-        elif now - self._logged >= _LOG_SECONDS or done == total:
-            self._logged = now
-            note(tqdm.format_meter(done, total, now - self._started, ncols=0, prefix="Measuring", unit=" rows"))
+        elif done and done == total:
+            self._log()
 
     def event(self, text: str) -> None:
         with tqdm.external_write_mode(sys.stderr):
             note(text)
 
+    def log_until(self, ended: threading.Event) -> None:
+        """By the clock, so that a run that waits for a download or a node is heard of too."""
+        while not ended.wait(LOG_SECONDS):
+            if self.bar is None:
+                self._log()
+
+    def _log(self) -> None:
+        doing = "Measuring: {:,} of {:,} rows".format(*self._rows) if self._rows else "Reading the inputs"
+        note(f"[{tqdm.format_interval(time.monotonic() - self._started)}] {doing}")
+
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    """Progress on standard error: a bar on a terminal, and a line now and then in a log."""
-    progress = _ShownProgress()
+    """Progress on standard error: a bar on a terminal, and a plain line now and then where there is no bar."""
+    progress, ended = _ShownProgress(), threading.Event()
+    threading.Thread(target=progress.log_until, args=[ended], daemon=True).start()
     try:
         yield progress
     finally:
+        ended.set()
         if progress.bar is not None:
             progress.bar.close()
 

@@ -10,18 +10,22 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from parsimony.core.errors import InputError
+from tenacity import RetryError, Retrying, retry_if_exception_type, stop_after_attempt
+
+from parsimony.core.errors import InputError, ParsimonyError
 
 # Ray reads some of these when it is imported, so this module imports it late.
 _NO_SECOND_ENVIRONMENT = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it would aim at a public DNS server, on Linux too
 _NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
+_PATIENT_WITH_ITS_NODE = {"RAY_health_check_failure_threshold": "60"}  # it is busy, not cut off, and the only one
+_START_TRIES = 3
 _OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
 _LOCAL_TOKEN = secrets.token_hex(32)  # one for each process, because Ray remembers the first that it reads
 _ONE_AT_A_TIME = threading.RLock()  # a process has one Ray, and one set of environment variables
@@ -47,6 +51,9 @@ def loopback_environment() -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as home:
         # Ray probes cloud metadata addresses unless it finds this file. There is no switch.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        for entry in Path("~").expanduser().glob(".*"):  # another thread may be looking for credentials meanwhile
+            if entry.name != ".ray":
+                Path(home, entry.name).symlink_to(entry)
         private = {"HOME": home, "RAY_TMPDIR": home, "PYTHONUSERBASE": site.getuserbase()}
         with _environment(_NO_SECOND_ENVIRONMENT | _NO_ADDRESS_LOOKUP | _NO_USAGE_REPORTS | private):
             yield home
@@ -56,22 +63,27 @@ def loopback_environment() -> Iterator[str]:
 def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
     # A token of its own keeps the machine's other users out of this Ray.
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _LOCAL_TOKEN}
-    with (
-        _ONE_AT_A_TIME,
-        nullcontext(WorkerEnvironment(os.path.expanduser("~"), os.getcwd())) as environment,
-        loopback_environment() as private_home,
-        _environment(token),
-        _connected(
-            address="local",
-            num_cpus=workers,
-            num_gpus=0,
-            include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES_PER_WORKER * (workers + 1),
-            _node_ip_address="127.0.0.1",
-            _temp_dir=private_home,
-        ),
-        _environment({"HOME": environment.home}),
-    ):
+    with _ONE_AT_A_TIME, ExitStack() as stack:
+        environment = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
+        private_home = stack.enter_context(loopback_environment())
+        stack.enter_context(_environment(token | _PATIENT_WITH_ITS_NODE))
+        options = {
+            "address": "local",
+            "num_cpus": workers,
+            "num_gpus": 0,
+            "include_dashboard": False,
+            "object_store_memory": _OBJECT_STORE_BYTES_PER_WORKER * (workers + 1),
+            "_node_ip_address": "127.0.0.1",
+            "_temp_dir": private_home,
+        }
+        # Ray gives its own processes a fixed, short time to start, which a busy machine can miss.
+        retrying = Retrying(stop=stop_after_attempt(_START_TRIES), retry=retry_if_exception_type(Exception))
+        try:
+            retrying(lambda: stack.enter_context(_connected(**options)))
+        except RetryError as error:
+            cause = error.last_attempt.exception()
+            raise ParsimonyError(f"Ray did not start: {cause}\nTry again, or give --workers 0.") from cause
+        stack.enter_context(_environment({"HOME": environment.home}))
         yield environment
 
 
@@ -138,18 +150,27 @@ def _connected(**options: Any) -> Iterator[None]:
 
 @contextmanager
 def _interrupts_deferred() -> Iterator[None]:
-    """Interrupted halfway through starting or stopping, Ray leaves processes behind."""
+    """Interrupted halfway through starting or stopping, Ray leaves processes behind.
+
+    This also takes back SIGTERM from Ray, whose handlers dump the stack.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    interrupts: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    previous = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
     try:
-        yield
+        with _environment({"RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1"}):
+            yield
+    except SystemExit:  # from the handler that Ray sets midway
+        received.append(signal.SIGTERM)
+        raise
     finally:
-        signal.signal(signal.SIGINT, previous)
-        if interrupts:
-            raise KeyboardInterrupt
+        for number, handler in zip(numbers, previous, strict=True):
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        if received:
+            signal.raise_signal(received[0])
 
 
 @contextmanager

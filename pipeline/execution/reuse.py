@@ -1,7 +1,7 @@
 """Finds what earlier runs, finished or not, left in the output that still holds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 import pyarrow as pa
@@ -17,28 +17,30 @@ _RESULT_SCHEMA = pa.schema(RESULT_FIELDS)
 
 
 class EarlierWork:
-    def __init__(self, folder: Folder, plan: Plan, index: Spool[tuple[int, int]]) -> None:
-        self._folder, self._plan = folder, plan
+    def __init__(self, folder: Folder, index: Spool[tuple[int, int]], planned: Collection[str] = ()) -> None:
+        """`planned` are the stems of the run's shards, if they are known yet."""
+        self._folder = folder
         self._index = index  # reuse key -> which of the sources has that row, and where
         self._results_in = lru_cache(maxsize=4)(self._read_results)
 
         names = folder.names(SHARD_FOLDER)
-        planned = {shard.stem for shard in plan.shards}
         self.whole_shards: dict[str, str] = {}  # stem -> name, for planned shards that need no work at all
         for name in names:
-            stem = stem_of(name)
+            stem = stem_of(name) or ""
             if stem in planned and (keys := self._reusable_keys(name)) and all(keys):
                 self.whole_shards[stem] = name
         kept = set(self.whole_shards.values())
         self._sources: list[str] = []
-        if len(kept) < len(planned):
+        if not planned or len(kept) < len(planned):
             self._sources = [name for name in (*names, *folder.names(SPARE_FOLDER)) if name not in kept]
         for number, name in enumerate(self._sources):
             index.extend(((key,), (number, row)) for row, key in enumerate(self._reusable_keys(name)) if key)
 
-    def count(self, shard: PlannedShard) -> int:
+    def count(self, plan: Plan, shard: PlannedShard) -> int:
         """How many of the shard's rows have a known result."""
-        return sum(1 for _ in self._locate(self._plan.inputs(shard))) if len(self._index) else 0
+        if shard.stem in self.whole_shards:
+            return shard.row_count
+        return sum(1 for _ in self._locate(plan.inputs(shard))) if len(self._index) else 0
 
     def results(self, inputs: pa.Table) -> list[tuple[list[int], pa.Table]]:
         """The positions of the rows whose results are known, and their result columns."""

@@ -1,132 +1,215 @@
-"""Hands shards to Ray workers, and hands them out again when a worker or a node dies."""
+"""Gives Ray one task for each shard. Ray places and retries them, and its autoscaler reads the demand from them.
+
+What is left here is what Ray cannot know: which nodes are unfit, and when a worker's death may be an attempt's doing.
+"""
 
 import os
+import pickle
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from parsimony.core.errors import ParsimonyError
-from parsimony.core.measurement import Measurement
-from pipeline.execution.nodes import Backlog, Node, Roster, can_be_reached, on_node
-from pipeline.execution.planning import Plan, PlannedShard
+from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.execution.planning import PlannedShard
 from pipeline.execution.ray_session import WorkerEnvironment, joined_ray, local_ray
 from pipeline.execution.settings import Settings
-from pipeline.execution.versions import node_versions
 from pipeline.execution.worker import NodeCheck, ShardWork, run_shard
-from pipeline.io.locations import Folder
+from pipeline.io.locations import StorageError
 from pipeline.model.progress import Progress
 
-_TRIES = 6
-_POLL_SECONDS = 1.0
-_WAIT_FOR_NODES_SECONDS = 300
+_RETRIES = 5  # Ray does not count a preemption or a memory kill among them
+_NODES_ASKED_FOR_BASES = 3
+_MOST_QUEUED_PATCH_BYTES = 256 << 20
+_CHECK_SECONDS, _WAIT_FOR_NODES_MINUTES = 300, 15
 
-BuildWork = Callable[[PlannedShard], ShardWork]
 
-
-def run_on_ray(
-    shards: Sequence[PlannedShard], build: BuildWork, plan: Plan, settings: Settings, progress: Progress
-) -> Iterator[tuple[PlannedShard, str]]:
-    """Yields each shard with its stored name, as it is finished."""
-    if settings.address is None:
-        with local_ray(min(settings.workers or _usable_cores(), len(shards))) as environment:
-            yield from _Scheduler(shards, build, Roster(None, progress), progress, environment).run()
+@contextmanager
+def ray_scheduler(settings: Settings, progress: Progress, most_shards: int | None = None) -> Iterator["Scheduler"]:
+    """Join the cluster, or start a Ray with no more workers than there will be shards."""
+    if settings.address is not None:
+        with joined_ray(settings.address):
+            yield Scheduler(settings.workers, progress)
         return
-    languages = frozenset(plan.languages_with_patches)
-    repos = list(dict.fromkeys(shard.repo for shard in plan.shards))
-    portable = replace(settings, output=Folder(settings.output).url, bases=settings.bases.for_shard(repos[0], ()))
-    with joined_ray(settings.address):
-        roster = Roster(NodeCheck(portable, languages, node_versions(languages), repos, probe=""), progress)
-        yield from _Scheduler(shards, build, roster, progress, most_at_once=settings.workers).run()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(settings.workers or cores, most_shards or settings.workers or cores)
+    with local_ray(workers) as environment:
+        yield Scheduler(workers + 1, progress, environment)  # one shard waits, so that no core waits for the driver
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class Scheduler:
+    def __init__(self, most_at_once: int | None, progress: Progress, local: WorkerEnvironment | None = None) -> None:
+        self._most_at_once, self._progress, self._local = most_at_once, progress, local
+        self._names: dict[str, str] = {}  # of the nodes seen so far, by id
+        self._cores: dict[str, int] = {}  # of those that are alive and fit
+        self._unfit: set[str] = set()
+        self._without_nodes_since: float | None = None
+        self._running: dict[Any, PlannedShard] = {}
+        self._losses: Counter[PlannedShard] = Counter()
+        self._lacked_bases: dict[PlannedShard, set[str]] = defaultdict(set)
 
-
-class _Scheduler:
-    def __init__(
-        self,
-        shards: Sequence[PlannedShard],
-        build: BuildWork,
-        roster: Roster,
-        progress: Progress,
-        environment: WorkerEnvironment | None = None,
-        most_at_once: int | None = None,
-    ) -> None:
-        self._backlog = Backlog(shards)
-        self._build, self._roster, self._progress = build, roster, progress
-        self._environment, self._most_at_once = environment, most_at_once
-        self._running: dict[Any, tuple[PlannedShard, Node]] = {}
-        self._deaths: Counter[PlannedShard] = Counter()
-
-    def run(self) -> Iterator[tuple[PlannedShard, str]]:
+    def run(
+        self, shards: Sequence[PlannedShard], build: Callable[[PlannedShard], ShardWork], check: NodeCheck | None
+    ) -> Generator[tuple[PlannedShard, str], None, None]:
+        """Yields each shard with its stored name, as it is finished. No node measures before it passes `check`."""
         import ray
 
-        refreshed = time.monotonic()
-        while self._backlog or self._running:
-            if time.monotonic() - refreshed > _POLL_SECONDS:
-                self._roster.refresh()
-                refreshed = time.monotonic()
-            self._await_a_node()
-            self._fill_slots()
-            for answer in ray.wait(list(self._running), timeout=_POLL_SECONDS)[0]:
-                shard, node = self._running.pop(answer)
-                if name := self._collect(shard, node, answer):
-                    yield shard, name
+        if check and not self._names:
+            self._check_present_nodes(check)
+        waiting = sorted(shards, key=lambda shard: shard.patch_bytes)  # taken from the end: small ones come last
+        try:
+            while waiting or self._running:
+                self._watch_nodes(len(waiting) + len(self._running))
+                while waiting and self._has_room():
+                    shard = waiting.pop()
+                    self._running[self._submit(shard, build(shard), check)] = shard
+                for answer in ray.wait(list(self._running), timeout=1)[0]:
+                    shard = self._running.pop(answer)
+                    if name := self._collect(shard, answer):
+                        yield shard, name
+                    else:
+                        waiting.append(shard)
+        finally:
+            while self._running:  # the calling program's own Ray would go on with them
+                ray.cancel(self._running.popitem()[0], force=True)
 
-    def _await_a_node(self) -> None:
-        deadline = time.monotonic() + _WAIT_FOR_NODES_SECONDS
-        while not self._roster.nodes:
-            if time.monotonic() > deadline:
-                raise ParsimonyError("the cluster has no usable node with a CPU. Add one, and run this command again.")
-            time.sleep(_POLL_SECONDS)
-            self._roster.refresh()
+    def _has_room(self) -> bool:
+        """Tasks that wait are how an autoscaler learns of the work, so all are sent that the driver can hold."""
+        if len(self._running) == self._most_at_once:
+            return False
+        queued_bytes = sum(shard.patch_bytes for shard in self._running.values())
+        return len(self._running) <= sum(self._cores.values()) or queued_bytes < _MOST_QUEUED_PATCH_BYTES
 
-    def _fill_slots(self) -> None:
-        """Each node gets one shard more than it has cores, so that no core waits for the driver."""
-        nodes = self._roster.nodes.values()
-        takers = list(nodes)
-        while takers and self._backlog and len(self._running) != self._most_at_once:
-            load = Counter(node.id for _, node in self._running.values())
-            node = min(takers, key=lambda node: load[node.id] / node.slots)
-            if load[node.id] > node.slots or (shard := self._backlog.take(node, nodes)) is None:
-                takers.remove(node)
-                continue
-            # After a death, the attempts run in a child process, which tells which of them is to blame.
-            isolate = shard in self._deaths
-            answer = on_node(node, run_shard).remote(self._build(shard), shard.repo, isolate, self._environment)
-            self._running[answer] = (shard, node)
+    def _submit(self, shard: PlannedShard, work: ShardWork, check: NodeCheck | None) -> Any:
+        # Ray would repeat an attempt that kills its worker, and after a memory kill without end. So the first loss
+        # comes back here, and from then on attempts run in a child process, which shows the one that is to blame.
+        isolate = shard in self._losses
+        options = {
+            "name": "run_shard",
+            "max_retries": _RETRIES * isolate,
+            "retry_exceptions": [StorageError, MemoryError],
+        }
+        options |= _avoiding(self._unfit | self._lacked_bases[shard])
+        if self._lacked_bases[shard]:
+            options["fallback_strategy"] = [_avoiding(self._unfit)]
+        return _start(check and check.verify, partial(run_shard, work, isolate, self._local), num_cpus=1, **options)
 
-    def _collect(self, shard: PlannedShard, node: Node, answer: Any) -> str | None:
-        """The shard's name, or None if it goes round again. Ray's faults are retried; our own bugs are not."""
+    def _collect(self, shard: PlannedShard, answer: Any) -> str | None:
+        """The shard's name, or None if it goes round again. No fault of a node or of Ray ever becomes a row."""
         import ray
 
         try:
-            done: tuple[str, str | None] | ParsimonyError = ray.get(answer)
-        except ray.exceptions.RayTaskError:
-            raise
+            node, fault, done = ray.get(answer)
+        except ray.exceptions.TaskUnschedulableError:
+            time.sleep(1)  # no node can take it yet
+            return None
         except ray.exceptions.RayError as error:
-            return self._retry(shard, type(error).__name__)
-        if isinstance(done, ParsimonyError):
-            raise done
-        name, unreachable = done
-        if unreachable:
-            if shard.repo not in node.cut_off_from:
-                self._progress.event(f"Node {node.name} cannot get {shard.repo}: {unreachable}")
-                node.cut_off_from.add(shard.repo)
-            if can_be_reached(shard.repo, self._roster.nodes.values()):
-                self._backlog.add(shard)
-                return None
+            self._count_loss(shard, error.cause if isinstance(error, ray.exceptions.RayTaskError) else error)
+            return None
+        if fault:
+            self._leave_out(node, fault)
+            return None
+        name: str = done.name
+        asked = self._lacked_bases[shard]
+        if done.base_fault and not self._local and node not in asked and len(asked) < _NODES_ASKED_FOR_BASES:
+            if not any(node in nodes for nodes in self._lacked_bases.values()):
+                self._progress.event(f"Node {self._name(node)} lacks bases, so another is asked: {done.base_fault}")
+            asked.add(node)
+            return None
         return name
 
-    def _retry(self, shard: PlannedShard, cause: str) -> str | None:
-        self._deaths[shard] += 1
-        if self._deaths[shard] < _TRIES:
-            self._roster.refresh()
-            self._backlog.add(shard)
-            return None
-        failed = Measurement.unmeasured("worker_failed", f"its shard's worker was lost {_TRIES} times ({cause})")
-        work = self._build(shard)
-        return work.write([failed] * len(work.positions))
+    def _count_loss(self, shard: PlannedShard, error: BaseException) -> None:
+        """Raises an error that would only happen again, and one that has happened too often."""
+        import ray
+
+        may_pass = isinstance(error, StorageError) and shard not in self._losses
+        if not (may_pass or isinstance(error, ray.exceptions.RayError | MemoryError)):
+            raise error
+        self._losses[shard] += 1
+        if self._losses[shard] > _RETRIES:
+            raise ParsimonyError(
+                f"Ray keeps losing the workers of a shard of {shard.repo} ({type(error).__name__}). Give each core "
+                "2 GB of memory, or lower --workers, and run this command again: finished shards are kept."
+            ) from error
+
+    def _check_present_nodes(self, check: NodeCheck) -> None:
+        """Name all that is wrong at once, before any work."""
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        self._update_nodes()
+        pinned = [NodeAffinitySchedulingStrategy(node, soft=False) for node in self._cores]
+        answers = [_start(check.verify_with_access, None, num_cpus=0, scheduling_strategy=each) for each in pinned]
+        faults = []
+        for answer in ray.wait(answers, num_returns=len(answers), timeout=_CHECK_SECONDS)[0] if answers else ():
+            try:
+                node, fault, _ = ray.get(answer)
+            except ray.exceptions.RayError:
+                continue  # it is being drained, or has died
+            if fault:
+                faults.append(f"node {self._name(node)}: {fault}")
+        if faults:
+            raise InputError("the cluster is not ready:\n" + "\n".join(faults))
+
+    def _leave_out(self, node: str, fault: str) -> None:
+        if node not in self._unfit:
+            self._unfit.add(node)
+            self._cores.pop(node, None)
+            self._update_nodes()
+            if not self._cores:  # an autoscaler would only start more of the same
+                raise InputError(f"the cluster is not ready:\nnode {self._name(node)}: {fault}")
+            self._progress.event(f"Leaving out node {self._name(node)}: {fault}")
+
+    def _watch_nodes(self, open_shards: int) -> None:
+        self._update_nodes()
+        if self._cores:
+            self._without_nodes_since = None
+        elif self._without_nodes_since is None:
+            self._without_nodes_since = time.monotonic()
+            self._progress.event(
+                f"Waiting up to {_WAIT_FOR_NODES_MINUTES} minutes for a node with a CPU. The work can use "
+                f"{min(open_shards, self._most_at_once or open_shards):,} cores, which an autoscaler will start."
+            )
+        elif time.monotonic() - self._without_nodes_since > 60 * _WAIT_FOR_NODES_MINUTES:
+            raise ParsimonyError(
+                "no node with a CPU has joined. See `ray status`, add one, and run this command again."
+            )
+
+    def _update_nodes(self) -> None:
+        import ray
+
+        cores = {}
+        for info in ray.nodes():  # type: ignore[no-untyped-call]
+            node = info["NodeID"]
+            self._names[node] = f"{info['NodeManagerAddress']} ({node[:8]})"
+            if info["Alive"] and node not in self._unfit and (count := int(info["Resources"].get("CPU", 0))):
+                cores[node] = count
+        for gone in self._cores.keys() - cores.keys():
+            self._progress.event(f"Node {self._name(gone)} has left; any shard that it had goes to another.")
+        self._cores = cores
+
+    def _name(self, node: str) -> str:
+        return self._names.get(node, node[:8])
+
+
+def _avoiding(nodes: Collection[str]) -> dict[str, Any]:
+    return {"label_selector": {"ray.io/node-id": f"!in({','.join(nodes)})"} if nodes else {}}
+
+
+def _start(check: Callable[[], None] | None, job: Callable[[], object] | None, **options: Any) -> Any:
+    """A Ray task that gives its node's id, what `check` found wrong there, and else the job's result."""
+    import ray
+
+    # Nested, it is sent as code, and its arguments as bytes, so that it answers on a node that lacks this package.
+    def checked_job(check: bytes, job: bytes) -> tuple[str, str | None, object]:
+        node = ray.get_runtime_context().get_node_id()
+        try:
+            (pickle.loads(check) or str)()
+        except Exception as error:
+            advice = f"it cannot run this package ({error!r}). Install the driver's version there."
+            return node, str(error) if hasattr(error, "exit_code") else advice, None
+        return node, None, (pickle.loads(job) or str)()
+
+    return ray.remote(checked_job).options(**options).remote(pickle.dumps(check), pickle.dumps(job))

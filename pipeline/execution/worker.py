@@ -1,25 +1,29 @@
 """What a worker does: check that its node is fit, and measure and write one shard. It knows nothing of Ray's API."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from parsimony.core.errors import InputError, ParsimonyError
 from parsimony.core.measurement import Measurement
-from pipeline.execution.measuring import Batch, measure_in_child, measure_or_die
+from pipeline.execution.measuring import Batch, Parsers, measure_in_child, measure_or_die
 from pipeline.execution.ray_session import WorkerEnvironment
-from pipeline.execution.settings import Settings
 from pipeline.execution.versions import PYTHON_MINOR, node_versions
 from pipeline.io.local_paths import without_folders
 from pipeline.io.locations import Folder
 from pipeline.model.row import MEASURED_FIELDS, RESULT_FIELDS, RETRIED_STATUSES, SCHEMA, table_of
 from pipeline.repos.bases import BaseSource
+from pipeline.store.lease import erase
+from pipeline.store.manifest import LEASE_FOLDER
 from pipeline.store.shards import encode_shard, write_shard
 
 _REPOS_TRIED = 5
+_PROBE = f"{LEASE_FOLDER}/probe"
 _measured_values = attrgetter(*(name for name, _ in MEASURED_FIELDS))
 
 
@@ -40,6 +44,7 @@ class ShardWork:
     """Everything that a node needs, patches included, since nodes share nothing but the output."""
 
     output: str
+    subfolder: str
     stem: str
     inputs: pa.Table
     known: list[tuple[list[int], pa.Table]]  # the positions of rows that need no measuring, and their result columns
@@ -52,72 +57,66 @@ class ShardWork:
         order = np.argsort([position for positions, _ in parts for position in positions])
         results = pa.concat_tables([table for _, table in parts]).take(order)
         rows = pa.Table.from_arrays([*self.inputs.columns, *results.columns], schema=SCHEMA)
-        return write_shard(Folder(self.output), self.stem, encode_shard(rows))
+        return write_shard(Folder(self.output), self.stem, encode_shard(rows), self.subfolder)
 
 
-def run_shard(
-    work: ShardWork, repo: str, isolate: bool, environment: WorkerEnvironment | None
-) -> tuple[str, str | None] | ParsimonyError:
-    """The shard's name, and why this node could not reach the repository, if that cost rows.
+class WrittenShard(NamedTuple):
+    name: str
+    base_fault: str | None  # why some of its bases could not be had, which may be this node's fault
 
-    An error that is no bug of ours comes back as a value.
-    """
+
+def run_shard(work: ShardWork, isolate: bool, environment: WorkerEnvironment | None) -> WrittenShard:
+    """Measure and store a shard. Unless it is isolated, an attempt that crashes or hangs ends this process."""
     if environment:
         environment.restore()
-    try:
-        measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
-        name = work.write(measurements)
-    except ParsimonyError as error:
-        return error
-    may_be_this_node = not environment and any(each.status == "base_unavailable" for each in measurements)
-    return name, _access_fault(work.batch.bases, repo) if may_be_this_node else None
+    measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
+    faults = (each.detail for each in measurements if each.status == "base_unavailable")
+    return WrittenShard(work.write(measurements), next(faults, None))
 
 
 @dataclass(frozen=True)
 class NodeCheck:
-    settings: Settings
+    """What a cluster's node must have in common with the driver. Its methods raise InputError there."""
+
+    output: str
+    lease_mark: str  # a file that the driver wrote to the output
+    parsers: Parsers
     languages: frozenset[str]
-    versions: dict[str, str]
-    repos: Sequence[str]
-    probe: str  # a file to write to the output, which the driver then looks for
+    versions: tuple[tuple[str, str], ...]
+    bases: BaseSource = field(compare=False)
+    repos: Sequence[str] = field(compare=False)
+
+    def verify(self) -> None:
+        _verify_once(self)
+
+    def verify_with_access(self) -> None:
+        """One repository that is gone costs only its own rows, but a node that reaches none is set up wrongly."""
+        self.verify()
+        for repo in self.repos[:_REPOS_TRIED]:
+            try:
+                return self.bases.check_access(repo)
+            except ParsimonyError as error:
+                fault = f"{error}. Give that node git credentials, or a --repo-url that it can reach."
+            except OSError as error:
+                fault = f"its cache cannot be used: {error}. Fix --cache, or PARSIMONY_CACHE on that node."
+        raise InputError(fault)
 
 
-def check_node(check: NodeCheck) -> list[str] | ParsimonyError:
-    """The repositories that this node has cached, if it is fit for the work."""
-    try:
-        check.settings.parsers.require(check.languages)
-        _check_versions(check)
-        _check_repository_access(check)
-        Folder(check.settings.output).write(check.probe, b"")
-    except ParsimonyError as error:
-        return error
-    return [repo for repo in check.repos if check.settings.bases.has_cached(repo)]
-
-
-def _check_versions(check: NodeCheck) -> None:
+@cache
+def _verify_once(check: NodeCheck) -> None:
+    check.parsers.require(check.languages)
     here = node_versions(check.languages)
-    for name, expected in check.versions.items():
+    for name, expected in check.versions:
         found = here.get(name, "none")
         same = found.split(".")[:2] == expected.split(".")[:2] if name == "python" else found == expected
         if not same:
             raise InputError(
                 f"its {name} version is {found}, and the driver's is {expected}. Install the same on both."
             )
-
-
-def _check_repository_access(check: NodeCheck) -> None:
-    """One repository that is gone costs only its own rows, but a node that reaches none is set up wrongly."""
-    for repo in check.repos[:_REPOS_TRIED]:
-        if (fault := _access_fault(check.settings.bases, repo)) is None:
-            return
-    raise InputError(fault)
-
-
-def _access_fault(bases: BaseSource, repo: str) -> str | None:
-    try:
-        bases.check_access(repo)
-    except ParsimonyError as error:
-        return f"{error}. Give that node git credentials, or a --repo-url that it can reach."
-    except OSError as error:
-        return f"its cache cannot be used: {error}. Fix --cache, or PARSIMONY_CACHE on that node."
-    return None
+    output = Folder(check.output)
+    if not output.read(check.lease_mark):
+        raise InputError(
+            f"its {output} is not the driver's. Give --out an s3:// URL, or a folder that all nodes mount."
+        )
+    output.write(_PROBE, b"")
+    erase(output, _PROBE)

@@ -86,11 +86,14 @@ def _load(
         raise InputError(f"{without_secrets(os.fspath(location))} has no `output`. Add one, or give --out.")
     # Absolute, since a cluster's nodes have other working folders; if none is given, each node has its own default.
     folder = resolve_cache(Path(cache)) if cache else None
-    bases = base_source(config, os.fspath(repo_url) if repo_url else None, folder, offline)
+    repos = os.fspath(repo_url) if repo_url else None
+    bases = base_source(config, repos, folder, offline)
     notes = base_notes(bases)
     if config.python and config.python.split(".")[:2] != PYTHON_MINOR.split("."):
         notes.append(
             f"The config asks for Python {config.python} and this is {PYTHON_MINOR}: some files may parse on only one."
         )
-    benchmark = load_benchmark(config, cache=resolve_cache(folder), offline=offline, refresh=refresh, dry_run=dry_run)
+    benchmark = load_benchmark(
+        config, cache=resolve_cache(folder), repo_url=repos, offline=offline, refresh=refresh, dry_run=dry_run
+    )
     return benchmark, Settings(output, bases, folder, Parsers(folder, config.parsers.typescript)), notes

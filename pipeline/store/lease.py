@@ -68,11 +68,12 @@ def _life_lock(mark: Heartbeat) -> FileLock:
 
 
 class Lease:
-    def __init__(self, folder: Folder, rows_planned: int = 0) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._mark = Heartbeat(uuid.uuid4().hex, socket.gethostname())
+        self.mark_name = _name_of(self._mark)
         self._life = _life_lock(self._mark)
-        self._progress = (0, rows_planned)
+        self._progress = (0, 0)
         self._lost = False
         self._stopping = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
@@ -98,7 +99,7 @@ class Lease:
     def confirm(self) -> None:
         """Fail if this process was silent for so long that another took the folder."""
         rivals = [mark for mark in self._other_marks() if mark.beat]
-        if self._lost or rivals or not self.folder.read(_name_of(self._mark)):
+        if self._lost or rivals or not self.folder.read(self.mark_name):
             raise StorageError(f"another run took over {self.folder}. Let it finish, then run this command again.")
 
     def _claim(self) -> None:
@@ -108,7 +109,7 @@ class Lease:
             if not rivals:
                 self._beat()
                 return
-            erase(self.folder, _name_of(self._mark))
+            erase(self.folder, self.mark_name)
             if any(mark.beat for mark in rivals):
                 break
             time.sleep(random.uniform(0.05, 0.5))  # both asked at once
@@ -146,7 +147,7 @@ class Lease:
     def _keep_beating(self) -> None:
         while not self._stopping.wait(HEARTBEAT_SECONDS):
             with suppress(StorageError):  # an outage is the main thread's to report
-                if not self.folder.read(_name_of(self._mark)):
+                if not self.folder.read(self.mark_name):
                     self._lost = True
                     return
                 if not self._stopping.is_set():
@@ -158,11 +159,11 @@ class Lease:
         self._write_mark()
 
     def _write_mark(self) -> None:
-        self.folder.write(_name_of(self._mark), json.dumps(asdict(self._mark)).encode())
+        self.folder.write(self.mark_name, json.dumps(asdict(self._mark)).encode())
 
     def _release(self) -> None:
         try:
-            erase(self.folder, _name_of(self._mark))
+            erase(self.folder, self.mark_name)
         except StorageError:
             self._life.release()  # the free lock tells the next run that this mark is dead
         else:

@@ -9,7 +9,7 @@ from pipeline.io.locations import Folder
 from pipeline.io.versioned_json import parse_versioned
 from pipeline.model.addresses import is_http
 from pipeline.store.digests import Digests
-from pipeline.store.shards import SHARD_FOLDER
+from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -99,7 +99,7 @@ def read_manifest(folder: Folder) -> Manifest:
     data = folder.read(MANIFEST)
     if data is not None:
         return parse_manifest(data, f"{folder}/{MANIFEST}")
-    if not is_http(folder.url) and (folder.names(LEASE_FOLDER) or folder.names(SHARD_FOLDER)):
+    if not is_http(folder.url) and any(map(folder.names, (LEASE_FOLDER, SHARD_FOLDER, SPARE_FOLDER))):
         raise UnfinishedRunError(
             f"the run at {folder} is unfinished: it has no {MANIFEST} yet. "
             "If it is no longer running, repeat the command that started it."

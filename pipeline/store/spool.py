@@ -22,7 +22,7 @@ class Spool(Generic[_Value]):
         self._key = [f"key{number}" for number in range(key_width)]
         self._count = 0
         self._sorted = self._indexed = False
-        self._database = sqlite3.connect("")
+        self._database = sqlite3.connect("", check_same_thread=False)  # one thread may fill it for another
         self._database.execute("PRAGMA journal_mode = OFF")
         self._database.execute(f"CREATE TABLE arrived ({', '.join(self._key)}, value)")
 

@@ -126,10 +126,6 @@ def _keys_of_results(shard: bytes | None) -> pa.Array:
     return rows["reuse_key"].filter(pc.invert(pc.is_in(rows["status"], pa.array(RETRIED_STATUSES)))).combine_chunks()
 
 
-def check_replaceable(folder: Folder, kind: str) -> None:
-    OutputFolder(folder)
-
-
 def _count(folder: Folder, description: Description, shard_names: Sequence[str]) -> Manifest:
     """Read the shards back, so that the manifest describes what is stored and not what was meant to be."""
     totals = RunTotals()

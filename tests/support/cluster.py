@@ -5,7 +5,10 @@ import os
 import secrets
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
+
+from tenacity import Retrying, stop_after_attempt
 
 from pipeline.execution.ray_session import loopback_environment
 from tests.support import ROOT
@@ -13,7 +16,7 @@ from tests.support import ROOT
 _QUICK_FAILURE_DETECTION = {
     "RAY_health_check_initial_delay_ms": "0",
     "RAY_health_check_period_ms": "1000",
-    "RAY_health_check_failure_threshold": "4",
+    "RAY_health_check_failure_threshold": "5",
 }
 
 
@@ -29,6 +32,10 @@ class LoopbackCluster:
 
     def kill_node(self, node_id):
         self._ask("kill", node_id)
+
+    def drain_node(self, node_id):
+        """As on a spot notice: the node stays alive, and takes no more tasks."""
+        self._ask("drain", node_id)
 
     def _ask(self, *request):
         print(json.dumps(request), file=self._process.stdin, flush=True)
@@ -47,6 +54,15 @@ def loopback_cluster(dashboard_port=0):
         yield LoopbackCluster(host, token)
 
 
+def drain(address, node_id):
+    from ray._raylet import GcsClient
+    from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
+
+    deadline_ms = int(time.time() + 600) * 1000
+    accepted, why = GcsClient(address=address).drain_node(node_id, DRAIN_NODE_REASON_PREEMPTION, "test", deadline_ms)
+    assert accepted, why
+
+
 def _serve(dashboard_port, home):
     from ray.cluster_utils import Cluster
 
@@ -62,10 +78,13 @@ def _serve(dashboard_port, home):
             if verb == "add":
                 before = dict(os.environ)
                 os.environ.update(argument)
-                node = cluster.add_node(num_cpus=1, **sizes)
+                node = Retrying(stop=stop_after_attempt(3))(cluster.add_node, num_cpus=1, **sizes)  # it may be busy
                 os.environ.clear()
                 os.environ.update(before)
                 nodes[node.node_id] = node
+            elif verb == "drain":
+                node = nodes[argument]
+                drain(cluster.address, argument)
             else:
                 node = nodes.pop(argument)
                 cluster.remove_node(node, allow_graceful=False)

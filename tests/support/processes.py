@@ -38,6 +38,14 @@ class Command(subprocess.Popen):
             self.kill()
         return subprocess.CompletedProcess(self.args, self.returncode, stdout, stderr)
 
+    def await_line(self, text):
+        """Read standard error up to a line that holds the text."""
+        seen = b""
+        while text.encode() not in seen:
+            more = os.read(self.stderr.fileno(), 4096)
+            assert more, seen.decode()
+            seen += more
+
     def family(self):
         found = []
         for process in psutil.process_iter():

@@ -2,18 +2,15 @@ import os
 import shutil
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 import pytest
 
-from pipeline.execution.nodes import Backlog, Node
-from pipeline.execution.planning import PlannedShard
 from tests.support import ROOT
 from tests.support.benchmarks import MadeUpBenchmark, adding, digests
 from tests.support.cluster import loopback_cluster
-from tests.support.object_store import BUCKET, aws_environment, free_port
-from tests.support.processes import Command, parsimony
+from tests.support.object_store import BUCKET, aws_environment, free_port, object_store
+from tests.support.processes import Command, parsimony, wait_until
 from tests.support.sabotage import Gate
 
 
@@ -21,38 +18,31 @@ def cut_off_from(folder):
     return {"GIT_CONFIG_COUNT": 1, "GIT_CONFIG_KEY_0": "url./nowhere.insteadOf", "GIT_CONFIG_VALUE_0": folder}
 
 
-def test_a_node_prefers_its_own_repositories_and_then_helps():
-    shards = [
-        PlannedShard(f"{repo}{n}", repo, 0, 1, n) for repo, count in ["a3", "b1", "c1"] for n in range(int(count))
-    ]
-    backlog, nodes = Backlog(shards), [Node("1", "first", 1, {"a"}), Node("2", "second", 1, {"b"})]
-    assert [backlog.take(nodes[1], nodes).repo for _ in range(3)] == ["b", "c", "a"]
-
-
-def test_a_node_leaves_a_repository_that_it_cannot_reach_unless_no_node_can():
-    backlog = Backlog([PlannedShard("a0", "a", 0, 1, 1)])
-    nodes = [Node("1", "first", 1, cut_off_from={"a"}), Node("2", "second", 1)]
-    assert backlog.take(nodes[0], nodes) is None
-    assert backlog.take(nodes[0], nodes[:1]).repo == "a"
-
-
-def test_a_cluster_that_loses_a_node_ends_with_the_digests_of_a_local_run(tmp_path, s3_port):
+def test_an_empty_cluster_is_awaited_and_neither_a_drain_nor_a_death_nor_an_unfit_node_costs_a_row(tmp_path):
     made_up = MadeUpBenchmark(tmp_path, repos=6, tasks_each=1)
     made_up.patches["agent0"] = dict.fromkeys(made_up.tasks, adding("PAUSE_HERE"))
     made_up.save()
-    gate, aws = Gate(tmp_path), aws_environment(s3_port)
-    with loopback_cluster() as cluster:
+    gate = Gate(tmp_path)
+    (tmp_path / "broken/pipeline").mkdir(parents=True)
+    (tmp_path / "broken/pipeline/__init__.py").touch()
+    with object_store(tmp_path, os.environ.get("PARSIMONY_TEST_MINIO")) as port, loopback_cluster() as cluster:
+        aws = aws_environment(port)
+        run = Command(
+            "run", made_up.config, "--out", f"s3://{BUCKET}/a", "--address", cluster.address, env=aws | cluster.env
+        )
+        run.await_line("can use 6 cores")
+        drained, killed = [cluster.add_node(PARSIMONY_CACHE=tmp_path / name, **aws, **gate.env) for name in "ab"]
+        wait_until(lambda: len(list(tmp_path.glob("gate/paused-*"))) == 2)
+        unfit = cluster.add_node(PYTHONPATH=tmp_path / "broken")
+        run.await_line(f"({unfit[:8]}): it cannot run this package")
+        cluster.drain_node(drained)
+        cluster.kill_node(killed)
+        gate.open()
         cluster.add_node(PARSIMONY_CACHE=tmp_path / "kept", **aws)
-        doomed = cluster.add_node(PARSIMONY_CACHE=tmp_path / "doomed", **aws, **gate.env)
-        out = f"s3://{BUCKET}/{uuid.uuid4().hex}"
-        run = Command("run", made_up.config, "--out", out, "--address", cluster.address, env=aws | cluster.env)
-        gate.paused_process()
-        cluster.kill_node(doomed)
         done = run.finish()
     assert done.returncode == 0, done.stderr
     assert made_up.undisturbed_digests()[0] in done.stderr
-    assert len(list(tmp_path.glob("kept/clones/*.git"))) == 6
-    assert len(list(tmp_path.glob("doomed/clones/*.git"))) >= 1
+    assert [len(list(tmp_path.glob(f"{name}/clones/*.git"))) for name in ("a", "b", "kept")] == [1, 1, 5]
 
 
 def test_unfit_nodes_are_named_before_any_work(made_up, tmp_path):

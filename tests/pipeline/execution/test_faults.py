@@ -28,11 +28,10 @@ def start(made_up, workers, env=None, *options):
     return Command("run", made_up.config, "--cache", made_up.cache, "--workers", workers, *options, env=env)
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_ray_gives_the_digests_of_one_process_and_imports_nothing_from_the_working_folder(made_up, workers):
+def test_ray_gives_the_digests_of_one_process_and_imports_nothing_from_the_working_folder(made_up):
     for name in ("pipeline.py", "ray.py", "json.py"):
         (made_up.folder / name).write_text("raise SystemExit('measured code was run')")
-    done = parsimony("run", "benchmark.toml", "--cache", "cache", "--workers", workers, cwd=made_up.folder)
+    done = parsimony("run", "benchmark.toml", "--cache", "cache", "--workers", 2, cwd=made_up.folder)
     assert done.returncode == 0, done.stderr
     assert digests(made_up.out) == made_up.undisturbed_digests()
 
@@ -65,13 +64,23 @@ def test_the_time_limit_holds_in_process_too(made_up, gate):
     assert query(made_up.out, FAILED) == [("task-2-1", "measuring took more than 2 s (--attempt-timeout)")]
 
 
-@pytest.mark.parametrize("workers", [0, 2])
-def test_ctrl_c_exits_130_and_leaves_no_process(made_up, gate, workers):
+@pytest.mark.parametrize(
+    ("workers", "send", "number"),
+    [
+        (0, os.killpg, signal.SIGINT),
+        (2, os.killpg, signal.SIGINT),
+        (0, os.kill, signal.SIGTERM),
+        (2, os.kill, signal.SIGTERM),
+    ],
+)
+def test_ctrl_c_and_sigterm_end_it_with_one_word_and_leave_no_process(made_up, gate, workers, send, number):
     run = start(made_up, workers, gate.env)
     assert gate.paused_process() in [process.pid for process in run.family()]
-    os.killpg(run.pid, signal.SIGINT)
+    send(run.pid, number)
     done = run.finish()
-    assert (done.returncode, "Traceback" in done.stderr) == (130, False)
+    said = [line for line in done.stderr.splitlines() if not line.startswith("[")]
+    assert (done.returncode, said) in [(130, ["Interrupted."]), (143, ["Terminated."])]
+    assert (done.returncode, list(made_up.out.glob("running/*"))) == (128 + number, [])
     wait_until(lambda: not run.family(), timeout=10)
     assert made_up.run().exit_code == 0
     assert digests(made_up.out) == made_up.undisturbed_digests()

@@ -8,14 +8,18 @@ from dataclasses import replace
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.execution import planning, reuse
+from pipeline.cli import execution_options
+from pipeline.execution import arrivals, planning, ray_session, reuse
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
 from pipeline.io.config_files import load_config
+from pipeline.io.locations import StorageError
+from pipeline.model.benchmark import Attempt, Benchmark, Task
 from pipeline.repos.clones import CloneCache
 from pipeline.sources import load_benchmark
 from tests.support import cli
 from tests.support.benchmarks import MadeUpBenchmark, adding, digests, manifest_of, measured_and_reused, query
+from tests.support.processes import wait_until
 
 
 def test_a_run_ends_with_the_ranking_and_what_was_not_measured(made_up):
@@ -195,3 +199,54 @@ def test_an_unknown_placeholder_is_bad_usage(made_up):
     result = made_up.run("--repo-url", "/mirrors/{repo}")
     assert result.exit_code == 2
     assert "{repo}" in result.stderr
+
+
+def test_patches_are_measured_while_others_are_still_being_downloaded(tmp_path, monkeypatch):
+    made_up = MadeUpBenchmark(tmp_path, repos=1, submissions=0)
+    monkeypatch.setattr(arrivals, "FIRST_WAIT_SECONDS", 0.05)
+    benchmark = Benchmark("slow", [], lambda: iter(()), inputs={"https://example.com/outcomes.json": "0" * 64})
+    for name, task in made_up.tasks.items():
+        benchmark.tasks.append(Task(name, task["repo"], task["base_commit"], "python", task["patch"].encode()))
+    settings = Settings(str(made_up.out), CloneCache(f"{tmp_path}/repos/{{owner}}/{{name}}", made_up.cache), workers=0)
+
+    def measured_early():
+        shards = [pq.read_table(path, use_threads=False) for path in made_up.out.glob("spare/*.parquet")]
+        return sum(shard["status"].to_pylist().count("measured") for shard in shards)
+
+    def attempts(wait=True, fail=False):
+        yield Attempt("agent", "task-0-0", adding("pass").encode())
+        wait_until(lambda: not wait or measured_early() >= 3, timeout=60)
+        if fail:
+            raise StorageError("the host went down")
+        yield Attempt("agent", "task-0-1", adding("log(items)").encode())
+
+    def run(out, **options):
+        return run_benchmark(replace(benchmark, attempts=lambda: attempts(**options)), replace(settings, output=out))
+
+    whole = run(made_up.out)
+    assert (whole.measured, whole.reused, measured_early()) == (4, 0, 0)
+    assert whole.digest == run(tmp_path / "at-once", wait=False).digest
+    shutil.rmtree(made_up.out)
+    with pytest.raises(StorageError):
+        run(made_up.out, fail=True)
+    assert run(made_up.out).reused == 3
+
+
+def test_a_log_gets_plain_lines_also_while_nothing_is_finished(monkeypatch, capsys):
+    monkeypatch.setattr(execution_options, "LOG_SECONDS", 0.01)
+    with execution_options.shown_progress() as progress:
+        wait_until(lambda: "] Reading the inputs\n" in capsys.readouterr().err)
+        progress.rows(0, 2000)
+        wait_until(lambda: "] Measuring: 0 of 2,000 rows\n" in capsys.readouterr().err)
+
+
+def test_a_ray_that_is_slow_to_start_is_started_again_and_then_one_message(made_up, monkeypatch):
+    starts = []
+
+    def time_out(**options):
+        starts.append(options)
+        raise Exception("The current node timed out during startup.")
+
+    monkeypatch.setattr(ray_session, "_connected", time_out)
+    result = made_up.run("--workers", 1)
+    assert (result.exit_code, len(starts), "timed out during startup" in result.stderr) == (1, 3, True)

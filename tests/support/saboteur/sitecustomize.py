@@ -24,4 +24,6 @@ def _on_parse(event, arguments):
             time.sleep(0.05)
 
 
-sys.addaudithook(_on_parse)
+# The hook slows a process down, and Ray gives its own helpers only seconds to start.
+if not any(word.endswith(("agent.py", "agent/main.py", "dashboard.py", "monitor.py")) for word in sys.orig_argv):
+    sys.addaudithook(_on_parse)
