@@ -1,41 +1,42 @@
-# An example for `ray up`, on AWS. It has not been tried there: see docs/cluster.md.
+# A cluster on AWS, for `ray up`. It starts without workers, and a run makes it grow.
+# Build and push configs/Dockerfile, and fill in the names in capitals. Both profiles need the rights of
+# configs/s3-policy.json, and the head's also those to start instances and pass them the workers' role.
 #
-#   python -m build --wheel
 #   ray up configs/ray-cluster.yaml
 #   ray exec configs/ray-cluster.yaml 'parsimony run swebench-verified --address auto --out s3://BUCKET/runs/verified'
 #   ray down configs/ray-cluster.yaml
 cluster_name: parsimony
 max_workers: 4
+idle_timeout_minutes: 2
 
 provider:
   type: aws
   region: us-east-1
+  cache_stopped_nodes: false
 
 docker:
-  image: rayproject/ray:2.61.0-py313-cpu
+  image: REGISTRY/parsimony:1
   container_name: parsimony
   run_options:
-    # Lets the nodes use their instance role, which must allow reading and writing the output bucket.
-    - --env AWS_EC2_METADATA_DISABLED=false
+    - --env AWS_EC2_METADATA_DISABLED=false  # lets the nodes use their instance role
 
 available_node_types:
   head:
     resources: {CPU: 0}  # keeps the head for the driver
     node_config:
       InstanceType: m7i.xlarge
-      IamInstanceProfile: {Name: YOUR-HEAD-PROFILE}
+      IamInstanceProfile: {Name: HEAD-PROFILE}
   worker:
-    # A run uses the nodes that are there and does not ask for more, so the two numbers are equal.
-    min_workers: 4
+    min_workers: 0
     max_workers: 4
+    resources: {CPU: 8}
     node_config:
       InstanceType: m7i.2xlarge
-      IamInstanceProfile: {Name: YOUR-WORKER-PROFILE}
+      InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: {Name: WORKER-PROFILE}
 head_node_type: head
 
-# Every node gets the same wheel: a run refuses to mix versions.
-file_mounts:
-  /tmp/parsimony: ./dist
-
-setup_commands:
-  - pip install "$(ls /tmp/parsimony/*.whl)[cluster,languages]"
+# The image has everything. Ray's default for the head installs a boto3 that breaks s3fs.
+setup_commands: []
+head_setup_commands: []
+worker_setup_commands: []

@@ -1,89 +1,203 @@
-"""Runs a benchmark on a two-node loopback cluster that writes to MinIO, with faults, and compares digests.
+"""Runs a benchmark on a Ray cluster that starts empty, and checks that its digest is the expected one. Needs root.
 
-First a node is killed midway. Then the driver is killed with SIGKILL at random moments, and each time started again.
+By default three hosts join a head, which also serves git, and MinIO under configs/s3-policy.json. One host is drained,
+one is killed, and the last one's link is cut for 20 s. With --autoscale, Ray's autoscaler starts and stops the nodes.
+Everything lives in network namespaces with no route out, and ends with this script.
 """
 
 import argparse
 import json
+import os
 import random
+import secrets
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
 
-from tests.support.cluster import loopback_cluster
-from tests.support.object_store import BUCKET, aws_environment, object_store, s3_client
-from tests.support.processes import Command, parsimony, wait_until
+from pipeline.execution.ray_session import loopback_environment  # noqa: E402
+from tests.support.cluster import drain  # noqa: E402
+from tests.support.object_store import KEY, SECRET  # noqa: E402
+from tests.support.processes import Command, parsimony, wait_until  # noqa: E402
+
+HEAD, CUT_SECONDS = "10.77.0.1", 20
+OWN_NAMESPACES = ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
+SMALL = [f"--object-store-memory={200 << 20}", "--disable-usage-stats"]
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+# `ray start --address` insists on finding its own address, by way of a public DNS server. Here it is told.
+RAY_AT = (
+    "import sys, ray; own = sys.argv.pop(1); ray._private.ray_constants.ENABLE_RAY_CLUSTER = True; "
+    "ray._private.services.node_ip_address_from_perspective = lambda *_: own; "
+    "from ray.scripts.scripts import main; main()"
+)
+STARTED = time.monotonic()
 
 
-def identity(manifest: bytes) -> object:
-    document = json.loads(manifest)
-    return document["rows"], document["digests"], [shard["digests"] for shard in document["shards"]]
+def say(text: str) -> None:
+    print(f"{time.monotonic() - STARTED:4.0f} s  {text}", flush=True)
 
 
-def soak(options: argparse.Namespace, scratch: Path, port: int) -> bool:
-    run = ["run", options.config, *([f"--repo-url={options.repo_url}"] if options.repo_url else [])]
-    local = parsimony(*run, "--out", scratch / "local", "--cache", scratch / "cache")
-    if local.returncode:
-        sys.exit(local.stderr)
-    expected = identity((scratch / "local/manifest.json").read_bytes())
-    client, aws = s3_client(port), aws_environment(port)
+def shell(commands: str) -> None:
+    subprocess.run(["sh", "-ec", commands], check=True, stdout=subprocess.DEVNULL)
 
-    with loopback_cluster() as cluster:
-        env = aws | cluster.env
 
-        def start(name: str) -> Command:
-            return Command(*run, "--out", f"s3://{BUCKET}/{name}", "--address", cluster.address, env=env)
+def nodes_with_cores(address: str) -> dict[str, str]:
+    """The living ones' addresses, by id."""
+    from ray._raylet import GcsClient
 
-        def ends_well(name: str, command: Command) -> bool:
-            done = command.finish(timeout=3600)
-            if done.returncode:
-                sys.exit(done.stderr)
-            manifest = client.get_object(Bucket=BUCKET, Key=f"{name}/manifest.json")["Body"].read()
-            same = identity(manifest) == expected
-            intact = parsimony("verify", f"s3://{BUCKET}/{name}", env=env).returncode == 0
-            print(
-                f"{name}: digests {'equal' if same else 'DIFFER'}, verify {'passes' if intact else 'FAILS'}", flush=True
-            )
-            return same and intact
+    nodes = GcsClient(address=address).get_all_node_info().values()
+    return {
+        n.node_id.hex(): n.node_manager_address for n in nodes if n.state == n.ALIVE and n.resources_total.get("CPU")
+    }
 
-        nodes = [cluster.add_node(PARSIMONY_CACHE=scratch / name, **aws) for name in ("first", "second")]
-        began, command = time.monotonic(), start("lost-node")
-        wait_until(lambda: client.list_objects_v2(Bucket=BUCKET, Prefix="lost-node/shards/")["KeyCount"] >= 3)
-        cluster.kill_node(nodes[1])
-        results = [ends_well("lost-node", command)]
-        longest = (time.monotonic() - began) / 2
 
-        cluster.add_node(PARSIMONY_CACHE=scratch / "second", **aws)
-        chance, kills = random.Random(options.seed), 0
-        while kills < options.kills:
-            name = f"killed-{len(results)}"
-            while kills < options.kills:
-                command = start(name)
-                with suppress(subprocess.TimeoutExpired):
-                    command.finish(timeout=chance.uniform(0, longest))
-                    break
-                command.wait()
-                kills += 1
-            results.append(ends_well(name, start(name)))
-        print(f"{kills} kills of the driver, in {len(results) - 1} runs")
-    return all(results)
+class Host:
+    """A Ray node with its own address, processes, temporary folder and cache."""
+
+    def __init__(self, number: int, scratch: Path) -> None:
+        self.address, self.link = f"10.77.0.{10 + number}", f"host{number}"
+        script = f"""hostname {self.link}; mount -t tmpfs none {scratch}/ray; mount -t tmpfs none {scratch}/cache
+            echo; read cabled; ip link set lo up; ip addr add {self.address}/24 dev eth0; ip link set eth0 up
+            exec "$@" >{scratch}/{self.link}.log 2>&1"""
+        ray = [sys.executable, "-c", RAY_AT, self.address, "start", "--block", f"--address={HEAD}:6379", "--num-cpus=1"]
+        command = [*OWN_NAMESPACES, "sh", "-ec", script, "sh", *ray, f"--node-ip-address={self.address}", *SMALL]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process.stdout.readline()
+        shell(f"ip link add {self.link} type veth peer eth0 netns {self.process.pid}")
+        shell(f"ip link set {self.link} master hub up")
+        self.process.stdin.write(b"\n")
+        self.process.stdin.close()
+
+
+def serve_s3(options: argparse.Namespace, scratch: Path) -> None:
+    """Start MinIO, and put into the environment the keys of a user who has only the shipped policy."""
+    quiet = dict.fromkeys(("MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"), "off")
+    env = os.environ | quiet | {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET}
+    subprocess.Popen([options.minio, "server", "--address", f"{HEAD}:9000", scratch / "minio"], env=env, **QUIET)
+    (scratch / "policy.json").write_text(options.policy.read_text().replace("BUCKET", "soak"))
+    mc = f"MC_HOST_s3=http://{KEY}:{SECRET}@{HEAD}:9000 {options.mc} --config-dir {scratch}/mc"
+    wait_until(lambda: subprocess.run(f"{mc} mb s3/soak", shell=True, **QUIET).returncode == 0)
+    shell(f"""{mc} admin user add s3 runner {SECRET}; {mc} admin policy create s3 least {scratch}/policy.json
+        {mc} admin policy attach s3 least --user runner""")
+    os.environ.update(AWS_ENDPOINT_URL=f"http://{HEAD}:9000", AWS_ACCESS_KEY_ID="runner", AWS_SECRET_ACCESS_KEY=SECRET)
+
+
+def ends_well(run: Command, out: str, expected: str) -> bool:
+    done = run.finish(timeout=3600)
+    print(done.stderr, end="")
+    same, intact = f"Digest: {expected}" in done.stderr, parsimony("verify", out).returncode == 0
+    say(
+        f"exit code {run.returncode}, digest {'as expected' if same else 'WRONG'}, verify {'passes' if intact else 'FAILS'}"
+    )
+    return run.returncode == 0 and same and intact
+
+
+def with_faults(options: argparse.Namespace, scratch: Path) -> bool:
+    shell(f"ip link add hub address 02:00:00:00:00:01 type bridge; ip addr add {HEAD}/24 dev hub; ip link set hub up")
+    serve_s3(options, scratch)
+    git = ["git", "-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true"]
+    subprocess.Popen([*git, "daemon", f"--listen={HEAD}", "--export-all"], **QUIET)
+    head = ["--head", f"--node-ip-address={HEAD}", "--num-cpus=0", "--include-dashboard=false"]
+    subprocess.run(["ray", "start", *head, f"--temp-dir={scratch}/ray", *SMALL], check=True, stdout=subprocess.DEVNULL)
+
+    def start(out: str) -> Command:
+        flags = ["--out", out, "--address", f"{HEAD}:6379", "--repo-url", f"git://{HEAD}{options.repo_url}"]
+        return Command("run", options.config, *flags, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"})
+
+    def after_another_shard(fault: str) -> None:
+        def stored() -> int:
+            return len(list(scratch.glob("minio/soak/runs/faults/shards/*.parquet")))
+
+        before = stored()
+        wait_until(lambda: stored() > before or run.poll() is not None, timeout=1800)
+        if run.poll() is not None:
+            sys.exit(f"{run.finish().stderr}The run ended before this could happen: {fault}")
+        say(f"{stored()} shards are stored; {fault}")
+
+    run = start("s3://soak/runs/faults")
+    run.await_line("Waiting")
+    say("the run waits for a node")
+    drained, killed, cut = (Host(number, scratch) for number in (1, 2, 3))
+    wait_until(lambda: len(nodes_with_cores(f"{HEAD}:6379")) == 3)
+    ids = {address: node for node, address in nodes_with_cores(f"{HEAD}:6379").items()}
+    after_another_shard(f"draining {drained.address}")
+    drain(f"{HEAD}:6379", ids[drained.address])
+    after_another_shard(f"killing {killed.address}")
+    killed.process.kill()
+    after_another_shard(f"cutting off {cut.address} for {CUT_SECONDS} s")
+    shell(f"ip link set {cut.link} down; sleep {CUT_SECONDS}; ip link set {cut.link} up")
+    if not ends_well(run, "s3://soak/runs/faults", options.digest):
+        return False
+
+    for _ in range(options.kills):
+        with suppress(subprocess.TimeoutExpired):
+            start("s3://soak/runs/kills").finish(timeout=random.uniform(2, 10))
+    return not options.kills or ends_well(start("s3://soak/runs/kills"), "s3://soak/runs/kills", options.digest)
+
+
+def with_autoscaler(options: argparse.Namespace, scratch: Path) -> bool:
+    from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID, FAKE_HEAD_NODE_TYPE
+
+    worker = {"resources": {"CPU": 1, "object_store_memory": 200 << 20}, "min_workers": 0, "max_workers": 4}
+    types = {FAKE_HEAD_NODE_TYPE: {"resources": {"CPU": 0}, "max_workers": 0}, "worker": worker}
+    provider = {"type": "fake_multinode", "launch_multiple": True}
+    provider |= dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check"), True)
+    config = {"cluster_name": "soak", "max_workers": 4, "idle_timeout_minutes": 0.2, "provider": provider, "auth": {}}
+    config |= {"available_node_types": {name: each | {"node_config": {}} for name, each in types.items()}}
+    (scratch / "cluster.json").write_text(json.dumps(config | {"head_node_type": FAKE_HEAD_NODE_TYPE}))
+    env = os.environ | dict.fromkeys(
+        ("RAY_FAKE_CLUSTER", "RAY_enable_autoscaler_v2", "AUTOSCALER_UPDATE_INTERVAL_S"), "1"
+    )
+    env |= dict.fromkeys(("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"), FAKE_HEAD_NODE_ID)
+    head = ["--head", "--num-cpus=0", "--include-dashboard=false", f"--autoscaling-config={scratch}/cluster.json"]
+    subprocess.run(["ray", "start", *head, *SMALL], env=env, check=True, stdout=subprocess.DEVNULL)
+
+    address, out, counts = "127.0.0.1:6379", str(scratch / "run"), []
+
+    def count_nodes() -> int:
+        time.sleep(1)
+        if counts[-1:] != [count := len(nodes_with_cores(address))]:
+            counts.append(count)
+            say(f"{count} of at most 4 workers")
+        return count
+
+    count_nodes()
+    flags = ["--out", out, "--address", address, "--repo-url", options.repo_url, "--workers", 2]
+    run = Command("run", options.config, *flags)
+    while run.poll() is None:
+        count_nodes()
+    ended_well = ends_well(run, out, options.digest)
+    wait_until(lambda: count_nodes() == 0)
+    return ended_well and (counts[0], max(counts)) == (0, 2)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("config")
-    parser.add_argument("--repo-url")
+    parser.add_argument("config", type=os.path.abspath)
+    parser.add_argument("--repo-url", required=True, type=os.path.abspath, help="a template for local mirrors")
+    parser.add_argument("--digest", required=True, help="the digest of an undisturbed run, or its start")
+    parser.add_argument("--autoscale", action="store_true")
+    parser.add_argument("--kills", type=int, default=0, help="then kill a second run's driver this often")
+    parser.add_argument("--policy", type=Path, default=ROOT / "configs/s3-policy.json")
     parser.add_argument("--minio", default="minio", help="the server's program")
-    parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--mc", default="mc", help="MinIO's client")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, object_store(Path(scratch), options.minio) as port:
-        return 0 if soak(options, Path(scratch), port) else 1
+    if os.getpid() != 1:
+        return subprocess.run([*OWN_NAMESPACES, sys.executable, *sys.argv]).returncode
+    shell("ip link set lo up")
+    with loopback_environment() as home:
+        scratch = Path(home)
+        for name in ("ray", "cache"):
+            (scratch / name).mkdir()
+        for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
+            del os.environ[name]
+        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32), PARSIMONY_CACHE=f"{home}/cache")
+        os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        return 0 if (with_autoscaler if options.autoscale else with_faults)(options, scratch) else 1
 
 
 if __name__ == "__main__":
