@@ -26,7 +26,7 @@ from tests.support.processes import Command, parsimony, wait_until  # noqa: E402
 
 HEAD, CUT_SECONDS = "10.77.0.1", 20
 OWN_NAMESPACES = ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child"]
-SMALL = [f"--object-store-memory={200 << 20}", "--disable-usage-stats"]
+NODE = [f"--object-store-memory={200 << 20}"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # `ray start --address` insists on finding its own address, by way of a public DNS server. Here it is told.
 RAY_AT = (
@@ -64,7 +64,7 @@ class Host:
             echo; read cabled; ip link set lo up; ip addr add {self.address}/24 dev eth0; ip link set eth0 up
             exec "$@" >{scratch}/{self.link}.log 2>&1"""
         ray = [sys.executable, "-c", RAY_AT, self.address, "start", "--block", f"--address={HEAD}:6379", "--num-cpus=1"]
-        command = [*OWN_NAMESPACES, "sh", "-ec", script, "sh", *ray, f"--node-ip-address={self.address}", *SMALL]
+        command = [*OWN_NAMESPACES, "sh", "-ec", script, "sh", *ray, f"--node-ip-address={self.address}", *NODE]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.process.stdout.readline()
         shell(f"ip link add {self.link} type veth peer eth0 netns {self.process.pid}")
@@ -90,9 +90,7 @@ def ends_well(run: Command, out: str, expected: str) -> bool:
     done = run.finish(timeout=3600)
     print(done.stderr, end="")
     same, intact = f"Digest: {expected}" in done.stderr, parsimony("verify", out).returncode == 0
-    say(
-        f"exit code {run.returncode}, digest {'as expected' if same else 'WRONG'}, verify {'passes' if intact else 'FAILS'}"
-    )
+    say(f"exit code: {run.returncode}, digest as expected: {same}, verified: {intact}")
     return run.returncode == 0 and same and intact
 
 
@@ -102,7 +100,7 @@ def with_faults(options: argparse.Namespace, scratch: Path) -> bool:
     git = ["git", "-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true"]
     subprocess.Popen([*git, "daemon", f"--listen={HEAD}", "--export-all"], **QUIET)
     head = ["--head", f"--node-ip-address={HEAD}", "--num-cpus=0", "--include-dashboard=false"]
-    subprocess.run(["ray", "start", *head, f"--temp-dir={scratch}/ray", *SMALL], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["ray", "start", *head, f"--temp-dir={scratch}/ray", *NODE], check=True, stdout=subprocess.DEVNULL)
 
     def start(out: str) -> Command:
         flags = ["--out", out, "--address", f"{HEAD}:6379", "--repo-url", f"git://{HEAD}{options.repo_url}"]
@@ -154,7 +152,7 @@ def with_autoscaler(options: argparse.Namespace, scratch: Path) -> bool:
     )
     env |= dict.fromkeys(("RAY_CLOUD_INSTANCE_ID", "RAY_OVERRIDE_NODE_ID_FOR_TESTING"), FAKE_HEAD_NODE_ID)
     head = ["--head", "--num-cpus=0", "--include-dashboard=false", f"--autoscaling-config={scratch}/cluster.json"]
-    subprocess.run(["ray", "start", *head, *SMALL], env=env, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["ray", "start", *head, *NODE], env=env, check=True, stdout=subprocess.DEVNULL)
 
     address, out, counts = "127.0.0.1:6379", str(scratch / "run"), []
 

@@ -1,5 +1,5 @@
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,41 +32,15 @@ from pipeline.operations import run as operation
 @overwrite_option
 @attempt_timeout_option
 @format_option
-def command(
-    config_location: str,
-    out: str | None,
-    repo_url: str | None,
-    cache: Path | None,
-    workers: int | None,
-    address: str | None,
-    dry_run: bool,
-    offline: bool,
-    refresh: bool,
-    overwrite: bool,
-    attempt_timeout: float,
-    output_format: str,
-) -> None:
+def command(config_location: str, output_format: str, dry_run: bool, **options: Any) -> None:
     """Measure a benchmark, resuming if possible, and print its ranking."""
     if dry_run:
-        repos, notes = operation.dry_run(
-            config_location, out, repo_url=repo_url, cache=cache, offline=offline, refresh=refresh, overwrite=overwrite
-        )
-        _show_forecast(repos, notes, output_format)
+        for name in ("workers", "address", "attempt_timeout"):
+            del options[name]
+        _show_forecast(*operation.dry_run(config_location, **options), output_format)
         return
     with shown_progress() as progress:
-        result = operation.run(
-            config_location,
-            out,
-            repo_url=repo_url,
-            cache=cache,
-            workers=workers,
-            address=address,
-            offline=offline,
-            refresh=refresh,
-            overwrite=overwrite,
-            attempt_timeout=attempt_timeout,
-            progress=progress,
-        )
+        result = operation.run(config_location, progress=progress, **options)
     announce(result, without_secrets(result.out))
     note(*describe_layouts({each.name: each.layout for each in result.manifest.submissions}), *result.notes)
     show_run(result.out, output_format)

@@ -164,7 +164,7 @@ class _Run:
                 yield shard, work.write(measure_batch(work.batch))
             return
         self._scheduler = self._scheduler or self.workers.enter_context(
-            ray_scheduler(settings, self._progress, len(shards) if is_last else None)
+            ray_scheduler(settings.address, settings.workers, self._progress, len(shards) if is_last else None)
         )
         check = self._node_check(plan) if settings.address else None
         yield from self.workers.enter_context(closing(self._scheduler.run(shards, build, check)))

@@ -15,7 +15,6 @@ from typing import Any
 from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.execution.planning import PlannedShard
 from pipeline.execution.ray_session import WorkerEnvironment, joined_ray, local_ray
-from pipeline.execution.settings import Settings
 from pipeline.execution.worker import NodeCheck, ShardWork, run_shard
 from pipeline.io.locations import StorageError
 from pipeline.model.progress import Progress
@@ -27,14 +26,16 @@ _CHECK_SECONDS, _WAIT_FOR_NODES_MINUTES = 300, 15
 
 
 @contextmanager
-def ray_scheduler(settings: Settings, progress: Progress, most_shards: int | None = None) -> Iterator["Scheduler"]:
+def ray_scheduler(
+    address: str | None, workers: int | None, progress: Progress, most_shards: int | None
+) -> Iterator["Scheduler"]:
     """Join the cluster, or start a Ray with no more workers than there will be shards."""
-    if settings.address is not None:
-        with joined_ray(settings.address):
-            yield Scheduler(settings.workers, progress)
+    if address is not None:
+        with joined_ray(address):
+            yield Scheduler(workers, progress)
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(settings.workers or cores, most_shards or settings.workers or cores)
+    workers = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    workers = min(workers, most_shards or workers)
     with local_ray(workers) as environment:
         yield Scheduler(workers + 1, progress, environment)  # one shard waits, so that no core waits for the driver
 

@@ -18,7 +18,9 @@ from parsimony.languages import LANGUAGES, parser_versions
 PYTHON_MINOR = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 _PACKAGES = {"parsimony": Path(parsimony.__path__[0]), "pipeline": Path(__file__).parents[1]}
-_MEASURES_OR_READS_BASES = ("pipeline.execution.measuring", "pipeline.repos")
+# How bases are fetched is left out: what is read of them is checked against its hash.
+_MEASURES_OR_READS_BASES = ("pipeline.execution.measuring", "parsimony.git.repository", "pipeline.repos.bundle")
+_SOURCE_SUFFIXES = (".py", ".cjs", ".json")
 _CARRIES_INPUTS = ("pipeline.io", "pipeline.model")  # what they deliver is itself in a row's reuse key
 
 
@@ -34,7 +36,7 @@ def versions(languages: Iterable[str]) -> dict[str, str]:
 
 def node_versions(languages: Iterable[str]) -> dict[str, str]:
     """The versions that all of a cluster's nodes must share: also that of the code that writes shards."""
-    return versions(languages) | {"worker": _code_hash(["pipeline.execution", "pipeline.store"])}
+    return versions(languages) | {"worker": _code_hash(["pipeline.execution", "pipeline.repos", "pipeline.store"])}
 
 
 def parsers_of(languages: Iterable[str]) -> dict[str, str]:
@@ -70,7 +72,7 @@ def _files_of(module: str) -> list[Path]:
         return []  # a name within a module; asking for the path would confuse `Scope` and `scope.py` on macOS
     if path.with_suffix(".py").is_file():
         return [path.with_suffix(".py")]
-    return [file for file in path.rglob("[!.]*") if file.is_file() and file.parent.name != "__pycache__"]
+    return [file for file in path.rglob("[!.]*") if file.suffix in _SOURCE_SUFFIXES]
 
 
 @cache

@@ -49,9 +49,6 @@ class Spool(Generic[_Value]):
         rows = self._select("rowid > ? AND rowid <= ?", (start, self._count if stop is None else stop))
         return ((row[1:-1], pickle.loads(row[-1])) for row in rows)
 
-    def keys(self) -> Iterator[_Key]:
-        return (row[1:-1] for row in self._select("true", ()))
-
     def find(self, *key: str | int) -> list[tuple[int, _Key, _Value]]:
         """The position in `items`, key and value of each entry whose key is, or starts with, these parts."""
         rows = self._select(" AND ".join(f"{name} = ?" for name in self._key[: len(key)]), key, by_key=True)

@@ -8,8 +8,6 @@ import sys
 import time
 from contextlib import contextmanager
 
-from tenacity import Retrying, stop_after_attempt
-
 from pipeline.execution.ray_session import loopback_environment
 from tests.support import ROOT
 
@@ -78,7 +76,7 @@ def _serve(dashboard_port, home):
             if verb == "add":
                 before = dict(os.environ)
                 os.environ.update(argument)
-                node = Retrying(stop=stop_after_attempt(3))(cluster.add_node, num_cpus=1, **sizes)  # it may be busy
+                node = cluster.add_node(num_cpus=1, **sizes)
                 os.environ.clear()
                 os.environ.update(before)
                 nodes[node.node_id] = node

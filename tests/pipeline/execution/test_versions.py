@@ -20,7 +20,6 @@ MEASURING = [
     "parsimony/patches/applying.py",
     "pipeline/execution/measuring.py",
     "pipeline/repos/bundle.py",
-    "pipeline/repos/clones.py",
 ]
 NOT_MEASURING = [
     "parsimony/core/config_files.py",
@@ -28,6 +27,8 @@ NOT_MEASURING = [
     "parsimony/git/model*.py",
     "parsimony/review/**/*.py",
     "pipeline/execution/scheduler.py",
+    "pipeline/repos/clones.py",
+    "pipeline/repos/fetching.py",
     *(f"pipeline/{layer}/**/*.py" for layer in ("cli", "io", "model", "operations", "query", "sources", "store")),
 ]
 
@@ -75,6 +76,7 @@ def test_it_follows_a_new_import(original, source):
 def test_it_ignores_all_other_code(original, source):
     for path in {path for pattern in NOT_MEASURING for path in source.glob(pattern)}:
         append(path, "\nlimit = 1\n")
+    append(source / "parsimony/languages/go.py~", "an editor's backup")
     assert version_now() == original
 
 

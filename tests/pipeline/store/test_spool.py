@@ -16,7 +16,6 @@ def test_it_sorts_as_python_does_and_keeps_the_order_of_equal_keys():
         spool.extend(items[1:])
         assert (len(spool), list(spool.items())) == (300, expected)
         assert list(spool.items(7, 20)) == expected[7:20]
-        assert list(spool.keys()) == [key for key, _ in expected]
         assert spool.find("9") == [(position, *item) for position, item in enumerate(expected) if item[0][0] == "9"]
         assert spool.find("9", 99) == []
 
