@@ -63,6 +63,8 @@ def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress =
             plan = stack.enter_context(plan_while_downloading(benchmark, settings.cache, run.measure_early))
             settings.parsers.require(plan.languages_with_patches)
             notes = run.claimed.output.notes_on_dropped_rows(map(plan.inputs, plan.shards))
+            for text in notes:
+                progress.event(f"{text} To keep them, interrupt it.")
             names, reused = run.measure_all(plan)
         manifest = seal(run.claimed.lease, _describe(benchmark, plan), names, notes)
     measured = plan.row_count - reused - manifest.statuses.get("patch_unavailable", 0)

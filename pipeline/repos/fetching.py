@@ -14,7 +14,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from parsimony.core.errors import BaseUnavailableError
 from parsimony.git.repository import GitError, Repository, run_git
 from pipeline.model.addresses import without_secrets
-from pipeline.repos.throttling import Throttle, token_settings
+from pipeline.repos.throttling import Throttle, with_token
 
 FETCH_SECONDS = 3600
 _TRIES = 3
@@ -224,16 +224,23 @@ class Clone:
             "maintenance.auto": "false",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "300",
-            **token_settings(),
             **(more_settings or {}),
         }
         if self._is_local:
             settings["remote.origin.uploadpack"] = _LOCAL_UPLOAD_PACK
-        request = partial(
-            run_git, self._path, arguments, stdin=stdin, settings=settings, timeout=FETCH_SECONDS, may_fetch=True
-        )
+
+        def request(credentials: dict[str, str]) -> bytes:
+            return run_git(
+                self._path,
+                arguments,
+                stdin=stdin,
+                settings=settings | credentials,
+                timeout=FETCH_SECONDS,
+                may_fetch=True,
+            )
+
         try:
-            return request() if self._is_local else self._throttle.send(request)
+            return request({}) if self._is_local else self._throttle.send(partial(with_token, self._url, request))
         except GitError as error:
             raise GitError(without_secrets(str(error))) from None
 

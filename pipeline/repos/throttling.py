@@ -17,15 +17,21 @@ from pipeline.model.addresses import without_secrets
 GITHUB = "https://github.com/"
 PAUSE_SECONDS = (2, 8, 20, 30)
 _THROTTLED = re.compile(r"temporarily limiting|rate.limit|too many requests|(HTTP|error:) (429|503)\b", re.IGNORECASE)
+_DENIED = re.compile(r"could not read Username|Authentication failed|not found|(HTTP|error:) 40[13]\b")
 _HOST = re.compile(r"(?:[\w+.-]+://)?(?:[^/@]*@)?(\[[^/\]]*\]|[^/:]*)")
 
 
-def token_settings() -> dict[str, str]:
-    """git's settings for sending the user's token to GitHub, which throttles without asking for credentials."""
-    if token := (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip():
+def with_token(url: str, request: Callable[[dict[str, str]], bytes]) -> bytes:
+    """Makes a request with git's settings for the user's token: GitHub throttles without asking for credentials."""
+    token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
+    if token and url.startswith(GITHUB):
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        return {f"http.{GITHUB}.extraHeader": f"Authorization: Basic {credentials}"}
-    return {}
+        try:
+            return request({f"http.{GITHUB}.extraHeader": f"Authorization: Basic {credentials}"})
+        except GitError as error:
+            if not _DENIED.search(str(error)):  # an expired token must not cost what can be had without it
+                raise
+    return request({})
 
 
 class Throttle:
@@ -53,7 +59,7 @@ class Throttle:
                     said = without_secrets(str(error))
             message = (
                 f"{self._host} is throttling fetches, so this run stopped asking after {len(PAUSE_SECONDS)} retries. "
-                f"Run it again later, or, for GitHub, with a token in GITHUB_TOKEN on every node. It said: {said}"
+                f"Run it again later, or, for GitHub, with a valid token in GITHUB_TOKEN on every node. It said: {said}"
             )
             self._given_up.write_text(message, "utf-8")
         raise BaseUnavailableError(message)

@@ -329,6 +329,8 @@ def test_a_token_is_sent_unasked_but_only_to_github(host, commits, monkeypatch):
     monkeypatch.setattr(throttling, "GITHUB", host.url)
     read(host.clones(), commits[1])
     assert host.fetches == [None] * 2 + [f"Basic {base64.b64encode(b'x-access-token:made-up').decode()}"] * 2
+    host.refusal = lambda: (401, b"") if host.fetches[-1] else None
+    assert read(host.clones(), commits[2]) == b"a = 2\n"
 
 
 @pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY"])
