@@ -175,7 +175,9 @@ class Clone:
         self._take_packs(incoming)
         packs = sorted(self._packs.glob("pack-*.pack"), key=lambda pack: pack.stat().st_size)
         if len(packs) > _MOST_PACKS:  # each look-up of an object tries them all
-            smaller = packs[: _MOST_PACKS // 2]
+            # A pack is joined again only once the smaller ones add up to it, so each join doubles its size.
+            sizes = [pack.stat().st_size for pack in packs]
+            smaller = packs[: 1 + max((n for n, size in enumerate(sizes) if size <= sum(sizes[:n])), default=1)]
             joining = ("pack-objects", "--quiet", "--stdin-packs", "--window=0", "incoming/objects/pack/pack")
             joined = self.repository.git(*joining, stdin=_lines(pack.name for pack in smaller)).decode()
             self._take_packs(incoming)

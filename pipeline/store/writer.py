@@ -110,6 +110,8 @@ def _with_lost_patches(folder: Folder, replaced: set[str], current: Sequence[str
 
 def _set_aside(folder: Folder, replaced: Iterable[str], current: Sequence[str]) -> set[str]:
     """Keep the replaced shards that hold a result which the current ones lack, and return their names as spares."""
+    if not replaced:
+        return set()
     held = pa.concat_arrays([_keys_of_results(read_intact(folder, name)) for name in current])
     spares = set()
     for name in replaced:
