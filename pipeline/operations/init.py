@@ -16,6 +16,8 @@ from pipeline.io.config_files import parse_config
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.globs import expand, is_paperwork
 from pipeline.io.locations import is_data_file, is_hidden, join, local_path, write_atomically
+from pipeline.io.reading import first_fields
+from pipeline.io.reading.fields import PATCH_NAMES
 from pipeline.model.addresses import is_url, without_secrets
 from pipeline.model.benchmark import Submission
 from pipeline.model.config import Config, DownloadsConfig, ReposConfig
@@ -25,7 +27,7 @@ from pipeline.sources.layouts.detection import holds_one_submission
 from pipeline.sources.replay import read_records_at, unlisted_hosts
 from pipeline.sources.table import is_table
 from pipeline.sources.templates import is_template
-from pipeline.sources.upstream import holds_records
+from pipeline.sources.upstream import holds_records, read_upstream
 
 _TEMPLATE = """\
 # Relative paths start at this file. Run it with `parsimony run`.
@@ -42,7 +44,7 @@ _TASKS = """
 _RECORDS = """
 [[submissions]]
 {}
-hosts = {}    # the only ones that are asked for patches; remove any that you do not trust
+hosts = {}    # the only ones that are asked for patches
 """
 _SUBMISSIONS = """
 [[submissions]]
@@ -90,9 +92,12 @@ def init(
         tasks="" if tasks in boards else _TASKS.format(_keys(source=_seen_from(folder, tasks), encoding=encoding)),
         repos=_keys(url=_seen_from(folder, repo_url) if repo_url else ReposConfig().url),
     )
+    notes = []
     for board in boards:
         hosts = unlisted_hosts(read_records_at(board, fetcher, []), [], fetcher)
         text += _RECORDS.format(_keys(records=_seen_from(folder, board), encoding=encoding), json.dumps(hosts))
+        if hosts:
+            notes.append(f"`run` will ask {', '.join(hosts)} for patches; remove from `hosts` any that you distrust")
     try:
         if submissions is not None and submissions not in boards:
             location = submissions if is_url(submissions) else os.path.abspath(os.path.expanduser(submissions))
@@ -105,7 +110,7 @@ def init(
     except EncodingError as error:  # there is no config yet to put the key in
         raise InputError(re.sub(r"`encoding`.*?\]+", "--encoding", str(error))) from error
     write_atomically(out, text.encode())
-    return InitResult(len(benchmark.tasks), benchmark.submissions, attempts, benchmark.notes)
+    return InitResult(len(benchmark.tasks), benchmark.submissions, attempts, notes + benchmark.notes)
 
 
 def _find_tasks_here() -> str:
@@ -116,14 +121,15 @@ def _find_tasks_here() -> str:
 
 
 def _is_board(location: str, fetcher: Fetcher) -> bool:
-    """True for a file of upstream's records, and for a local folder or glob that has one."""
+    """True for a file of upstream's records, which hold patches' hashes but no patches, or a local folder with one."""
     with suppress(InputError):  # what it is then read as says what is wrong
         matches = [location] if local_path(location) is None else expand(location, "records", fetcher)
         for match in matches:
             inside = [join(match, name) for name in sorted(os.listdir(match))] if os.path.isdir(match) else [match]
-            files = (fetcher.find(each) for each in inside if _RECORDS_FILE.search(each))
-            if any(file and holds_records(file) for file in files):
-                return True
+            for file in filter(None, map(fetcher.find, filter(_RECORDS_FILE.search, inside))):
+                may_be = holds_records(file) and not first_fields(file, PATCH_NAMES)
+                if may_be and any(record.patch_sha256 for record in read_upstream(file)):
+                    return True
     return False
 
 
@@ -142,11 +148,15 @@ def _entry(location: str, draft: Config) -> tuple[str, str]:
         return "table" if is_table(fetcher.require(location, "source")) else "source", location
     if names is None:
         return "source", location
-    parts = (name for name in names if _TABLE_PART.fullmatch(name) and is_data_file(name))
-    first = next((name for name in parts if not (is_hidden(name) or is_paperwork(name))), None)
-    if first and is_table(fetcher.require(join(location, first), "source")):
+    data = [name for name in names if is_data_file(name) and not (is_hidden(name) or is_paperwork(name))]
+    tables = (is_table(fetcher.require(join(location, name), "source")) for name in data)
+    first = next(filter(_TABLE_PART.fullmatch, data), None)
+    has_table = first and is_table(fetcher.require(join(location, first), "source"))
+    if has_table and all(tables):
         return "table", location
     is_one = holds_one_submission(location, Context(draft, entry, fetcher, {}, set(), [], Roster()))
+    if has_table and not is_one:  # its reader names the part that is wrong
+        return "table", location
     return "source", location if is_one else join(location, "*")
 
 

@@ -6,7 +6,7 @@ from pipeline.io.reading import InputFile, read_text
 from pipeline.published.findings import IDENTICAL, MISMATCH, Check
 from pipeline.published.integrity import CheckedRun, parse_checksums
 from pipeline.store.manifest import CHECKSUMS, MANIFEST
-from pipeline.store.shards import SHARD_FOLDER, stem_of
+from pipeline.store.shards import SHARD_FOLDER
 
 _DIGEST = re.compile(r"\s*(?:(?:sha-?256|digest)\s*[:=]\s*)?([0-9a-f]{12,64})\s*", re.IGNORECASE)
 _RUN_FILE = re.compile(rf"(?:.*/)?({SHARD_FOLDER}/[^/]+|{re.escape(MANIFEST)})")
@@ -64,12 +64,8 @@ def check_checksums(run: CheckedRun, listed: dict[str, str], against: str) -> Ch
             f"versions, but also who is ranked: to tell which, {_GIVE_MANIFEST}."
         )
         return check
-    if set(map(stem_of, listed)) - {None} == set(map(stem_of, own)) - {None}:
-        check.fail(
-            "The shards have the same names but for the hash of their bytes. The same rows have other bytes under "
-            "another version of pyarrow, so this may be the only difference."
-        )
-    else:
-        check.fail("The bytes differ, which they also do between releases, and between versions of pyarrow.")
-    check.sentences.append(f"The digests depend on the rows alone: {_GIVE_MANIFEST}, or its digest.")
+    check.fail(
+        "The bytes differ, which the same rows also do under another release or version of pyarrow. "
+        f"The digests depend on the rows alone: {_GIVE_MANIFEST}, or its digest."
+    )
     return check

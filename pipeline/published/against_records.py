@@ -1,8 +1,8 @@
 """Compares a run with upstream's records, attempt by attempt, and tells upstream's known differences from faults."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from pipeline.io.reading import InputFile
@@ -25,7 +25,7 @@ from pipeline.published.findings import (
 from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import RowIndex, TheirAttempt, differences, is_older_python
 from pipeline.published.settings import Rate, compare_rates, compare_stated_settings
-from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream
+from pipeline.sources.upstream import TYPE_TEST, Metrics, UpstreamRecord, read_upstream
 
 UPSTREAM_PYTHON = "3.14"
 
@@ -37,7 +37,6 @@ FILES_CHANGED = "only upstream's files_changed is higher"
 NEWER_SYNTAX = "syntax newer than our Python"
 OLD_SCOPE = "before 0.11, upstream counted new root files and type tests"
 
-_TYPE_TEST = re.compile(r"(^|/)dtslint/|\.tst\.[cm]?tsx?$", re.IGNORECASE)
 _APPROXIMATED_FIGURES = ("units_added", "units_deleted", "churn", "structural_churn")
 _MOST_EXACT_EDITS = 500  # past this, upstream approximates an alignment
 _NOT_TRIED_HERE = ("not_measured", "unsupported_language", "too_large", *RETRIED_STATUSES)
@@ -228,12 +227,11 @@ def _compare_figures(row: Row, metrics: Metrics) -> Verdict:
 
 def _differs_by_old_scope(row: Row, metrics: Metrics, record: UpstreamRecord) -> bool:
     """True if upstream counted files that it has since excluded, as we do, and those can account for the difference."""
-    version = tuple(map(int, re.findall(r"\d+", record.analyzer_version or "")[:2]))
-    if row["language"] not in ("javascript", "typescript") or not () < version < (0, 11):
+    if not replace(record, language=row["language"]).has_old_scope:
         return False
     excluded = {file["path"]: file["excluded_because"] for file in row["files"] or () if file["excluded_because"]}
     extra = excluded.keys() & set(metrics.touched_files or ()) - set(metrics.excluded_files or ())
-    type_tests = set(filter(_TYPE_TEST.search, extra))
+    type_tests = set(filter(TYPE_TEST.search, extra))
     is_only_those = all(excluded[path] == "new_root_file" for path in extra - type_tests)
     if not extra or not is_only_those or row["status"] not in ("measured", "out_of_scope"):
         return False

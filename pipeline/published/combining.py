@@ -21,7 +21,7 @@ from pipeline.published.findings import Row
 from pipeline.published.integrity import CheckedRun
 from pipeline.published.rows import differences
 from pipeline.query.notices import incompleteness
-from pipeline.sources.upstream import Metrics, UpstreamRecord, read_upstream
+from pipeline.sources.upstream import TYPE_TEST, Metrics, UpstreamRecord, read_upstream
 from pipeline.store.manifest import MANIFEST, Description, PublishedRate, SubmissionEntry
 
 _UNFLAGGED = {"flags": (), "flags_unchecked": FLAGS, "flag_details": ()}
@@ -55,6 +55,8 @@ class Combination:
         self._commits: dict[str, Row] = {}
         self._references: dict[_Board, RowAndOrigin] = {}
         self._disputed: dict[str, set[str]] = defaultdict(set)  # the tasks, by what is disputed
+        self._old_scope: dict[str, str] = {}  # by language, an attempt that may count what is now out of scope
+        self._new_scope: set[str] = set()  # the languages that have rows in today's scope
         self._unbalanced: list[str] = []
         self._inputs: dict[str, str] = {}
         self._notes: list[str] = []
@@ -83,9 +85,11 @@ class Combination:
         agreed = {key: min(found) for key, found in values.items() if len(found) == 1}
         if disagreed := sorted(values.keys() - agreed.keys() - {"package"}):
             self._notes.append(f"the parts were measured with different versions of: {', '.join(disagreed)}")
+        config |= {"old_scope": self._old_scope} if self._old_scope else {}
+        self._check_old_scope()
         if self._kind == "merge":
             config["parts"] = self._measured_parts
-            self._note_other_tasks()
+            self._check_tasks()
             self._drop_rates_of_larger_boards()
         return Description(
             name=name,
@@ -153,18 +157,25 @@ class Combination:
             self._state(entry.name, origin, entry.model_dump(exclude={"rows", "digests", "imported"}))
             for language, rate in entry.published_rates.items():
                 self._state_rate(entry.name, origin, language, rate)
+        self._old_scope |= (old_scope := run.manifest.config.get("old_scope", {}))
         for row in run.rows(SCHEMA.names):
+            self._new_scope |= {row["language"]}.difference(old_scope)
             yield row | ({"reuse_key": None} if self._kind == "import" or row["imported"] else {}), origin
 
     def _table_rows(self, file: InputFile) -> Iterator[RowAndOrigin]:
         for record in read_table(file):
             row = table_row(record, self._language, self._threshold)
             self._state(row["submission"], record.origin, settings_in(record))
+            self._new_scope.add(row["language"])
             yield row | _UNFLAGGED, record.origin
 
     def _record_rows(self, file: InputFile) -> Iterator[RowAndOrigin]:
         for record in read_upstream(file):
             self._state(record.submission, record.origin, {"harness": record.harness, "ranked": record.ranked})
+            if not record.has_old_scope:
+                self._new_scope.add(record.language)
+            elif any(map(_may_count_old_scope, filter(None, (record.metrics, record.human_metrics)))):
+                self._old_scope.setdefault(record.language, f"{record.task_id} of {record.submission}")
             if record.published_rate:
                 self._state_rate(record.submission, record.origin, record.language, record.published_rate)
             row = _record_row(record, record.status, record.detail, record.metrics, record.restored_newline)
@@ -201,6 +212,17 @@ class Combination:
                 f"the scopes differ, so the figures do not compare: {first.name} has {ours}, and {part.name} has "
                 f"{theirs}. Measure both with one [scope]."
             )
+
+    def _check_old_scope(self) -> None:
+        for language in sorted(self._new_scope.intersection(self._old_scope)):
+            message = (
+                f"the scopes differ, so the figures do not compare: before 0.11, upstream counted new root files and "
+                f"type tests in {language}, as it may have in {self._old_scope[language]}, and other rows do not. "
+                "Measure its records again: `parsimony init BOARD YOUR-RESULTS` writes the config."
+            )
+            if self._kind == "merge":
+                raise InputError(message)
+            self._notes.append(message)
 
     def _check_figures(self, row: Row, origin: str) -> None:
         if not _adds_up(row) and (row["submission"] != HUMAN or self._is_better_reference(row)):
@@ -244,8 +266,12 @@ class Combination:
             kept = "; the first measured one was kept" if what == "reference patch" else ", so sizes may not compare"
             yield f"the inputs disagree on the {what} of {len(tasks):,} tasks ({first_names(tasks)}){kept}"
 
-    def _note_other_tasks(self) -> None:
-        covered = list(self._tasks.values())
+    def _check_tasks(self) -> None:
+        covered, spellings = list(self._tasks.values()), dict[_Board, _Board]()
+        for task in sorted(set(chain(*covered))):
+            other = spellings.setdefault((task[0].casefold(), task[1]), task)
+            if not any({task, other} <= tasks for tasks in covered):
+                raise InputError(f"one part calls a task {other[0]!r}, and another {task[0]!r}; spell the ids alike")
         if any(tasks != covered[0] for tasks in covered):
             counts = ", ".join(f"{part.name} has {len(tasks):,}" for part, tasks in self._tasks.items())
             self._notes.append(
@@ -272,6 +298,12 @@ def _worth(reference: Row) -> int:
     if reference.get("reuse_key") and reference["patch_sha256"]:
         return 2
     return int(reference["status"] not in ("missing_patch", "not_measured"))
+
+
+def _may_count_old_scope(metrics: Metrics) -> bool:
+    """True unless its files rule that out. A record does not say whether a root file is new."""
+    counted = set(metrics.touched_files or ()).difference(metrics.excluded_files or ())
+    return metrics.touched_files is None or any("/" not in path or TYPE_TEST.search(path) for path in counted)
 
 
 def _adds_up(row: Row) -> bool:

@@ -1,5 +1,6 @@
 """Finds what `import`, `merge` and `verify` are given, tells what each file holds, and reads tables."""
 
+import math
 import os
 import re
 import tempfile
@@ -10,12 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from parsimony.core.errors import InputError
-from parsimony.core.text import EncodingError, check_encoding
+from parsimony.core.text import check_encoding
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.globs import data_files
 from pipeline.io.locations import Folder, StorageError, base_name, is_data_file, parent
-from pipeline.io.reading import InputFile, Record, column_key, is_blank, read_records
-from pipeline.io.reading.fields import ATTEMPT_FIELDS, attempt_number
+from pipeline.io.reading import InputFile, Record, column_key, first_fields, is_blank, read_records
+from pipeline.io.reading.fields import ATTEMPT_FIELDS, attempt_number, plain_id
 from pipeline.io.reading.files import first_text, open_bytes
 from pipeline.model.addresses import is_http, without_secrets
 from pipeline.model.config import DownloadsConfig
@@ -106,13 +107,7 @@ def _kind(file: InputFile, is_named: bool) -> Kind | None:
             start = first_text(stream, file)
         if parse_checksums(start) or digest_in(start):
             return "checksums"
-    try:
-        first = next(read_records(file, _MARKS, is_partitioned=True), None)
-    except InputError as error:
-        if is_named or isinstance(error, EncodingError) or not file.name.endswith(".json"):
-            raise
-        return None
-    fields = set(first.values) if first else set()
+    fields = first_fields(file, _MARKS, is_named)
     if "shards" in fields and fields & {"format_version", "digest"}:
         return "manifest"
     if "task_id" not in fields:
@@ -144,9 +139,11 @@ def settings_in(record: Record) -> dict[str, Any]:
 
 def table_row(record: Record, language: str, threshold: float | None) -> Row:
     """The shard columns that a table's record gives. `language` is used where it states none."""
+    if not math.isfinite(threshold or 0):
+        raise InputError(f"--threshold is {threshold}; give a finite number")
     return {
         "submission": record.text("submission"),
-        "task_id": re.sub(r"^(\d+)\.0$", r"\1", record.text("task_id")),  # pandas makes floats of numbers
+        "task_id": plain_id(record.text("task_id")),
         "attempt": attempt_number(record),
         "language": language_name(stated(record, "language") or language),
         "repo": stated(record, "repo"),

@@ -11,7 +11,7 @@ from parsimony.core.errors import InputError
 from parsimony.core.limits import MAX_PATCH_BYTES
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.reading import InputFile, Record, read_patch
-from pipeline.io.reading.fields import TASK_ID_NAMES
+from pipeline.io.reading.fields import TASK_ID_NAMES, plain_id
 from pipeline.model.benchmark import HUMAN, Outcome, Submission, Task
 from pipeline.model.config import Config, SubmissionConfig
 from pipeline.model.names import composed, first_names
@@ -133,5 +133,4 @@ class Context:
 
 def _id_key(task_id: str) -> str:
     """What a task's spellings have in common: any letter case, pandas' `101.0`, Multi-SWE-bench's `org/repo:pr-12`."""
-    task_id = re.sub(r"^(\d+)\.0$", r"\1", composed(task_id))
-    return re.sub(r"^([^/]+)/([^/]+):pr-(\d+)$", r"\1__\2-\3", task_id).casefold()
+    return re.sub(r"^([^/]+)/([^/]+):pr-(\d+)$", r"\1__\2-\3", plain_id(composed(task_id))).casefold()

@@ -179,27 +179,31 @@ class SubmissionFolder:
         ]
         if not (named := [name for name in names if "/" not in name and is_named_for_a_model(name)]):
             return names
-        ours = {prefix for location in predictions for prefix in self._report_prefixes(location)}
-        beside = (
-            {join(self.location, name) for name in self.data_files()}.difference(predictions) if predictions else ()
-        )
-        theirs = {prefix for location in beside for prefix in self._report_prefixes(location)}
-        prefixes = {*ours, *theirs, "gold."}  # that grades the reference patches
-        graded = {name: max(filter(name.startswith, prefixes), key=len, default=None) for name in named}
-        own = [name for name in named if graded[name] in ours] or [name for name in named if not graded[name]]
-        return [name for name in names if name in own or name not in named]
+        ours = set[str]().union(*map(self.models, predictions))
+        beside = {join(self.location, name) for name in self.data_files() if predictions}.difference(predictions)
+        models = ours.union(*map(self.models, beside), ["gold"])  # that grades the reference patches
+        for name in named:
+            graded = max((model for model in models if name.startswith(f"{model}.")), key=len, default=None)
+            if graded not in ours and (graded or ours):
+                names.remove(name)
+                if not graded and (file := self.file(name)) and is_run_report(file):
+                    self.context.notes.append(
+                        f"{file.name} was left out, as the predictions are of {first_names(ours)}; "
+                        "if it grades them, name it with `outcomes`"
+                    )
+        return names
 
-    def _report_prefixes(self, location: str) -> set[str]:
-        """How SWE-bench's grader starts the name of a report on this file; none unless it has predictions."""
+    def models(self, location: str) -> set[str]:
+        """The models that a file's predictions name, as SWE-bench's grader spells them in a report's name."""
         file = self.fetcher.find(location, holds_patches=True)
         fields: dict[str, list[str]] = PREDICTION_FIELDS | {"model_name_or_path": []}
-        prefixes = set()
+        models = set()
         with suppress(InputError):  # if it is the submission's own, its reader will say so
             for record in read_records(file, fields, keyed=("task_id", "patch")) if file else ():
                 if not (model := record.optional_text("model_name_or_path")):
                     break
-                prefixes.add(model.replace("/", "__") + ".")
-        return prefixes
+                models.add(model.replace("/", "__"))
+        return models
 
     def _is_summary(self, file: InputFile, name: str) -> bool:
         is_table = stem(name).lower() in _OUTCOME_TABLES

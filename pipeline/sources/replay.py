@@ -22,6 +22,7 @@ from pipeline.model.config import SubmissionConfig
 from pipeline.model.names import first_names
 from pipeline.model.row import Unreadable
 from pipeline.sources.context import Context
+from pipeline.sources.task_files import checked_task
 from pipeline.sources.upstream import UpstreamRecord, holds_records, read_upstream
 
 _ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip)($|[/!:])", re.IGNORECASE)
@@ -41,9 +42,10 @@ def read_records_at(location: str, fetcher: Fetcher, notes: list[str]) -> list[U
 
 
 def unlisted_hosts(records: Iterable[UpstreamRecord], hosts: Sequence[str], fetcher: Fetcher) -> list[str]:
-    """The hosts that a replay would ask, and that are not among `hosts`."""
+    """The hosts that a replay would ask, with any port that an address states, and that are not among `hosts`."""
     addresses = {found for record in records if not isinstance(found := _address(record, fetcher), Unreadable)}
-    return sorted({urlsplit(url).hostname or "" for url in addresses if url and not is_listed(url, hosts)})
+    unlisted = (urlsplit(url) for url in addresses if url and not is_listed(url, hosts))
+    return sorted({f"{url.hostname}:{url.port}".removesuffix(":None") for url in unlisted})
 
 
 def read_checked(entry: SubmissionConfig, fetcher: Fetcher, notes: list[str]) -> list[UpstreamRecord]:
@@ -65,9 +67,10 @@ def tasks_in(records: Iterable[UpstreamRecord]) -> dict[str, Task]:
         if not (record.repo and record.base_commit):
             lacking.setdefault(record.task_id, record.origin)
             continue
-        task = tasks.setdefault(record.task_id, Task(record.task_id, record.repo, record.base_commit, record.language))
+        stated = {field: getattr(record, field) for field in ("task_id", "repo", "base_commit", "language")}
+        task = tasks.setdefault(record.task_id, own := checked_task(Record(stated, record.origin)))
         short, long = sorted((task.base_commit or "", record.base_commit), key=len)
-        if not long.startswith(short) or (task.repo.lower(), task.language) != (record.repo.lower(), record.language):
+        if not long.startswith(short) or (task.repo.lower(), task.language) != (own.repo.lower(), own.language):
             raise InputError(
                 f"{record.origin}: an earlier record has the task {task.task_id!r} in {task.repo} at "
                 f"{task.base_commit}, in {task.language}. Replay one board at a time, or add [tasks] to the config"

@@ -222,7 +222,7 @@ def _read_patches(found: _Found, context: Context) -> tuple[dict[Key, Attempt], 
     fault = found.fault
     for layout in found.layouts:
         try:
-            attempts = _by_key(layout, found.name, context)
+            attempts = layout.by_key(found.name, context)
         except ForbiddenError as error:
             fault = error
             continue
@@ -240,27 +240,6 @@ def _read_patches(found: _Found, context: Context) -> tuple[dict[Key, Attempt], 
     locations = ", ".join(without_secrets(layout.location) for layout in found.layouts)
     context.notes.append(f"{found.name}: no patches were found at {locations}")
     return {}, None
-
-
-def _by_key(layout: Layout, submission: str, context: Context) -> dict[Key, Attempt]:
-    keeps_last = context.keeps_last if context.entry.duplicates else layout.appends_reruns
-    by_key, repeats = dict[Key, Attempt](), []
-    for attempt in layout.attempts(submission, context):
-        if first := by_key.get(key := (attempt.task_id, attempt.attempt)):
-            if not keeps_last:
-                fix = (
-                    'end `source` in "/*" if they are two submissions'
-                    if isinstance(layout, Batches)
-                    else "number them in an `attempt` column"
-                )
-                raise InputError(
-                    f"{attempt.origin}: the task {attempt.task_id!r} is predicted twice, first at {first.origin}; "
-                    f'remove one, {fix}, or set `duplicates = "last"`'
-                )
-            repeats.append(attempt.task_id)
-        by_key[key] = attempt
-    context.note_repeats(without_secrets(layout.location), repeats)
-    return by_key
 
 
 def _add_outcomes(attempts: list[Attempt], first: int, found: _Found, logs: Logs | None, context: Context) -> None:

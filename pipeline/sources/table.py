@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from parsimony.core.errors import InputError
-from parsimony.core.text import EncodingError
 from pipeline.io.downloads.globs import data_files
-from pipeline.io.reading import InputFile, MissingColumnError, Record, read_records
+from pipeline.io.reading import InputFile, MissingColumnError, Record, first_fields, read_records
 from pipeline.io.reading.fields import ATTEMPT_FIELDS, PATCH_NAMES, attempt_number
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Attempt
@@ -23,14 +23,9 @@ def read_entry(context: Context) -> Iterator[Attempt]:
 
 def is_table(file: InputFile) -> bool:
     """True if a file has all that a table needs without a `columns` mapping."""
-    needed = ["submission", "task_id", "patch", "resolved"]
-    try:
-        first = next(read_records(file, _FIELDS, required=needed, is_partitioned=True), None)
-    except EncodingError:
-        raise
-    except InputError:
-        return False
-    return first is not None and all(field in first.values for field in needed)
+    with suppress(InputError):  # what it is then read as says what is wrong
+        return first_fields(file, _FIELDS) >= {"submission", "task_id", "patch", "resolved"}
+    return False
 
 
 def _last_attempts(locations: list[str], context: Context) -> Iterator[Attempt]:

@@ -13,7 +13,7 @@ from pipeline.io.downloads.globs import data_files
 from pipeline.io.downloads.remote import UnavailableError
 from pipeline.io.locations import is_hidden, join
 from pipeline.io.reading import Record, is_blank, read_patch, read_records
-from pipeline.io.reading.fields import TASK_ID_FIELDS, task_id_of
+from pipeline.io.reading.fields import TASK_ID_FIELDS, plain_id, task_id_of
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Task
 from pipeline.model.config import TasksConfig
@@ -55,9 +55,9 @@ def read_tasks(config: TasksConfig, fetcher: Fetcher, notes: list[str]) -> list[
         else:
             files = data_files(source, "tasks.source", fetcher, notes)
         records = _from_files(files, config, fetcher, notes)
-    tasks = [(record.origin, _task(record)) for record in records]
-    if all(re.fullmatch(r"\d+\.0", task.task_id) for _, task in tasks):  # pandas made floats of whole numbers
-        return [(origin, replace(task, task_id=task.task_id.removesuffix(".0"))) for origin, task in tasks]
+    tasks = [(record.origin, checked_task(record)) for record in records]
+    if all(plain_id(task.task_id) != task.task_id for _, task in tasks):
+        return [(origin, replace(task, task_id=plain_id(task.task_id))) for origin, task in tasks]
     return tasks
 
 
@@ -68,7 +68,7 @@ def repo_name(text: str) -> str | None:
     return name if _REPO.fullmatch(name) else None
 
 
-def _task(record: Record) -> Task:
+def checked_task(record: Record) -> Task:
     task_id, repo = task_id_of(record), record.text("repo")
     if "/" not in repo and (owner := record.optional_text("org")):
         repo = record.values["repo"] = f"{owner}/{repo}"

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from parsimony.core.errors import InputError
-from parsimony.core.text import EncodingError
-from pipeline.io.reading import InputFile, Record, is_blank, read_records
+from pipeline.io.reading import InputFile, Record, first_fields, is_blank, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES, TASK_ID_NAMES
 from pipeline.model.benchmark import Outcome
 from pipeline.model.names import language_name, short_name
@@ -32,6 +31,7 @@ _FIELDS = {
 _MARKS = {"analysis_status", "metrics", "provenance"}
 _UNRANKED_FOLDER = "withheld"  # of a board: runs that read the real fix
 _NUMBERED_TASK = re.compile(r"(.+)#([1-9][0-9]{0,8})")
+TYPE_TEST = re.compile(r"(^|/)dtslint/|\.tst\.[cm]?tsx?$", re.IGNORECASE)
 _VERDICTS: dict[str, Outcome] = {"resolved": "resolved", "failed": "failed"}
 
 
@@ -103,6 +103,12 @@ class UpstreamRecord:
             return self.metrics.detail if self.metrics else None
         return f"upstream: {self.analysis_error or self.analysis_status}"
 
+    @property
+    def has_old_scope(self) -> bool:
+        """True if its analyzer still counted new root files and type tests."""
+        version = tuple(map(int, re.findall(r"\d+", self.analyzer_version or "")[:2]))
+        return self.language in ("javascript", "typescript") and () < version < (0, 11)
+
     def settled_outcome(self) -> Outcome:
         """The one outcome that `resolved` and `evaluation_result` give."""
         if self.outcome is None:
@@ -113,14 +119,8 @@ class UpstreamRecord:
 
 
 def holds_records(file: InputFile, is_named: bool = True) -> bool:
-    """True if the file's first record is one of upstream's. Unless it `is_named`, a .json file may hold anything."""
-    try:
-        first = next(read_records(file, _FIELDS), None)
-    except InputError as error:
-        if is_named or isinstance(error, EncodingError) or not file.name.endswith(".json"):
-            raise
-        return False
-    fields = set(first.values) if first else set()
+    """True if the file's first record is one of upstream's."""
+    fields = first_fields(file, _FIELDS, is_named)
     return fields >= {"submission", "task_id"} and bool(fields & _MARKS)
 
 

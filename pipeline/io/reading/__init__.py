@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 from parsimony.core.errors import InputError
+from parsimony.core.text import EncodingError
 from pipeline.io.reading.columns import Columns, Fields, MissingColumnError, Renamed, column_key
 from pipeline.io.reading.csv_file import csv_records
 from pipeline.io.reading.files import InputFile, open_bytes, peek, read_patch, read_text, text_chunks
@@ -17,6 +18,7 @@ __all__ = [
     "UnclearOutcomeError",
     "as_record",
     "column_key",
+    "first_fields",
     "is_blank",
     "is_json_or_parquet",
     "json_values",
@@ -62,6 +64,16 @@ def read_records(
             yield columns.finish(record)
     if record:
         columns.check_required()
+
+
+def first_fields(file: InputFile, fields: Fields, is_named: bool = True) -> set[str]:
+    """The fields that the file's first record has. Unless the user named the file, a .json may hold anything."""
+    try:
+        return next((set(record.values) for record in read_records(file, fields, is_partitioned=True)), set())
+    except InputError as error:
+        if is_named or isinstance(error, EncodingError) or not file.name.endswith(".json"):
+            raise
+        return set()
 
 
 def read_record(file: InputFile, fields: Fields, renamed: Renamed | None = None) -> Record:

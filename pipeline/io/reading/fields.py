@@ -1,5 +1,7 @@
 """The names that common fields go by in other people's files."""
 
+import re
+
 from pipeline.io.reading import Record
 
 SUBMISSION_NAMES = ["model_name_or_path", "agent"]
@@ -26,8 +28,13 @@ def task_id_of(record: Record) -> str:
     """The record's task, as the file spells it."""
     task_id = record.text("task_id")
     if "org" in record.values and "repo" in record.values and task_id == record.optional_text("number"):
-        return f"{record.text('org')}__{record.text('repo')}-{task_id.removesuffix('.0')}"
+        return f"{record.text('org')}__{record.text('repo')}-{plain_id(task_id)}"
     return task_id
+
+
+def plain_id(task_id: str) -> str:
+    """`101` for `101.0`: pandas makes floats of whole numbers."""
+    return re.sub(r"^(\d+)\.0$", r"\1", task_id)
 
 
 def attempt_number(record: Record) -> int:

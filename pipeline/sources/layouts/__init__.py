@@ -23,6 +23,7 @@ class Layout(ABC):
     name: ClassVar[str]  # what `run` says that it found
     contents: ClassVar[str] = "patches"  # what notes call them
     appends_reruns: ClassVar[bool] = False  # then the last of a task's records counts, unless `duplicates` says not
+    if_repeated: ClassVar[str] = "number them in an `attempt` column"
     location: str
     logs: Logs | None = None  # where each task's `report.json` may be
     model: str | None = field(default=None, kw_only=True)  # the label, where no metadata gives one
@@ -38,6 +39,22 @@ class Layout(ABC):
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
         """Every attempt at the location; none if nothing is there. Only those at `context.tasks` need a patch."""
 
+    def by_key(self, submission: str, context: Context) -> dict[tuple[str, int], Attempt]:
+        """The attempts by task and number, each once."""
+        keeps_last = context.keeps_last if context.entry.duplicates else self.appends_reruns
+        by_key, repeats = dict[tuple[str, int], Attempt](), []
+        for attempt in self.attempts(submission, context):
+            if first := by_key.get(key := (attempt.task_id, attempt.attempt)):
+                if not keeps_last:
+                    raise InputError(
+                        f"{attempt.origin}: the task {attempt.task_id!r} is predicted twice, first at {first.origin}; "
+                        f'remove one, {self.if_repeated}, or set `duplicates = "last"`'
+                    )
+                repeats.append(attempt.task_id)
+            by_key[key] = attempt
+        context.note_repeats(without_secrets(self.location), repeats)
+        return by_key
+
     def summaries(self, folder: SubmissionFolder) -> list[list[InputFile]]:
         """The folder's files of outcomes for these patches, in groups, the most trusted first."""
         return folder.summaries()
@@ -48,7 +65,10 @@ class Layout(ABC):
 
 
 def attempts_in_files(
-    files: Iterable[tuple[str, int, str]], read: Callable[[InputFile, Attempt], None], submission: str, context: Context
+    files: Iterable[tuple[str, int, str]],
+    read: Callable[[InputFile, Attempt], object],
+    submission: str,
+    context: Context,
 ) -> Iterator[Attempt]:
     """An attempt for each task, number and location where a file is. `read` fills it in from the file."""
     files = list(files)

@@ -37,7 +37,7 @@ def holds_one_submission(location: str, context: Context) -> bool:
     names, own = folder.names or [], (*INDEX_FILES, *PREDICTIONS, "metadata.yml", "logs/", "sb-cli-reports/")
     if any(name.startswith(own) or name.partition("/")[2] == "patch.diff" for name in names):
         return True
-    if any(kind.detect(folder) for kind in (Harbor, OpenHands, SweAgent, MiniSweAgent, SwebenchPro)):
+    if any(kind.detect(folder) for kind in LAYOUTS if kind not in (PredictionsFile, Batches, TaskLogs)):
         return True
     if folder.has_outcomes_by_task():
         return True

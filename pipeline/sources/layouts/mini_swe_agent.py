@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Self
 
 from pipeline.io.locations import join
@@ -43,11 +42,17 @@ class MiniSweAgent(Layout):
         return [cls(folder.location, folder.logs(), files, graded, model=model, harness=cls.name.lower())]
 
     def attempts(self, submission: str, context: Context) -> Iterator[Attempt]:
-        read = partial(read_trajectory, context=context)
+        errors = {}
+
+        def read(file: InputFile, attempt: Attempt) -> None:
+            errors[attempt.task_id] = read_trajectory(file, attempt, context)
+
         own = {each.task_id: each for each in attempts_in_files(self.files, read, submission, context)}
         for attempt in self.graded.attempts(submission, context) if self.graded else ():
             if (trajectory := own.pop(attempt.task_id, None)) and attempt.cost_usd is None:
                 attempt.cost_usd = trajectory.cost_usd
+            if (error := errors.get(attempt.task_id)) and error == attempt.patch and not error.startswith(b"diff "):
+                attempt.patch = None  # the harness copies its error message into the predictions
             yield attempt
         yield from own.values()
 
@@ -55,9 +60,10 @@ class MiniSweAgent(Layout):
         return self.graded.summaries(folder) if self.graded else folder.summaries()
 
 
-def read_trajectory(file: InputFile, attempt: Attempt, context: Context) -> None:
-    """Give the attempt the trajectory's patch and cost. A run that did not submit has an error message, or nothing."""
+def read_trajectory(file: InputFile, attempt: Attempt, context: Context) -> bytes | None:
+    """Give the attempt the trajectory's patch and cost. Return the error message of a run that did not submit."""
     record = record_or_blank(file, _FIELDS, context)
     patch, attempt.cost_usd = record.patch("patch"), record.number("cost_usd")
     if not patch or (record.optional_text("exit_status") or "submitted").lower() == "submitted":
         attempt.patch = patch
+    return None if attempt.patch else patch

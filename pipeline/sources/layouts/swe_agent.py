@@ -38,3 +38,6 @@ class SweAgent(Layout):
             own = {task_id for task_id, _, _ in self.files}
             merged = PredictionsFile(self.merged).attempts(submission, context)
             yield from (attempt for attempt in merged if attempt.task_id not in own)
+
+    def summaries(self, folder: SubmissionFolder) -> list[list[InputFile]]:
+        return folder.summaries(*filter(None, [self.files[0][2], self.merged]))

@@ -7,7 +7,7 @@ from pipeline.sources.layouts.patch_files import PatchFiles
 
 
 class SwebenchPro(PatchFiles):
-    name = "graded patches"
+    name = "patch files"
 
     @classmethod
     def detect(cls, folder: SubmissionFolder) -> list[Self]:

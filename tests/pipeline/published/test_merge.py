@@ -96,9 +96,35 @@ def test_what_cannot_be_merged_is_refused(tmp_path):
         make_run(tmp_path / "scoped", grid({"b": [1]}), scope={"exclude": ["x"]}): "the scopes differ",
         make_run(tmp_path / "history", grid({"b": [1]}), kind="history"): "is a history",
         damaged: "is changed",
+        write_records(tmp_path / "b.jsonl", record(task_id="T0")): "'T0', and another 't0'",
     }.items():
         result = cli("merge", one, other, "--out", tmp_path / "out")
         assert (bool(result.exit_code), message in result.stderr, (tmp_path / "out").exists()) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("version", "path", "is_refused"),
+    [
+        ("0.7.0-beta", "repro.ts", True),
+        ("0.7.0", "a/b.tst.ts", True),
+        ("0.7.0", "a/b.ts", False),
+        ("0.11.0", "b.ts", False),
+    ],
+)
+def test_upstreams_older_scope_is_not_ranked_against_ours(tmp_path, version, path, is_refused):
+    own = make_run(tmp_path / "own", grid({"own": [1]}, language="typescript", **MEASURED))
+    stated = {"analyzer_version": version, "measurement_track": {"language": "typescript"}, "task_id": "t0"}
+    board = write_records(tmp_path / "a.jsonl", record(metrics=metrics(touched_files=[path]), **stated))
+    peer = write_records(tmp_path / "b.jsonl", record(agent="b", **stated))
+    assert cli("merge", board, peer, "--out", tmp_path / "both").exit_code == 0
+    assert cli("import", board, "--out", tmp_path / "imported").exit_code == 0
+    for other in (board, tmp_path / "imported"):
+        result = cli("merge", own, other, "--out", tmp_path / "out", "--overwrite")
+        assert (bool(result.exit_code), "the scopes differ" in result.stderr) == (is_refused, is_refused)
+
+
+def test_a_threshold_must_be_a_number(parts, tmp_path):
+    assert "give a finite number" in cli("merge", parts[2], "--out", tmp_path / "out", "--threshold", "nan").stderr
 
 
 def test_one_submission_may_come_in_two_languages(tmp_path):

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import tomllib
 
 import pyarrow.parquet as pq
@@ -95,7 +96,7 @@ def test_an_unlisted_host_stops_the_run_before_any_request(board):
     board.add("unlisted", f"http://localhost:{board.web.server_port}/patch.diff")
     result = board.run(more=f"[tasks]\nsource = '{board.web.url}/tasks.jsonl'\n")
     assert (result.exit_code, board.web.requests, board.out.exists()) == (2, [], False)
-    assert '\nhosts = ["127.0.0.1", "localhost"]' in result.stderr
+    assert re.search(r'\nhosts = \["127.0.0.1", "localhost:\d+"\]', result.stderr)
 
 
 def test_no_credentials_go_to_a_records_address(board, tmp_path, monkeypatch):
@@ -120,11 +121,20 @@ def test_init_writes_a_replay_beside_which_ones_own_run_stands(board, made_up, t
         ([made_up.folder / "tasks.jsonl", tmp_path / "board/*.jsonl"], True, ["agent"]),
         ([tmp_path / "board", made_up.folder / "submissions/agent0"], False, ["agent", "agent0"]),
     ):
-        assert cli("init", *arguments, "--out", config, "--repo-url", repos, "--force").exit_code == 0
+        result = cli("init", *arguments, "--out", config, "--repo-url", repos, "--force")
         written = tomllib.loads(config.read_text())
-        assert ("tasks" in written, written["submissions"][0]["hosts"]) == (has_tasks, ["127.0.0.1"])
+        [host] = written["submissions"][0]["hosts"]
+        assert (result.exit_code, "tasks" in written, host.startswith("127.0.0.1:")) == (0, has_tasks, True)
+        assert f"will ask {host} for patches" in result.stderr
         assert cli("run", config, "--out", board.out, "--workers", 0).exit_code == 0
         assert board.statuses() == dict.fromkeys(names, "measured")
+
+
+@pytest.mark.parametrize(("field", "value"), [("base_commit", "main"), ("repo", "shop")])
+def test_a_record_names_its_task_as_a_tasks_file_must(tmp_path, field, value):
+    provenance = {"patch_sha256": "a" * 64, "repo": "acme/shop", "base_commit": "b" * 40, field: value}
+    board = write_records(tmp_path / "a.jsonl", record(provenance=provenance))
+    assert f"`{field}` {value!r} is not a" in cli("init", board, "--out", tmp_path / "b.toml").stderr
 
 
 def test_real_records_are_replayed(tmp_path):

@@ -48,6 +48,7 @@ def batch(folder, model, task_ids, resolved, name="predictions.jsonl"):
 
 
 PREDICTIONS = {"all_preds.jsonl": predictions(*IDS)}
+ROWS = [{"instance_id": each, "model_name_or_path": "m", "model_patch": diff(each)} for each in IDS]
 LAYOUTS = [
     (
         "OpenHands",
@@ -120,6 +121,29 @@ LAYOUTS = [
         "batches",
         {"part1/preds.json": predictions("t1", "t3"), "part2/preds.json": predictions("t2")}
         | {"part1/report.json": {"resolved_ids": ["t1"]}, "part2/outcomes.csv": "task,resolved\nt2,no\n"},
+    ),
+    (
+        "batches",
+        batch("1/", "m", ["t1", "t3"], ["t1"])
+        | {"2/preds.json": predictions("t2"), "results.json": {"resolved_ids": ["t3"], "unresolved_ids": ["t2"]}},
+    ),
+    (
+        "batches",
+        {"1/output.jsonl": json_lines([openhands("t1", diff(0)), openhands("t1"), openhands("t3")])}
+        | {"2/output.jsonl": json_lines([openhands("t2")]), "2/output.swebench.jsonl": predictions("t4")}
+        | {"1/output.report.json": REPORT, "2/output.report.json": REPORT},
+    ),
+    (
+        "mini-SWE-agent",
+        {
+            "t4/t4.traj.json": trajectory("APIError: boom", "APIError"),
+            "t1/t1.traj.json": trajectory(diff("t1"), "Limit"),
+        }
+        | {"preds.json": {each: diff(each) for each in IDS} | {"t4": "APIError: boom"}, "report.json": REPORT},
+    ),
+    *(
+        ("a predictions file", {"all_preds.jsonl": json_lines(row | more for row in ROWS), "report.json": REPORT})
+        for more in ({"metrics": {"cost": 1}}, {"provenance": {"patch_sha256": "a" * 64}}, {"success": True})
     ),
 ]
 
@@ -253,6 +277,21 @@ def test_a_report_belongs_to_the_longest_model_name_that_it_starts_with(tmp_path
 def test_a_batch_without_predictions_is_noted(tmp_path):
     benchmark, _ = run(tmp_path, batch("1/", "m", ["t1"], ["t1"]) | batch("2/", "m", [], []))
     assert "2/predictions.jsonl held no predictions" in benchmark.notes[0]
+
+
+def test_batches_of_other_models_or_without_a_report_are_named(tmp_path):
+    files = batch("fox/", "a", ["t1"], ["t1"]) | batch("owl/", "b", ["t2"], []) | {"emu/preds.json": predictions("t3")}
+    notes = " ".join(run(tmp_path, files)[0].notes)
+    assert f"a in {tmp_path}/run/fox, b in {tmp_path}/run/owl" in notes
+    assert f"no report grades the batch {tmp_path}/run/emu/preds.json" in notes
+
+
+@pytest.mark.parametrize("name", ["all_preds.jsonl", "t1/t1.pred"])
+def test_another_models_report_gives_no_verdicts_unless_it_is_named(tmp_path, name):
+    files = {name: ROWS[0], "other.run7.json": REPORT}
+    benchmark, attempts = run(tmp_path, files)
+    assert (attempts[0].outcome, "other.run7.json was left out" in benchmark.notes[0]) == ("unknown", True)
+    assert run(tmp_path, files, 'outcomes = "run/other.run7.json"')[1][0].outcome == "resolved"
 
 
 def test_unrelated_folders_are_not_joined_as_batches(tmp_path):
