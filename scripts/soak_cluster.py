@@ -142,10 +142,14 @@ def with_autoscaler(options: argparse.Namespace, scratch: Path) -> bool:
 
     worker = {"resources": {"CPU": 1, "object_store_memory": 200 << 20}, "min_workers": 0, "max_workers": 4}
     types = {FAKE_HEAD_NODE_TYPE: {"resources": {"CPU": 0}, "max_workers": 0}, "worker": worker}
-    provider = {"type": "fake_multinode", "launch_multiple": True}
+    # As an external one, with every key spelled out: Ray's wheel lacks this provider's file of defaults.
+    module = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
+    provider = {"type": "external", "module": module, "launch_multiple": True}
     provider |= dict.fromkeys(("use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check"), True)
     config = {"cluster_name": "soak", "max_workers": 4, "idle_timeout_minutes": 0.2, "provider": provider, "auth": {}}
     config |= {"available_node_types": {name: each | {"node_config": {}} for name, each in types.items()}}
+    steps = ("initialization", "setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+    config |= {f"{step}_commands": [] for step in steps} | {"file_mounts": {}, "cluster_synced_files": []}
     (scratch / "cluster.json").write_text(json.dumps(config | {"head_node_type": FAKE_HEAD_NODE_TYPE}))
     env = os.environ | dict.fromkeys(
         ("RAY_FAKE_CLUSTER", "RAY_enable_autoscaler_v2", "AUTOSCALER_UPDATE_INTERVAL_S"), "1"

@@ -95,7 +95,9 @@ class Scheduler:
         options |= _avoiding(self._unfit | self._lacked_bases[shard])
         if self._lacked_bases[shard]:
             options["fallback_strategy"] = [_avoiding(self._unfit)]
-        return _start(check and check.verify, partial(run_shard, work, isolate, self._local), num_cpus=1, **options)
+        return _start(
+            check.verify if check else None, partial(run_shard, work, isolate, self._local), num_cpus=1, **options
+        )
 
     def _collect(self, shard: PlannedShard, answer: Any) -> str | None:
         """The shard's name, or None if it goes round again. No fault of a node or of Ray ever becomes a row."""
