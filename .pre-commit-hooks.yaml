@@ -1,7 +1,7 @@
 - id: parsimony
   name: size budget
   description: Holds the staged change to the budget in parsimony.toml or pyproject.toml.
-  entry: parsimony measure --staged
+  entry: parsimony measure --staged --require-budget
   language: python
   additional_dependencies: [".[languages]"]
   pass_filenames: false

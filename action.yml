@@ -73,6 +73,6 @@ runs:
         parsimony="$RUNNER_TEMP/parsimony/bin/parsimony"
         scripts=$(git diff --name-only "$BASE...HEAD" -- ':(icase)*.[jt]s' ':(icase)*.[jt]sx' ':(icase)*.[cm][jt]s')
         [[ -z $scripts ]] || "$parsimony" setup typescript
-        "$parsimony" measure --base "$BASE" --format markdown \
+        "$parsimony" measure --base "$BASE" --require-budget --format markdown \
           ${MAX_NET:+"--max-net=$MAX_NET"} ${MAX_CHURN:+"--max-churn=$MAX_CHURN"} ${MAX_TOTAL:+"--max-total=$MAX_TOTAL"} |
           tee -a "$GITHUB_STEP_SUMMARY"

@@ -14,13 +14,13 @@ from parsimony.core.errors import BaseUnavailableError, RefusalError
 from parsimony.core.exclusion import counted_base, with_verdicts
 from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.measurement import FileMeasurement, Measurement, printable
-from parsimony.core.scope import Scope
+from parsimony.core.scope import JudgedScope, Scope
 from parsimony.core.text import decode_text
 from parsimony.explaining import FileExplanation, explain_file
 from parsimony.flags import check_excluded, check_flags, flag_base_paths
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages import LANGUAGES, get_language, language_name
-from parsimony.languages.comparing import ComparedFile, Figures, compare_file
+from parsimony.languages.comparing import ComparedFile, Figures, compare_file, without_lines
 from parsimony.patches.patched_files import patch_files
 from parsimony.patches.reading import Section, read_sections
 from parsimony.patches.selection import ReadBase, Selection, base_paths
@@ -158,7 +158,7 @@ class PreparedPatch:
                     selection, "out_of_scope", "every file that the patch touches is excluded", **hidden
                 )
             changes = patch_files(sections, selection, cached=not whole_file)
-            files = [compare_file(change, language, whole_file=whole_file) for change in changes]
+            files = [self._compare(change, whole_file) for change in changes]
             figures: dict[str, Any] = _totals(files)
             if flags:
                 bases = tuple(map(selection.base, self._reference.counted_paths if self._reference else ()))
@@ -178,10 +178,7 @@ class PreparedPatch:
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
         """Each in-scope file's added and deleted units. Empty if the patch cannot be measured."""
         try:
-            return tuple(
-                explain_file(compare_file(change, get_language(self.language), whole_file=True))
-                for change in self.changes(read_base)
-            )
+            return tuple(explain_file(self._compare(change, whole_file=True)) for change in self.changes(read_base))
         except (RefusalError, BaseUnavailableError):
             return ()
 
@@ -191,6 +188,14 @@ class PreparedPatch:
             return []
         selection = Selection(counted_base(read_base, self.scope), get_language(self.language).rules, self.scope)
         return patch_files(selection.select(self._sections), selection, cached=False)
+
+    def _compare(self, change: FileChange, whole_file: bool) -> ComparedFile:
+        """Code that a team's change moves out of scope is no deletion."""
+        language = get_language(self.language)
+        left = self.scope.left.get(change.old_path or change.path) if isinstance(self.scope, JudgedScope) else None
+        if left:
+            return without_lines(change, language, set(left))
+        return compare_file(change, language, whole_file=whole_file)
 
     def _read(self, patch: bytes | None) -> Measurement | None:
         if patch is None:

@@ -1,13 +1,12 @@
 """Applies a language's scope rules and the user's `Scope`. Each function gives the reason, or None if a file counts."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
-from parsimony.core.changes import split_lines
 from parsimony.core.errors import InputError
 from parsimony.core.scope import JudgedScope, Scope, ScopeRules, TeamScope
 
@@ -62,23 +61,9 @@ def with_verdicts(scope: Scope, patch: bytes) -> Scope:
 
 
 def counted_base(read_base: Callable[[str], bytes | None], scope: Scope) -> Callable[[str], bytes | None]:
-    """`read_base`, without the files and lines that the verdicts set aside."""
-    if not isinstance(scope, JudgedScope):
-        return read_base
-
-    def read(path: str) -> bytes | None:
-        content = None if path in scope.entering else read_base(path)
-        return blanked(content, scope.left[path]) if content and path in scope.left else content
-
-    return read
-
-
-def blanked(content: bytes, numbers: Iterable[int]) -> bytes:
-    """The content with these lines, counted from 0, made empty."""
-    lines = split_lines(content)
-    for number in numbers:
-        lines[number] = b"\n"
-    return b"".join(lines)
+    """`read_base`, without the files that only start to count."""
+    entering = scope.entering if isinstance(scope, JudgedScope) else ()
+    return (lambda path: None if path in entering else read_base(path)) if entering else read_base
 
 
 def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:

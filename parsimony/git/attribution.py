@@ -116,6 +116,11 @@ def is_built_in_mark(text: str) -> bool:
     return text in (*_TRAILERS, OTHER_TOOL) or any(re.fullmatch(f"{name}|{known}", text) for name, known, _ in _TOOLS)
 
 
+def names_an_agent(text: str) -> bool:
+    """True if the text, in lower case, names a known tool or model."""
+    return bool(_tool_in(text) or models_in(text))
+
+
 def combine(merges: Iterable[Attribution], commits: Sequence[Attribution]) -> Attribution:
     """Several commits as one change. It is a bot's only if bots wrote all of `commits`: merging is not writing."""
     marks = frozenset(mark for each in (*merges, *commits) for mark in each.marks)
@@ -141,7 +146,8 @@ def _line_marks(line: str, ignored: Collection[str]) -> list[AgentMark]:
         return []
     marks = _identity_marks(name, address)
     # People credit each other with these two.
-    is_person = key == "co-authored-by" or (key == "co-developed-by" and address and not _is_tools_name(name))
+    is_tool = _is_tools_name(name) if address else names_an_agent(name)
+    is_person = key == "co-authored-by" or (key == "co-developed-by" and not is_tool)
     return marks if marks or is_person else _declared_marks(name or value)
 
 

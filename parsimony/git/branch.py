@@ -36,7 +36,7 @@ def change_patches(
     [deltas] = list_deltas(repository, [(old_commit, repository.commit(new_commit))])
     scope, read = team_scope(scope), entry_reader(repository)
     change = team_change(repository, base or old_commit, deltas, scope)
-    return [write_patch(changes, read, scope) for changes in change.judged(read)]
+    return [write_patch(changes, read) for changes in change.judged(read)]
 
 
 def measure_patch(

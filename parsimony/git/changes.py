@@ -25,6 +25,8 @@ class LanguageChanges:
     counted: list[Delta] = field(default_factory=list)
     excluded: dict[Delta, str] = field(default_factory=dict)  # with the reason
     entering: list[str] = field(default_factory=list)  # paths at which the base has a file that did not count
+    outside: list[Delta] = field(default_factory=list)  # files that do not count, and that code may have moved into
+    noticed: list[str] = field(default_factory=list)  # files that count, but gain a generator's notice
     fault: BaseUnavailableError | RefusalError | None = None  # why it is not known what changed
 
 
@@ -61,9 +63,11 @@ class TeamChange:
 
     def blobs(self, chosen: Collection[str] = ()) -> Iterator[str]:
         """Yields the ids of the blobs that judging the chosen languages, and writing their patches, may read."""
-        for changes in self._with_families(chosen):
+        languages = self._with_families(chosen)
+        edited = {_family(changes.language) for changes in languages if any(old for old, _ in changes.counted)}
+        for changes in languages:
             # Code may have moved into an excluded file, and Python's flags look at what is imported from one.
-            searched = changes.counted and (changes.language == "python" or any(old for old, _ in changes.counted))
+            searched = _family(changes.language) in edited or (changes.counted and changes.language == "python")
             deltas = [*changes.counted, *(changes.excluded if searched else ())]
             yield from (version.blob for delta in deltas for version in delta.versions if version.is_file)
             yield from (
@@ -94,6 +98,7 @@ class TeamChange:
                 )
                 if delta.old and not before and after in (None, GENERATED):  # a notice added later hides nothing
                     changes.counted.append(delta)
+                    changes.noticed += [delta.path] if after else []
                 elif delta.new and not after:
                     changes.counted.append(Delta(None, delta.new))
                     changes.entering += [delta.path] if delta.old else []
@@ -112,7 +117,7 @@ class TeamChange:
             for delta in self.by_path[name].counted
             if not delta.old and changes.excluded.get(delta) == GENERATED
         }
-        counted = [delta for delta in with_renames([*counted, *noticed], read) if delta not in noticed]
+        counted = [delta for delta in with_renames([*counted, *noticed], read, by_stem=True) if delta not in noticed]
         arrived = {new for _, new in counted if new}
         deleted = [old for old, new in counted if old and not new]
         elsewhere = [new for new in self._destinations(deleted) if new not in arrived]
@@ -120,8 +125,15 @@ class TeamChange:
             [*(Delta(old, None) for old in deleted), *(Delta(None, new) for new in elsewhere)], or_empty(read)
         )
         left = {Delta(old, None) for old, new in moves if old and new}
+        excluded = (delta for changes in family.values() for delta in changes.excluded)
+        outside = [
+            delta
+            for delta in {*excluded, *(Delta(None, new) for new in elsewhere)}
+            if delta.new and delta.new.is_file and delta.new not in arrived
+        ]
         for changes in family.values():
-            changes.counted = []
+            changes.noticed += [new.path for old, new in changes.excluded if new and new in arrived]
+            changes.counted, changes.outside = [], outside
             changes.excluded = {delta: why for delta, why in changes.excluded.items() if delta.new not in arrived}
         for delta in counted:
             changes = family[source_language(delta.versions[-1], self._header) or ""]

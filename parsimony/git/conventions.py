@@ -6,7 +6,7 @@ from functools import cache
 MANIFESTS = (
     *("package.json", "deno.json", "pyproject.toml", "setup.cfg", "go.mod", "Cargo.toml", "composer.json", "pom.xml"),
     *("build.gradle", "build.gradle.kts", "build.sbt", "Gemfile", ".gemspec", ".csproj", ".sln", ".slnx"),
-    *("CMakeLists.txt", "pubspec.yaml", "Package.swift", "mix.exs"),
+    *("pubspec.yaml", "Package.swift", "mix.exs"),
 )
 
 # Globs as in .gitignore, by reason. One with a leading slash holds only at a project's root: `app/docs/` is a feature.
@@ -55,7 +55,7 @@ _JVM = {
 _C = {
     "vendored": "/deps/ /external/ /extern/ /subprojects/ /src/third_party/",
     "generated": "*.pb.h *.pb.cc *.pb-c.* *.tab.c *.tab.h *.yy.c",
-    "test": "tests/ /unittest/ /unittests/ /testsuite/ /fuzz/ /src/test/ test_* *_test.* *_unittest.*",
+    "test": "tests/ /unittest/ /unittests/ /testsuite/ /fuzz/ /src/test/ test_*.* *_test.* *_unittest.*",
     "documentation": "/example/",
     "built": "/build/ cmakefiles/",
 }
@@ -101,6 +101,16 @@ LANGUAGES_WITHOUT_RULES = {
     for name, _, extensions in (entry.partition(":") for entry in _WITHOUT_RULES.split())
     for extension in extensions.split(",")
 }
+# The extensions, or whole names, of prose, data and media. Any other file may be code.
+_NO_CODE = """
+    md markdown rst txt adoc tex rtf pdf doc docx xls xlsx ppt pptx po pot mo 1 log patch diff
+    license licence copying notice authors contributors codeowners readme changelog changes news version
+    json jsonc json5 jsonl ndjson yaml yml toml ini cfg conf properties env xml plist resx csv tsv lock lockb sum mod
+    csproj sln props snap golden map typed pem crt key dat bin db sqlite parquet npy npz pkl
+    png jpg jpeg gif svg ico icns webp avif bmp tiff mp3 mp4 wav ogg webm mov ttf otf woff woff2 eot
+    zip gz tgz bz2 xz zst tar jar whl exe dll so dylib a o class pyc wasm
+"""
+NO_CODE = frozenset(_NO_CODE.split())
 
 
 @cache

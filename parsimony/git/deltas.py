@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from posixpath import basename
+from posixpath import basename, splitext
 from typing import NamedTuple
 
 from parsimony.core.changes import split_lines
@@ -86,12 +86,15 @@ def _parse_entry(entry: str, path: str) -> list[Delta]:
     return [Delta(None if action == "A" else old, None if action == "D" else new)]
 
 
-def with_renames(deltas: Sequence[Delta], read: ReadEntry) -> list[Delta]:
-    """Returns the deltas with renames paired, by git's rule: a rename keeps at least half of the larger file."""
+def with_renames(deltas: Sequence[Delta], read: ReadEntry, *, by_stem: bool = False) -> list[Delta]:
+    """Returns the deltas with renames paired, by git's rule: a rename keeps at least half of the larger file.
+
+    With `by_stem`, a file that only changes its extension is a rename too, however much it is edited.
+    """
     deleted = {old for old, new in deltas if old and not new}
     created = {new for old, new in deltas if new and not old}
     renames = []
-    for candidates in (_identical, _similar):
+    for candidates in (_identical, _similar, *[_same_stem] * by_stem):
         for old, new in candidates(sorted(deleted), sorted(created), read) if deleted and created else ():
             if old in deleted and new in created:
                 deleted.remove(old)
@@ -108,6 +111,11 @@ def _identical(deleted: list[TreeEntry], created: list[TreeEntry], read: ReadEnt
     for new in created:
         if by_blob[new.blob]:
             yield by_blob[new.blob].pop(0), new
+
+
+def _same_stem(deleted: list[TreeEntry], created: list[TreeEntry], read: ReadEntry) -> _Pairs:
+    olds = {splitext(old.path)[0]: old for old in deleted}
+    return ((old, new) for new in created if (old := olds.get(splitext(new.path)[0])))
 
 
 def _similar(deleted: list[TreeEntry], created: list[TreeEntry], read: ReadEntry) -> _Pairs:

@@ -1,50 +1,54 @@
-"""Finds code that a change cuts from a file that counts, and pastes into one that does not."""
+"""Finds code that a change cuts from a file that counts, and pastes into one that does not.
+
+It compares runs of words, so layout, quotes and comments do not matter, and the code need not parse where it arrives.
+"""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import chain
 
-from parsimony.core.changes import split_lines
+from parsimony.git.deltas import Delta, ReadEntry, or_empty
 
-FEWEST_LINES = 5  # fewer, such as a few imports, may be the same by chance
-_SAME_BLOCK = re.compile(rb"[])}{]|(?:end|else|elif|elsif|except|finally|catch|rescue|ensure|when)\b")
+_RUN = 6  # words
+_FEWEST_LINES = 5  # fewer, such as a few imports, may be the same by chance
+_COMMENT = re.compile(rb"(?<!\S)(?:#|//).*")
+_WORD = re.compile(rb"\w+")
 
-
-def lines_of(content: bytes) -> set[bytes]:
-    """The lines that are not blank, without their indentation."""
-    return set(map(bytes.strip, content.split(b"\n"))) - {b""}
-
-
-def moved_lines(before: bytes, moved: Set[bytes], there: Set[bytes]) -> list[int]:
-    """The lines, from 0, of the indented blocks that hold a line of `moved`, and are `there` whole."""
-    lines = split_lines(before)
-    texts = [line.strip() for line in lines]
-    runs: list[list[int]] = [[]]
-    covered = 0
-    for start in range(len(lines)):
-        if start < covered or not texts[start]:
-            continue
-        block = (
-            list(_block(lines, texts, start)) if texts[start] in there and not _SAME_BLOCK.match(texts[start]) else []
-        )
-        if any(texts[at] in moved for at in block) and all(texts[at] in there for at in block):
-            runs[-1] += block
-            covered = block[-1] + 1
-        elif runs[-1]:
-            runs.append([])
-    return [at for run in runs if len(run) >= FEWEST_LINES for at in run]
+_Run = tuple[bytes, ...]
 
 
-def _block(lines: Sequence[bytes], texts: Sequence[bytes], start: int) -> Iterator[int]:
-    """Yields a line, those indented under it, and those that close it. A decorator goes with what follows it."""
-    depth, last = _depth(lines[start]), start
-    yield start
-    for at in range(start + 1, len(lines)):
-        if texts[at]:
-            goes_on = _SAME_BLOCK.match(texts[at]) or texts[last].startswith((b"@", b"#["))
-            if _depth(lines[at]) < depth + (not goes_on):
-                return
-            yield (last := at)
+def lines_that_left(counted: Sequence[Delta], outside: Sequence[Delta], read: ReadEntry) -> dict[str, list[int]]:
+    """The lines of each base file, from 0, whose words the `counted` files lose and those `outside` gain."""
+    if not (outside and any(old for old, _ in counted)):
+        return {}
+    moved = _lost(counted, read)
+    if moved:
+        moved &= _lost((Delta(new, old) for old, new in outside), or_empty(read))
+    return {old.path: lines for old, _ in counted if old and moved and (lines := _lines_holding(moved, read(old)))}
 
 
-def _depth(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
+def _lost(deltas: Iterable[Delta], read: ReadEntry) -> set[_Run]:
+    """The runs of which the files have fewer afterwards."""
+    before: Counter[_Run] = Counter()
+    after: Counter[_Run] = Counter()
+    for delta in deltas:
+        for runs, entry in zip((before, after), delta, strict=True):
+            runs.update(_runs(_WORD.findall(_COMMENT.sub(b"", read(entry)))) if entry else ())
+    return set(before - after)
+
+
+def _runs(words: Sequence[bytes]) -> Iterator[_Run]:
+    return zip(*(words[start:] for start in range(_RUN)), strict=False)
+
+
+def _lines_holding(moved: Set[_Run], content: bytes) -> list[int]:
+    """The lines that have at least half of their words in such runs. One with no word goes with the line above."""
+    lines = [_WORD.findall(line) for line in _COMMENT.sub(b"", content).split(b"\n")]
+    covered = {at + step for at, run in enumerate(_runs([*chain(*lines)])) if run in moved for step in range(_RUN)}
+    found, start, has_left = [], 0, False
+    for number, words in enumerate(lines):
+        if words:
+            has_left = 2 * len(covered.intersection(range(start, start := start + len(words)))) >= len(words)
+        found += [number] * has_left
+    return found if sum(bool(lines[number]) for number in found) >= _FEWEST_LINES else []

@@ -8,26 +8,19 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import DiffOption
 
-from parsimony.core.alignment import edits_between
-from parsimony.core.changes import FileChange, split_lines
-from parsimony.core.errors import BaseUnavailableError, MissingPrerequisiteError, RefusalError
-from parsimony.core.exclusion import VERDICTS, blanked, path_exclusion
+from parsimony.core.errors import BaseUnavailableError, RefusalError
+from parsimony.core.exclusion import VERDICTS
 from parsimony.core.limits import MAX_HUNK_BYTES
-from parsimony.core.scope import TeamScope
 from parsimony.flags.imports import import_keys, keys_named
 from parsimony.flags.scratch_files import scratch_sign
 from parsimony.git.changes import LanguageChanges
-from parsimony.git.deltas import Delta, ReadEntry, or_empty
-from parsimony.git.moved_out import lines_of, moved_lines
-from parsimony.git.repository import TreeEntry
-from parsimony.languages import get_language
-from parsimony.languages.comparing import compare_file
+from parsimony.git.deltas import Delta, ReadEntry
+from parsimony.git.moved_out import lines_that_left
 
 _TEST_FILE = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|tests?|conftest)\.py$", re.IGNORECASE)
 _ADDED_LINE = re.compile(rb"^\+(?!\+\+ ).*", re.MULTILINE)
@@ -42,22 +35,22 @@ class LanguagePatch(NamedTuple):
     fault: BaseUnavailableError | RefusalError | None = None  # why there is no patch
 
 
-def write_patch(changes: LanguageChanges, read: ReadEntry, scope: TeamScope) -> LanguagePatch:
+def write_patch(changes: LanguageChanges, read: ReadEntry) -> LanguagePatch:
     """Returns the patch of one language's changes. Excluded files are named, with only the text that flags need."""
     if changes.fault:
         return LanguagePatch(changes.language, None, changes.fault)
-    left = _lines_that_left(changes, read)
-    patch = b"".join(
-        _section(delta, _hunks(delta, read, left.get(delta.versions[0].path, ()))) for delta in changes.counted
-    )
+    patch = plain_patch(changes.counted, read)
     hunks = _hunks_for_flags(changes, patch, read)
     counted = {version.path for delta in changes.counted for version in delta.versions}
     named = {delta: hunks.get(delta, b"") for delta in changes.excluded if delta.path not in counted}
     patch += b"".join(_section(delta, _UNREADABLE if text is None else text) for delta, text in named.items())
-    verdicts = {"reasons": _reasons(changes, scope), "entering": changes.entering, "left": left}
-    if verdicts := {key: value for key, value in verdicts.items() if value}:
-        patch = VERDICTS + json.dumps(verdicts).encode() + b"\n" + patch
-    return LanguagePatch(changes.language, patch)
+    reasons = {delta.path: why for delta, why in changes.excluded.items() if delta.versions[0].is_file}
+    verdicts = {
+        "reasons": reasons | dict.fromkeys(sorted(counted)),
+        "entering": changes.entering,
+        "left": lines_that_left(changes.counted, changes.outside, read),
+    }
+    return LanguagePatch(changes.language, VERDICTS + json.dumps(verdicts).encode() + b"\n" + patch)
 
 
 def plain_patch(deltas: Iterable[Delta], read: ReadEntry) -> bytes:
@@ -66,57 +59,13 @@ def plain_patch(deltas: Iterable[Delta], read: ReadEntry) -> bytes:
 
 
 def changed_lines(delta: Delta, read: ReadEntry) -> tuple[int, int] | None:
-    """Returns how many lines a delta adds and deletes, or None if the file is not at hand."""
+    """Returns how many lines a delta adds and deletes, or None if the file is binary or not at hand."""
     hunks = _hunks_if_held(delta, read)
-    return None if hunks is None else (hunks.count(b"\n+"), hunks.count(b"\n-"))
+    return None if hunks is None or b"\0" in hunks else (hunks.count(b"\n+"), hunks.count(b"\n-"))
 
 
-def _reasons(changes: LanguageChanges, scope: TeamScope) -> dict[str, str | None]:
-    """The verdicts that published rules would not reach from the path. A stored patch without any keeps its hash."""
-    rules = get_language(changes.language).rules
-    reasons: dict[str, str | None] = {
-        delta.path: why for delta, why in changes.excluded.items() if delta.versions[0].is_file
-    }
-    reasons |= {version.path: None for delta in changes.counted for version in delta.versions}
-    return {path: why for path, why in reasons.items() if bool(why) != bool(path_exclusion(path, rules, scope))}
-
-
-def _lines_that_left(changes: LanguageChanges, read: ReadEntry) -> dict[str, list[int]]:
-    """The lines of each base file that the change moves into a file that does not count: they are no deletion."""
-    arrivals = [delta for delta in changes.excluded if delta.new and delta.new.is_file]
-    if not arrivals:
-        return {}
-    gone = _lines_in((old for old, _ in changes.counted), read) - _lines_in((new for _, new in changes.counted), read)
-    if len(gone) < 2:
-        return {}
-    there = _lines_in((new for _, new in arrivals), or_empty(read))
-    moved = gone & there
-    if moved:
-        moved -= _lines_in((old for old, _ in arrivals), or_empty(read))
-    return {
-        old.path: lines
-        for old, new in changes.counted
-        if old and moved and (lines := moved_lines(read(old), moved, there))
-        if _can_be_measured(old.path, blanked(read(old), lines), read(new) if new else b"", changes.language)
-    }
-
-
-def _lines_in(entries: Iterable[TreeEntry | None], read: ReadEntry) -> set[bytes]:
-    return {line for entry in entries if entry for line in lines_of(read(entry))}
-
-
-def _can_be_measured(path: str, before: bytes, after: bytes, language: str) -> bool:
-    old, new = split_lines(before), split_lines(after)
-    change = FileChange(path, path, before, after, old, new, edits_between(old, new))
-    with suppress(RefusalError, MissingPrerequisiteError):
-        get_language(language).require()
-        return bool(compare_file(change, get_language(language), whole_file=True))
-    return False
-
-
-def _hunks(delta: Delta, read: ReadEntry, left: Iterable[int] = ()) -> bytes:
-    old, new = delta
-    before, after = blanked(read(old), left) if old else b"", read(new) if new else b""
+def _hunks(delta: Delta, read: ReadEntry) -> bytes:
+    before, after = (read(version) if version else b"" for version in delta)
     patch = pygit2.Patch.create_from(before, after, flag=DiffOption.FORCE_TEXT).data
     start = patch.find(b"\n@@ ")
     return patch[start + 1 :] if start >= 0 else b""

@@ -11,7 +11,7 @@ from parsimony.core.errors import InputError
 from parsimony.core.exclusion import GENERATED, matches
 from parsimony.core.scope import Scope, TeamScope
 from parsimony.git.contents import MINIFIED, NOT_SOURCE, content_reason
-from parsimony.git.conventions import LANGUAGES_WITHOUT_RULES, MANIFESTS, conventions
+from parsimony.git.conventions import LANGUAGES_WITHOUT_RULES, MANIFESTS, NO_CODE, conventions
 from parsimony.git.repository import Repository, TreeEntry
 from parsimony.languages import LANGUAGES, language_of_path
 
@@ -45,10 +45,12 @@ def check_paths(scope: Scope, repository: Repository, commits: Iterable[str], ch
 
 
 def source_language(entry: TreeEntry, header: str = "c") -> str | None:
-    """The language of a source file, with or without unit rules. None for any other file."""
-    extension = splitext(entry.path)[1].lower()
-    script = "script" if entry.mode == "100755" and not extension else None
-    return language_of_path(entry.path, header) or LANGUAGES_WITHOUT_RULES.get(extension) or script
+    """A file's language, with or without unit rules, or else its extension. None for known data and prose."""
+    name = basename(entry.path).lower()
+    extension = splitext(name)[1]
+    if known := language_of_path(entry.path, header) or LANGUAGES_WITHOUT_RULES.get(extension):
+        return known
+    return None if name.startswith(".") or (extension[1:] or name) in NO_CODE else extension or "other"
 
 
 def attribute_blobs(repository: Repository, base: str | None, paths: Iterable[str]) -> dict[str, str]:

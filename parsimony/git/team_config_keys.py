@@ -28,8 +28,6 @@ class _ScopeKeys(_Section):
     include: _Globs = ()
     exclude: _Globs = ()
     only: _Globs = ()
-    new_root_files: bool = True  # these two are a benchmark's keys, and always true for a team
-    own_extensions_only: bool = True
 
 
 class _Sections(_Section):

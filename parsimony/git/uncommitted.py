@@ -13,11 +13,12 @@ from parsimony.core.scope import Scope, ScopeRules
 from parsimony.git.deltas import Delta, parse_listings
 from parsimony.git.repository import GitError, Repository, TreeEntry, hash_object
 from parsimony.git.scope import source_language
+from parsimony.languages import language_of_path
 from parsimony.patches.patched_files import patch_files
 from parsimony.patches.reading import Section
 from parsimony.patches.selection import Selection
 
-_FILE, _EXECUTABLE, _LINK = "100644", "100755", "120000"
+_FILE, _EXECUTABLE, _LINK, _SUBMODULE = "100644", "100755", "120000", "160000"
 _DIFF_INDEX = ("diff-index", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=all")
 _ANY_FILE = ScopeRules(extensions=("",))
 
@@ -38,16 +39,16 @@ class Uncommitted:
             raise held
         return self._stored(entry.blob, entry.path) if held is None else held
 
-    def staged(self) -> list[Delta]:
+    def staged(self, base: str | None = None) -> list[Delta]:
         if self._in_work_tree("ls-files", "--unmerged"):
             raise InputError(
                 "the index has unresolved conflicts. Resolve them and `git add` the files, or use --worktree."
             )
-        return self._diff_index("--cached", "--ita-invisible-in-index")
+        return self._diff_index(base, "--cached", "--ita-invisible-in-index")
 
-    def worktree(self) -> list[Delta]:
+    def worktree(self, base: str | None = None) -> list[Delta]:
         """Untracked files count, and ignored ones do not."""
-        listed = self._diff_index()
+        listed = self._diff_index(base)
         untracked = os.fsdecode(self._in_work_tree("ls-files", "-z", "--others", "--exclude-standard")).split("\0")
         olds = {old.path: old for old, _ in listed if old}
         paths = sorted({*(delta.path for delta in listed), *filter(None, untracked)})
@@ -103,11 +104,14 @@ class Uncommitted:
         file = self._repository.folder / path
         if file.is_symlink():
             return self._hold(path, os.fsencode(os.readlink(file)), _LINK)
+        if path.endswith("/"):  # an untracked repository
+            return self._hold(path, DoesNotApplyError(f"{path} was not read"), _SUBMODULE)
         if not file.is_file():
             return None
         status = file.stat()
         entry = TreeEntry(path, _EXECUTABLE if status.st_mode & 0o100 else _FILE, path)
-        if not source_language(entry) and not (reads_all and status.st_size <= MAX_FILE_BYTES):
+        is_wanted = (reads_all or source_language(entry)) and status.st_size <= MAX_FILE_BYTES
+        if not (is_wanted or language_of_path(path)):
             return self._hold(path, DoesNotApplyError(f"{path} was not read"), entry.mode)
         content = file.read_bytes()
         if old and old.is_file and b"\r\n" in content and b"\r\n" not in self.read(old):  # as core.autocrlf checks out
@@ -123,8 +127,8 @@ class Uncommitted:
         self._held[blob] = content
         return TreeEntry(path, mode, blob)
 
-    def _diff_index(self, *options: str) -> list[Delta]:
-        return parse_listings(b"base\0" + self._in_work_tree(*_DIFF_INDEX, *options, self._base, "--"))[0]
+    def _diff_index(self, base: str | None, *options: str) -> list[Delta]:
+        return parse_listings(b"base\0" + self._in_work_tree(*_DIFF_INDEX, *options, base or self._base, "--"))[0]
 
     def _in_work_tree(self, *arguments: str) -> bytes:
         if self._repository.git("rev-parse", "--is-inside-work-tree").strip() != b"true":

@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Set
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -83,6 +85,27 @@ def compare_file(change: FileChange, language: Language, *, whole_file: bool) ->
 def whole_comparison(change: FileChange, language: Language) -> Comparison:
     """All units of both sides."""
     return compare_file(change, language, whole_file=True).comparison
+
+
+def without_lines(change: FileChange, language: Language, lines: Set[int]) -> ComparedFile:
+    """Compares a file as if its base had no units on those of these lines, from 0, that the change deletes."""
+    file = compare_file(change, language, whole_file=True)
+    gone = {at + 1 for edit in change.edits for at in range(edit.old_start, edit.old_end) if at in lines}
+    old = file.comparison.before
+    kept = [at for at, line in enumerate(old.lines) if line not in gone]
+    before = replace(
+        old,
+        labels=[old.labels[at] for at in kept],
+        lines=[old.lines[at] for at in kept],
+        definitions=[
+            each._replace(start=bisect_left(kept, each.start), end=bisect_left(kept, each.end))
+            for each in old.definitions
+            if each.line not in gone
+        ],
+        extras=[extra for extra in old.extras if extra[0] not in gone],
+    )
+    comparison = file.comparison._replace(before=before)
+    return ComparedFile(file.change, comparison, _figures(comparison))
 
 
 def _check_tokens(change: FileChange) -> None:

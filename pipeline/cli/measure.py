@@ -72,6 +72,7 @@ def _never_code_2(is_stop_hook: bool) -> Iterator[None]:
 @click.option("--max-net", type=int, metavar="N", help="Exit with 1 if a language nets more, or cannot be measured.")
 @click.option("--max-churn", type=click.IntRange(0), metavar="N", help="The same, for a language's churn.")
 @click.option("--max-total", type=int, metavar="N", help="The same, for the sum of the languages' net units.")
+@click.option("--require-budget", is_flag=True, help="Refuse to run if neither a flag nor the base sets a limit.")
 @click.option("--tests", type=click.File("rb"), metavar="FILE", help="The test patch, for hardcoded_test_input.")
 @path_option
 @include_option
@@ -91,6 +92,7 @@ def command(
     max_net: int | None,
     max_churn: int | None,
     max_total: int | None,
+    require_budget: bool,
     tests: BinaryIO | None,
     only: tuple[str, ...],
     include: tuple[str, ...],
@@ -119,6 +121,7 @@ def command(
         languages=languages,
         tests_file=tests,
         explain=explain,
+        needs_budget=require_budget,
         cache=cache,
     )
     note(*change.notes)

@@ -74,6 +74,7 @@ class _Measured(NamedTuple):
     rows: list[tuple[LanguagePatch, Measurement]]
     scope: Scope
     uncounted: list[UncountedFile]
+    noticed: Sequence[tuple[str, str]] = ()  # the language and path of each file that gains a generator's notice
 
 
 def measure_change(
@@ -87,6 +88,7 @@ def measure_change(
     languages: Sequence[str] = (),
     tests_file: BinaryIO | None = None,
     explain: bool = False,
+    needs_budget: bool = False,
     cache: Path | None = None,
 ) -> MeasuredChange:
     """Returns a result for each language of a patch, of uncommitted `work`, or of the commits up to `head`.
@@ -101,6 +103,9 @@ def measure_change(
         tip = repository.commit(base) if base else repository.find_commit("HEAD") or repository.empty_tree()
         own = read_team_config(repository, tip)
         request = _Request(repository, own.with_flags(flags), languages, tests)
+        if needs_budget and not request.config.budget.is_set:
+            place = f"parsimony.toml in the root of {base or 'HEAD'}"
+            raise InputError(f"a gate needs a budget. Give --max-net, or commit [budget] to {place}.")
         if patch_file:
             is_teams = request.config.budget.is_set or own.scope != Scope()
             start, notes = tip, []
@@ -124,12 +129,9 @@ def measure_for_stop_hook(
         raise InputError("--stop-hook needs the hook's JSON object on standard input.") from None
     with Repository(repo) as repository, suppress(InputError):  # with no default branch, HEAD will do
         base = base or repository.default_branch()
-    change = measure_change(repo, None, flags, base=base, work="worktree", languages=languages, cache=cache)
-    if not change.verdict:
-        raise InputError(
-            f"--stop-hook needs a budget. Give --max-net, or add [budget] to parsimony.toml on {base or 'HEAD'}."
-        )
-    return change
+    return measure_change(
+        repo, None, flags, base=base, work="worktree", languages=languages, needs_budget=True, cache=cache
+    )
 
 
 def _commits(repository: Repository, base: str, head: str) -> tuple[str, list[Delta], ReadEntry, str]:
@@ -150,11 +152,17 @@ def _uncommitted(
     files = Uncommitted(repository, start)
     deltas: list[Delta] = getattr(files, work)()
     if merged and not base:
-        ours = {delta.path for delta in getattr(Uncommitted(repository, merged), work)()}
-        deltas = [delta for delta in deltas if delta.path in ours]
-    origin = f"{start[:12]}, the merge base with {base}" if base else "HEAD"
+        start, deltas = _resolution({tip: deltas, merged: getattr(files, work)(merged)}, files.read)
+    origin = f"{start[:12]}, the merge base with {base}" if base else "MERGE_HEAD" if start == merged else "HEAD"
     note = f"Measuring the {'index' if work == 'staged' else 'working tree'} against {origin}."
     return start, deltas, files.read, note
+
+
+def _resolution(by_parent: dict[str, list[Delta]], read: ReadEntry) -> tuple[str, list[Delta]]:
+    """Returns the nearer parent of a merge, and the files that differ from both parents, as changes to that one."""
+    paths = set.intersection(*({delta.path for delta in deltas} for deltas in by_parent.values()))
+    sides = ((parent, [delta for delta in deltas if delta.path in paths]) for parent, deltas in by_parent.items())
+    return min(sides, key=lambda side: sum(sum(changed_lines(delta, read) or ()) for delta in side[1]))
 
 
 def _measure_team_change(request: _Request, tip: str, start: str, deltas: list[Delta], read: ReadEntry) -> _Measured:
@@ -163,14 +171,13 @@ def _measure_team_change(request: _Request, tip: str, start: str, deltas: list[D
     check_paths(scope, repository, {start, tip}, (delta.path for delta in deltas))
     change = team_change(repository, tip, deltas, scope)
     judged = change.judged(read, request.languages)
-    patches = [write_patch(changes, read, scope) for changes in judged]
+    patches = [write_patch(changes, read) for changes in judged]
     excluded = {changes.language: changes.excluded for changes in judged}
     for name in change.by_path.keys() - change.languages(request.languages):
         excluded[name] = change.by_path[name].excluded | dict.fromkeys(change.by_path[name].counted, _OTHER_LANGUAGE)
     uncounted = [_uncounted(name, delta, why, read) for name, files in excluded.items() for delta, why in files.items()]
-    return _Measured(
-        [(each, measure_patch(repository, start, each, scope, request.tests)) for each in patches], scope, uncounted
-    )
+    rows = [(each, measure_patch(repository, start, each, scope, request.tests)) for each in patches]
+    return _Measured(rows, scope, uncounted, [(each.language, path) for each in judged for path in each.noticed])
 
 
 def _measure_piped(request: _Request, patch: bytes, folder: str, base: str, is_teams: bool) -> _Measured:
@@ -233,6 +240,9 @@ def _held_to_budget(
 ) -> MeasuredChange:
     budget, read_base = request.config.budget, partial(request.repository.read, start)
     breaches = budget.breaches([row for _, row in measured.rows])
+    for language, path in measured.noticed if budget.is_set else ():
+        cause = f"{printable(path)} gains a generator's notice, which would hide its later changes"
+        breaches.append((f"Budget not met: {cause}. Mark it linguist-generated on the base first.", [language]))
     over = {language for _, languages in breaches for language in languages}
     results, changes = [], {}
     for patch, row in measured.rows:

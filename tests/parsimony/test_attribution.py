@@ -150,6 +150,7 @@ def test_people_who_look_like_agents(name, address):
         "Strip Co-authored-by: Claude <noreply@anthropic.com> from messages",
         "Reviewed-by: Copilot <copilot@github.com>",
         "Made-with: love",
+        "Co-developed-by: Jane Doe",
         "Co-developed-by: Devin Smith <devin@example.com>",
         "Co-developed-by: Claude <claude@example.com>",
         "Assisted-by: none",

@@ -124,7 +124,7 @@ class History:
             for each in self._accepted:
                 read = entry_reader(repository)
                 for changed in each.files.judged(read, self.spec.languages):
-                    written = write_patch(changed, read, self._scope)
+                    written = write_patch(changed, read)
                     yield Attempt(
                         each.label.submission,
                         each.change.commit.id,

@@ -53,6 +53,37 @@ def test_merging_main_costs_nothing_even_before_it_is_committed(repo):
     assert nets(repo, "--worktree", "--base", "main") == [3]
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [("work", "main"), ("main", "work")])
+def test_resolving_a_conflict_is_not_charged_with_mains_work(repo, ours, theirs):
+    commit(repo, {"both.py": "x = 0\n"})
+    git(repo, "branch", "work")
+    commit(repo, {"both.py": "x = 1\n" + assignments(50)})
+    git(repo, "checkout", "-q", "work")
+    commit(repo, {"both.py": "x = 2\n"})
+    git(repo, "checkout", "-q", ours)
+    git(repo, "merge", "-q", "--no-commit", "--strategy=ours", theirs)
+    write(repo, {"both.py": "x = 3\ny = 3\n" + assignments(50)})
+    git(repo, "add", "both.py")
+    assert nets(repo, "--staged") == nets(repo, "--worktree") == [3]
+
+
+@pytest.mark.parametrize("path", ["old.py", "moved.py"])
+def test_a_file_cannot_gain_a_notice_under_a_budget(repo, path):
+    commit(repo, {"old.py": assignments(20)})
+    commit(repo, {"old.py": None} | {path: "# Auto-generated. Do not edit.\n" + assignments(20)})
+    result = measure(repo, "--base", "HEAD~1", "--max-net", 400)
+    assert result.exit_code == 1 and f"{path} gains a generator's notice" in result.stdout
+
+
+def test_any_file_that_may_be_code_is_named(repo):
+    write(repo, dict.fromkeys(("a.lean", "Makefile", "tool", "a.json", "LICENSE"), "a\nb\n"))
+    git(repo, "init", "-q", "inner")
+    commit(repo / "inner", {"a.py": ""})
+    result = measure(repo, "--worktree", "--max-net", 9, "--format", "csv")
+    named = [line.split()[2] for line in result.stderr.splitlines() if line.startswith("Not counted")]
+    assert named == ["Makefile", "a.lean", "tool", "inner/"] and "does not cover 6 added lines" in result.stderr
+
+
 def test_a_working_tree_with_a_move_other_line_endings_or_no_commit(repo, tmp_path):
     write(repo, {"app/a.py": assignments(9).replace("\n", "\r\n")})
     assert nets(repo, "--worktree") == []

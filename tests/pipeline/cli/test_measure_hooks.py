@@ -61,6 +61,16 @@ def test_nor_does_bad_input_or_a_missing_budget(repo, tmp_path):
     assert result.exit_code == 1 and "needs a budget" in result.stderr
 
 
+def test_a_gate_without_a_budget_fails_but_plain_measuring_does_not(repo):
+    commit(repo, {"parsimony.toml": "[limits]\nmax_net = 30\n"})
+    hook = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[0]
+    result = cli(*hook["entry"].split()[1:], "--repo", repo)
+    assert result.exit_code == 2 and "needs a budget" in result.stderr
+    assert cli("measure", "--staged", "--repo", repo).exit_code == 0
+    git(repo, "update-ref", "refs/remotes/origin/main", "HEAD")
+    assert run_action(repo, {"GITHUB_REF": "refs/heads/main", "GITHUB_BASE_REF": ""}, {})[0] == 2
+
+
 def test_the_guides_stop_hook_runs(repo):
     [[hook]] = (each["hooks"] for each in json.loads(re.search(r"```json\n(.*?)```", GUIDE, re.S)[1])["hooks"]["Stop"])
     (repo / "new.py").write_text(function("large", 20))
