@@ -19,6 +19,7 @@ docker:
   container_name: parsimony
   run_options:
     - --env AWS_EC2_METADATA_DISABLED=false  # lets the nodes use their instance role
+    # - --env GITHUB_TOKEN=TOKEN  # if GitHub throttles the nodes; keep this file private then
 
 available_node_types:
   head:

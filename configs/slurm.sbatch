@@ -20,6 +20,7 @@ address="${nodes%%$'\n'*}:6379"
 # Without a token, anyone who can reach these nodes could run code on them.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+export RAY_SYMMETRIC_RUN_CLUSTER_WAIT_TIMEOUT=300  # Python starts slowly from a shared file system
 
 # Each node keeps its clones on its own disk. The parser stays where `parsimony setup typescript` put it.
 parser=$(python -c 'from parsimony.languages.typescript.package import Location; print(Location(None, None).cached)')

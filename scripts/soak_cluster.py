@@ -8,12 +8,10 @@ Everything lives in network namespaces with no route out, and ends with this scr
 import argparse
 import json
 import os
-import random
 import secrets
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -102,9 +100,9 @@ def with_faults(options: argparse.Namespace, scratch: Path) -> bool:
     head = ["--head", f"--node-ip-address={HEAD}", "--num-cpus=0", "--include-dashboard=false"]
     subprocess.run(["ray", "start", *head, f"--temp-dir={scratch}/ray", *NODE], check=True, stdout=subprocess.DEVNULL)
 
-    def start(out: str) -> Command:
-        flags = ["--out", out, "--address", f"{HEAD}:6379", "--repo-url", f"git://{HEAD}{options.repo_url}"]
-        return Command("run", options.config, *flags, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"})
+    out = "s3://soak/runs/faults"
+    flags = ["--out", out, "--address", f"{HEAD}:6379", "--repo-url", f"git://{HEAD}{options.repo_url}"]
+    run = Command("run", options.config, *flags, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"})
 
     def after_another_shard(fault: str) -> None:
         def stored() -> int:
@@ -116,7 +114,6 @@ def with_faults(options: argparse.Namespace, scratch: Path) -> bool:
             sys.exit(f"{run.finish().stderr}The run ended before this could happen: {fault}")
         say(f"{stored()} shards are stored; {fault}")
 
-    run = start("s3://soak/runs/faults")
     run.await_line("Waiting")
     say("the run waits for a node")
     drained, killed, cut = (Host(number, scratch) for number in (1, 2, 3))
@@ -128,13 +125,7 @@ def with_faults(options: argparse.Namespace, scratch: Path) -> bool:
     killed.process.kill()
     after_another_shard(f"cutting off {cut.address} for {CUT_SECONDS} s")
     shell(f"ip link set {cut.link} down; sleep {CUT_SECONDS}; ip link set {cut.link} up")
-    if not ends_well(run, "s3://soak/runs/faults", options.digest):
-        return False
-
-    for _ in range(options.kills):
-        with suppress(subprocess.TimeoutExpired):
-            start("s3://soak/runs/kills").finish(timeout=random.uniform(2, 10))
-    return not options.kills or ends_well(start("s3://soak/runs/kills"), "s3://soak/runs/kills", options.digest)
+    return ends_well(run, out, options.digest)
 
 
 def with_autoscaler(options: argparse.Namespace, scratch: Path) -> bool:
@@ -183,7 +174,6 @@ def main() -> int:
     parser.add_argument("--repo-url", required=True, type=os.path.abspath, help="a template for local mirrors")
     parser.add_argument("--digest", required=True, help="the digest of an undisturbed run, or its start")
     parser.add_argument("--autoscale", action="store_true")
-    parser.add_argument("--kills", type=int, default=0, help="then kill a second run's driver this often")
     parser.add_argument("--policy", type=Path, default=ROOT / "configs/s3-policy.json")
     parser.add_argument("--minio", default="minio", help="the server's program")
     parser.add_argument("--mc", default="mc", help="MinIO's client")

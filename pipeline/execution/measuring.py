@@ -196,6 +196,8 @@ def _kill_if_too_large(child: subprocess.Popen[bytes]) -> None:
 def _cause_of_death(exit_code: int, batch: Batch) -> str:
     if exit_code == -signal.SIGALRM:
         return _timed_out(batch)
+    if exit_code == -signal.SIGKILL:
+        return f"measuring ended its process (Killed, perhaps for passing {_MOST_CHILD_BYTES >> 30} GB of memory)"
     how = signal.strsignal(-exit_code) if exit_code < 0 else f"exit code {exit_code}"
     return f"measuring ended its process ({how})"
 

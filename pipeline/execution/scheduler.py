@@ -1,4 +1,4 @@
-"""Gives Ray one task for each shard. Ray places and retries them, and its autoscaler reads the demand from them.
+"""Gives Ray one task for each shard. Ray places them, and its autoscaler reads the demand from them.
 
 What is left here is what Ray cannot know: which nodes are unfit, and when a worker's death may be an attempt's doing.
 """
@@ -8,18 +8,19 @@ import pickle
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.execution.planning import PlannedShard
 from pipeline.execution.ray_session import WorkerEnvironment, joined_ray, local_ray
-from pipeline.execution.worker import NodeCheck, ShardWork, run_shard
+from pipeline.execution.worker import NodeCheck, ShardWork, WrittenShard, run_shard
 from pipeline.io.locations import StorageError
 from pipeline.model.progress import Progress
 
-_RETRIES = 5  # Ray does not count a preemption or a memory kill among them
+_TRIES, _STORAGE_TRIES = 8, 3
+LONGEST_PAUSE_SECONDS = 30
 _NODES_ASKED_FOR_BASES = 3
 _MOST_QUEUED_PATCH_BYTES = 256 << 20
 _CHECK_SECONDS, _WAIT_FOR_NODES_MINUTES = 300, 15
@@ -49,6 +50,10 @@ class Scheduler:
         self._without_nodes_since: float | None = None
         self._running: dict[Any, PlannedShard] = {}
         self._losses: Counter[PlannedShard] = Counter()
+        self._paused_until = 0.0
+        self._failed_checks: Counter[str] = Counter()  # by node
+        self._reach_bases: set[str] = set()  # nodes that have shown it
+        self._best: dict[PlannedShard, WrittenShard] = {}
         self._lacked_bases: dict[PlannedShard, set[str]] = defaultdict(set)
 
     def run(
@@ -58,17 +63,21 @@ class Scheduler:
         import ray
 
         if check and not self._names:
-            self._check_present_nodes(check)
+            self._update_nodes()
+            if faults := self._inspect(self._cores, check):  # all at once, and before any work
+                raise self._not_ready(faults)
         waiting = sorted(shards, key=lambda shard: shard.patch_bytes)  # taken from the end: small ones come last
         try:
             while waiting or self._running:
                 self._watch_nodes(len(waiting) + len(self._running))
+                if not self._running:
+                    time.sleep(max(self._paused_until - time.monotonic(), 0))
                 while waiting and self._has_room():
                     shard = waiting.pop()
                     self._running[self._submit(shard, build(shard), check)] = shard
                 for answer in ray.wait(list(self._running), timeout=1)[0]:
                     shard = self._running.pop(answer)
-                    if name := self._collect(shard, answer):
+                    if name := self._collect(shard, answer, check):
                         yield shard, name
                     else:
                         waiting.append(shard)
@@ -78,20 +87,16 @@ class Scheduler:
 
     def _has_room(self) -> bool:
         """Tasks that wait are how an autoscaler learns of the work, so all are sent that the driver can hold."""
-        if len(self._running) == self._most_at_once:
+        if len(self._running) == self._most_at_once or time.monotonic() < self._paused_until:
             return False
         queued_bytes = sum(shard.patch_bytes for shard in self._running.values())
         return len(self._running) <= sum(self._cores.values()) or queued_bytes < _MOST_QUEUED_PATCH_BYTES
 
     def _submit(self, shard: PlannedShard, work: ShardWork, check: NodeCheck | None) -> Any:
-        # Ray would repeat an attempt that kills its worker, and after a memory kill without end. So the first loss
-        # comes back here, and from then on attempts run in a child process, which shows the one that is to blame.
+        # Ray's own retries would repeat an attempt that kills its worker, and after a memory kill without end. So a
+        # loss comes back here, and from then on attempts run in a child process, which shows the one to blame.
         isolate = shard in self._losses
-        options = {
-            "name": "run_shard",
-            "max_retries": _RETRIES * isolate,
-            "retry_exceptions": [StorageError, MemoryError],
-        }
+        options: dict[str, Any] = {"name": "run_shard", "max_retries": 0}
         options |= _avoiding(self._unfit | self._lacked_bases[shard])
         if self._lacked_bases[shard]:
             options["fallback_strategy"] = [_avoiding(self._unfit)]
@@ -99,71 +104,97 @@ class Scheduler:
             check.verify if check else None, partial(run_shard, work, isolate, self._local), num_cpus=1, **options
         )
 
-    def _collect(self, shard: PlannedShard, answer: Any) -> str | None:
+    def _collect(self, shard: PlannedShard, answer: Any, check: NodeCheck | None) -> str | None:
         """The shard's name, or None if it goes round again. No fault of a node or of Ray ever becomes a row."""
         import ray
 
         try:
             node, fault, done = ray.get(answer)
         except ray.exceptions.TaskUnschedulableError:
-            time.sleep(1)  # no node can take it yet
+            self._pause(1)  # no node can take it yet
             return None
         except ray.exceptions.RayError as error:
             self._count_loss(shard, error.cause if isinstance(error, ray.exceptions.RayTaskError) else error)
             return None
         if fault:
-            self._leave_out(node, fault)
+            self._failed_checks[node] += 1
+            if done == InputError.exit_code or self._failed_checks[node] >= _STORAGE_TRIES:
+                self._leave_out(node, fault, InputError if done == InputError.exit_code else StorageError)
+            else:
+                self._pause(2 ** self._failed_checks[node])
             return None
-        name: str = done.name
+        self._failed_checks.pop(node, None)
+        best = self._best[shard] = min(self._best.get(shard, done), done, key=lambda each: each.rows_without_bases)
+        if not (check and done.rows_without_bases):
+            self._reach_bases.add(node)
+        elif node not in self._reach_bases | self._unfit and (faults := self._inspect([node], check)):
+            self._leave_out(node, faults[node], InputError)
+        if check and best.rows_without_bases and self._asks_another_node(shard, node, done.base_fault):
+            return None
+        return best.name
+
+    def _asks_another_node(self, shard: PlannedShard, node: str, fault: str) -> bool:
         asked = self._lacked_bases[shard]
-        if done.base_fault and not self._local and node not in asked and len(asked) < _NODES_ASKED_FOR_BASES:
-            if not any(node in nodes for nodes in self._lacked_bases.values()):
-                self._progress.event(f"Node {self._name(node)} lacks bases, so another is asked: {done.base_fault}")
-            asked.add(node)
-            return None
-        return name
+        if node in self._unfit:
+            return True
+        if node in asked or len(asked) == _NODES_ASKED_FOR_BASES:
+            return False
+        if not any(node in nodes for nodes in self._lacked_bases.values()):
+            self._progress.event(f"Node {self._name(node)} lacks bases, so another is asked: {fault}")
+        asked.add(node)
+        return True
 
     def _count_loss(self, shard: PlannedShard, error: BaseException) -> None:
         """Raises an error that would only happen again, and one that has happened too often."""
         import ray
 
-        may_pass = isinstance(error, StorageError) and shard not in self._losses
-        if not (may_pass or isinstance(error, ray.exceptions.RayError | MemoryError)):
-            raise error
         self._losses[shard] += 1
-        if self._losses[shard] > _RETRIES:
+        is_memory = isinstance(error, ray.exceptions.OutOfMemoryError | MemoryError)
+        may_pass = isinstance(error, StorageError) and self._losses[shard] < _STORAGE_TRIES
+        if not (is_memory or may_pass or isinstance(error, ray.exceptions.RayError)):
+            raise error
+        if self._losses[shard] == _TRIES:
             raise ParsimonyError(
-                f"Ray keeps losing the workers of a shard of {shard.repo} ({type(error).__name__}). Give each core "
+                f"a shard of {shard.repo} lost its worker {_TRIES} times ({type(error).__name__}). Give each core "
                 "2 GB of memory, or lower --workers, and run this command again: finished shards are kept."
             ) from error
+        if is_memory:
+            self._progress.event(f"A worker ran out of memory; its shard of {shard.repo} is tried again.")
+        if is_memory or may_pass:
+            self._pause(2 ** (self._losses[shard] - 1))
 
-    def _check_present_nodes(self, check: NodeCheck) -> None:
-        """Name all that is wrong at once, before any work."""
+    def _pause(self, seconds: float) -> None:
+        self._paused_until = time.monotonic() + min(seconds, LONGEST_PAUSE_SECONDS)
+
+    def _inspect(self, nodes: Collection[str], check: NodeCheck) -> dict[str, str]:
+        """What is wrong with each of these nodes, its access to the repositories included."""
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        self._update_nodes()
-        pinned = [NodeAffinitySchedulingStrategy(node, soft=False) for node in self._cores]
+        pinned = [NodeAffinitySchedulingStrategy(node, soft=False) for node in nodes]
         answers = [_start(check.verify_with_access, None, num_cpus=0, scheduling_strategy=each) for each in pinned]
-        faults = []
+        faults = {}
         for answer in ray.wait(answers, num_returns=len(answers), timeout=_CHECK_SECONDS)[0] if answers else ():
-            try:
+            with suppress(ray.exceptions.RayError):  # it is being drained, or has died
                 node, fault, _ = ray.get(answer)
-            except ray.exceptions.RayError:
-                continue  # it is being drained, or has died
-            if fault:
-                faults.append(f"node {self._name(node)}: {fault}")
-        if faults:
-            raise InputError("the cluster is not ready:\n" + "\n".join(faults))
+                if fault:
+                    faults[node] = fault
+                else:
+                    self._reach_bases.add(node)
+        return faults
 
-    def _leave_out(self, node: str, fault: str) -> None:
+    def _leave_out(self, node: str, fault: str, kind: type[ParsimonyError]) -> None:
         if node not in self._unfit:
             self._unfit.add(node)
             self._cores.pop(node, None)
             self._update_nodes()
             if not self._cores:  # an autoscaler would only start more of the same
-                raise InputError(f"the cluster is not ready:\nnode {self._name(node)}: {fault}")
+                raise self._not_ready({node: fault}, kind)
             self._progress.event(f"Leaving out node {self._name(node)}: {fault}")
+
+    def _not_ready(self, faults: dict[str, str], kind: type[ParsimonyError] = InputError) -> ParsimonyError:
+        lines = (f"\nnode {self._name(node)}: {fault}" for node, fault in faults.items())
+        return kind("the cluster is not ready:" + "".join(lines))
 
     def _watch_nodes(self, open_shards: int) -> None:
         self._update_nodes()
@@ -202,7 +233,7 @@ def _avoiding(nodes: Collection[str]) -> dict[str, Any]:
 
 
 def _start(check: Callable[[], None] | None, job: Callable[[], object] | None, **options: Any) -> Any:
-    """A Ray task that gives its node's id, what `check` found wrong there, and else the job's result."""
+    """A Ray task that gives its node's id, then what `check` found and its exit code, or None and the job's result."""
     import ray
 
     # Nested, it is sent as code, and its arguments as bytes, so that it answers on a node that lacks this package.
@@ -212,7 +243,7 @@ def _start(check: Callable[[], None] | None, job: Callable[[], object] | None, *
             (pickle.loads(check) or str)()
         except Exception as error:
             advice = f"it cannot run this package ({error!r}). Install the driver's version there."
-            return node, str(error) if hasattr(error, "exit_code") else advice, None
+            return node, str(error) if hasattr(error, "exit_code") else advice, getattr(error, "exit_code", 2)
         return node, None, (pickle.loads(job) or str)()
 
     return ray.remote(checked_job).options(**options).remote(pickle.dumps(check), pickle.dumps(job))

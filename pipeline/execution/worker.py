@@ -62,7 +62,8 @@ class ShardWork:
 
 class WrittenShard(NamedTuple):
     name: str
-    base_fault: str | None  # why some of its bases could not be had, which may be this node's fault
+    rows_without_bases: int
+    base_fault: str | None  # the cause for one of them, which may lie with this node
 
 
 def run_shard(work: ShardWork, isolate: bool, environment: WorkerEnvironment | None) -> WrittenShard:
@@ -70,8 +71,8 @@ def run_shard(work: ShardWork, isolate: bool, environment: WorkerEnvironment | N
     if environment:
         environment.restore()
     measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
-    faults = (each.detail for each in measurements if each.status == "base_unavailable")
-    return WrittenShard(work.write(measurements), next(faults, None))
+    faults = [each.detail for each in measurements if each.status == "base_unavailable"]
+    return WrittenShard(work.write(measurements), len(faults), next(iter(faults), None))
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class CloneCache:
                 clone.remote_tips()
 
     def has_cached(self, repo: str) -> bool:
-        return _REPO.fullmatch(repo) is not None and any(_clone_path(repo, self.cache).glob("objects/pack/*.idx"))
+        return _REPO.fullmatch(repo) is not None and any(_clone_path(repo, self.cache).glob("objects/*/*"))
 
     def for_shard(self, repo: str, commits: Collection[str]) -> Self:
         return self

@@ -93,7 +93,8 @@ class Clone:
         try:
             if not is_usable:
                 self.start_afresh()
-            refused = self._fetch_what_works(sorted(set(missing) - set(abbreviated)), self._fetch_commits_by_id)
+            by_id = sorted(set(missing) - set(abbreviated))
+            refused = self._fetch_what_works(by_id, lambda ids: self._fetch_by_id(ids, "--depth=1"))
             if abbreviated or refused:
                 self._fetch_history("--filter=blob:none")
         except (BaseUnavailableError, GitError) as error:
@@ -160,10 +161,6 @@ class Clone:
             return self._fetch_what_works(ids[:middle], fetch) | self._fetch_what_works(ids[middle:], fetch)
         return {}
 
-    def _fetch_commits_by_id(self, commits: Sequence[str]) -> None:
-        (self._path / "shallow").touch()  # tells a later fetch of the history that parents are missing
-        self._fetch_by_id(commits, "--depth=1")
-
     def _fetch_by_id(self, ids: Sequence[str], *options: str) -> None:
         """Fetches into an empty repository, and moves the pack over.
 
@@ -172,6 +169,8 @@ class Clone:
         incoming = self._path / "incoming"
         _create_empty(incoming, ids[0])
         self._fetch(ids, *options, "--filter=blob:none", into=incoming)
+        if (incoming / "shallow").exists():
+            (self._path / "shallow").touch()  # tells a later fetch of the history that parents are missing
         self._take_packs(incoming)
         packs = sorted(self._packs.glob("pack-*.pack"), key=lambda pack: pack.stat().st_size)
         if len(packs) > _MOST_PACKS:  # each look-up of an object tries them all

@@ -16,6 +16,7 @@ from pipeline.model.addresses import without_secrets
 
 GITHUB = "https://github.com/"
 PAUSE_SECONDS = (2, 8, 20, 30)
+_LONGEST_RUN_SECONDS = 86400
 _THROTTLED = re.compile(r"temporarily limiting|rate.limit|too many requests|(HTTP|error:) (429|503)\b", re.IGNORECASE)
 _DENIED = re.compile(r"could not read Username|Authentication failed|not found|(HTTP|error:) 40[13]\b")
 _HOST = re.compile(r"(?:[\w+.-]+://)?(?:[^/@]*@)?(\[[^/\]]*\]|[^/:]*)")
@@ -61,6 +62,9 @@ class Throttle:
                 f"{self._host} is throttling fetches, so this run stopped asking after {len(PAUSE_SECONDS)} retries. "
                 f"Run it again later, or, for GitHub, with a valid token in GITHUB_TOKEN on every node. It said: {said}"
             )
+            for earlier in self._given_up.parent.glob(f"{self._given_up.stem}.{'?' * 32}"):
+                if earlier.stat().st_mtime < time.time() - _LONGEST_RUN_SECONDS:
+                    earlier.unlink()
             self._given_up.write_text(message, "utf-8")
         raise BaseUnavailableError(message)
 

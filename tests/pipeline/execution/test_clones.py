@@ -19,6 +19,7 @@ from pipeline.repos.clones import CloneCache
 from tests.support import cli, commit, git
 from tests.support.object_store import free_port
 from tests.support.processes import wait_until
+from tests.support.web import serving
 
 REPO = "acme/shop"
 
@@ -339,3 +340,9 @@ def test_git_goes_through_the_proxy(host, commits, tmp_path, monkeypatch, variab
         monkeypatch.delenv(name)
     monkeypatch.setenv(variable, host.url)
     assert read(CloneCache(f"http://127.0.0.1:{free_port()}/{{name}}", tmp_path / "cache"), commits[0]) == b"a = 0\n"
+
+
+def test_a_plain_web_server_serves_as_a_repository(commits, source, tmp_path):
+    git(source, "update-server-info")
+    with serving(source / ".git") as web:
+        assert read(CloneCache(web.url, tmp_path / "cache"), commits[0]) == b"a = 0\n"

@@ -3,13 +3,15 @@
 import errno
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support import cli
 from tests.support.benchmarks import adding, digests, measured_and_reused, query
-from tests.support.processes import Command, parsimony, wait_until
+from tests.support.processes import Command, wait_until
 from tests.support.sabotage import SABOTAGED, Gate
 
 FAILED = "SELECT task_id, detail FROM attempts WHERE status = 'worker_failed' ORDER BY ALL"
@@ -28,16 +30,10 @@ def start(made_up, workers, env=None, *options):
     return Command("run", made_up.config, "--cache", made_up.cache, "--workers", workers, *options, env=env)
 
 
-def test_ray_gives_the_digests_of_one_process_and_imports_nothing_from_the_working_folder(made_up):
+def test_a_killed_worker_costs_nothing_and_nothing_is_imported_from_the_working_folder(made_up, gate):
     for name in ("pipeline.py", "ray.py", "json.py"):
         (made_up.folder / name).write_text("raise SystemExit('measured code was run')")
-    done = parsimony("run", "benchmark.toml", "--cache", "cache", "--workers", 2, cwd=made_up.folder)
-    assert done.returncode == 0, done.stderr
-    assert digests(made_up.out) == made_up.undisturbed_digests()
-
-
-def test_a_killed_worker_costs_nothing(made_up, gate):
-    run = start(made_up, 2, gate.env)
+    run = Command("run", "benchmark.toml", "--cache", "cache", "--workers", 2, env=gate.env, cwd=made_up.folder)
     os.kill(gate.paused_process(), signal.SIGKILL)
     gate.open()
     assert run.finish().returncode == 0
@@ -134,3 +130,12 @@ def test_a_full_disk_is_one_message_and_keeps_the_earlier_run(made_up, monkeypat
     assert made_up.run().exit_code == 0
     assert digests(made_up.out) == made_up.undisturbed_digests()
     assert cli("verify", made_up.out).exit_code == 0
+
+
+def test_memory_kills_are_told_and_end_the_run_without_costing_a_row(made_up, gate):
+    full = {"RAY_memory_usage_threshold": "0.001", "RAY_min_memory_free_bytes": "-1", **gate.env}
+    program = "from pipeline.execution import scheduler; scheduler._TRIES = 2; from pipeline.cli import main; main()"
+    command = [sys.executable, "-c", program, "run", made_up.config, "--cache", made_up.cache, "--workers", "1"]
+    done = subprocess.run(command, env=os.environ | full, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, "ran out of memory" in done.stderr, "2 GB" in done.stderr) == (1, True, True), done.stderr
+    assert not (made_up.out / "manifest.json").exists()
