@@ -116,7 +116,7 @@ def test_a_full_disk_is_one_message_and_keeps_the_earlier_run(made_up, monkeypat
     write = Path.write_bytes
 
     def write_until_full(path, data):
-        if victim in str(path.relative_to(made_up.folder)):
+        if path.is_relative_to(made_up.out) and victim in str(path.relative_to(made_up.out)):
             write(path, data[:10])
             raise OSError(errno.ENOSPC, "No space left on device")
         return write(path, data)
