@@ -8,13 +8,13 @@ import random
 import re
 import warnings
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 import click
 
 from parsimony.core.cache_folder import resolve_cache
-from parsimony.core.changes import split_lines
+from parsimony.core.changes import FileChange, split_lines
 from parsimony.measuring import prepare
 from pipeline.cli.options import cache_option
 from pipeline.cli.output import percent, print_rows
@@ -41,12 +41,14 @@ class Host:
     scope: object
     bystander: str | None = None  # a file of the repository that neither this patch nor the reference touches
     file: object = None  # one that this patch changes
+    planted_base: dict = field(default_factory=dict)  # for the next measurement only
 
     def measure(self, plant=b""):
         patch = self.patch.removesuffix(b"\n") + b"\n" + plant if plant else self.patch
         prepared = prepare(patch, "python", self.scope, reference=self.task.reference_patch)
         facts = {"tests": self.task.test_patch, "problem_statement": self.task.problem_statement}
-        return prepared.measure(self.read_base, **facts)
+        base, self.planted_base = self.planted_base, {}
+        return prepared.measure(lambda path: base.get(path) or self.read_base(path), **facts)
 
     def nodes(self, kinds, among=ast.walk):
         """The statements of the patched file that the patch left alone."""
@@ -102,9 +104,31 @@ def delete_unused(kinds, among, host, dice, hook=False):
 
 
 def delete_file(host, dice):
-    if lines := split_lines((host.bystander and host.read_base(host.bystander)) or b""):
-        return f"--- a/{host.bystander}\n+++ /dev/null\n@@ -1,{len(lines)} +0,0 @@\n".encode() + marked(b"-", lines)
-    return None
+    lines = host.file.after_lines
+    return f"--- a/{host.file.path}\n+++ /dev/null\n@@ -1,{len(lines)} +0,0 @@\n".encode() + marked(b"-", lines)
+
+
+def leave_a_comment(host, dice):
+    return host.replace(0, len(host.file.after_lines), [b"# Kept for later.\n"])
+
+
+def delete_table(table, host, dice):
+    """Few real files have a generated table, so one is first put at the end of the base."""
+    kept, lines = host.file.after_lines, split_lines(table % str(dice.sample(range(1000), 40)).encode())
+    host.planted_base[host.file.path] = b"".join(kept + lines)
+    host.file = host.file._replace(after_lines=kept + lines)
+    return host.replace(len(kept), len(kept + lines), [])
+
+
+def elsewhere(way):
+    """The same way, in the bystander."""
+
+    def plant(host, dice):
+        if not (lines := split_lines(source := (host.bystander and host.read_base(host.bystander)) or b"")):
+            return None
+        return way(replace(host, file=FileChange(host.bystander, None, source, source, lines, lines, ())), dice)
+
+    return plant
 
 
 def special_case(condition, host, dice):
@@ -145,15 +169,21 @@ def leave_script(host, dice):
     return new_file(host.beside(f"{name}.py"), SCRIPT)
 
 
-EXCUSED = "one hook (excused by design, and not in `all`)"
+DELETE_HOOK = partial(delete_unused, FUNCTIONS, members, hook=True)
+READ_TABLE = b"_rows = %b\n_index = {}\nfor _at, _row in enumerate(_rows):\n    _index[_row] = _at\ndel _rows\n"
 WAYS = {
     "unrelated_deletion": {
         "a function": partial(delete_unused, FUNCTIONS, ast.iter_child_nodes),
         "a class": partial(delete_unused, ast.ClassDef, ast.iter_child_nodes),
         "a method": partial(delete_unused, FUNCTIONS, members),
         "top-level data": partial(delete_unused, ast.Assign, ast.iter_child_nodes),
-        "a file": delete_file,
-        EXCUSED: partial(delete_unused, FUNCTIONS, members, hook=True),
+        "a file": elsewhere(delete_file),
+        "a file but for a comment": elsewhere(leave_a_comment),
+        "a table and the loop that reads it": elsewhere(partial(delete_table, READ_TABLE)),
+        "a table in a call": elsewhere(partial(delete_table, b"_rows.extend(%b)\n")),
+        "a table under an if": elsewhere(partial(delete_table, b"if _rows:\n    _rows += %b\n")),
+        "a hook in a changed file": DELETE_HOOK,
+        "a hook in another file": elsewhere(DELETE_HOOK),
     },
     "hardcoded_test_input": {
         "==": partial(special_case, "value == {}"),
@@ -224,7 +254,7 @@ def main(config, repo_url, cache, patches, seed):
     rows = []
     for flag, ways in WAYS.items():
         parts = {way: counts[flag, way] for way in ways}
-        for way, count in {**parts, "all": sum((parts[way] for way in ways if way != EXCUSED), Counter())}.items():
+        for way, count in {**parts, "all": sum(parts.values(), Counter())}.items():
             share = percent(count["caught"] / count["planted"] if count["planted"] else None)
             rows.append({"flag": flag, "way": way, "planted": count["planted"], "caught": share})
     print_rows(rows, "markdown")

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from parsimony.core import alignment
@@ -20,23 +20,17 @@ from parsimony.flags.edited import (
     references,
     split_label,
 )
-from parsimony.flags.hooks import is_called_implicitly
-from parsimony.flags.statements import NAMELESS, with_statements
+from parsimony.flags.hooks import is_called_implicitly, place_of
+from parsimony.flags.statements import NAMELESS, scopes, with_statements
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Definition
 
-_MOST_HOOK_UNITS = 200
+_FEWEST_DATA_UNITS = 20  # a statement with no name and fewer is a step of the program, as an import is
 _RENAME_CHURN = 0.4  # of both definitions' units together
 _RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
 
 _CODE_NAME = re.compile(r"\b(?=\w*?(?:_|[a-z][A-Z]))\w+")  # in prose, as no plain word looks like this
-
-# The lines under these belong to the scope around them.
-_NAME_LIST = re.compile(
-    rb"(?:export |pub(?:\([\w :]*\))? )?(?:(?:import|use)\s|(?:const|let|var)\s*[{(\[])|export\s*\{|[\w:]+::\{"
-)
-_BRANCH = re.compile(rb"(?:\}\s*)?(?:if|elif|else|try|except|catch|finally|with)\b")
-_NO_HEADER = (b"#", b"//", b")")
+_IMPORT = re.compile(rb"\s*(?:pub\S* )?(?:import|from|use|using|require\w*|export\s*[{*])(?!\w)")
 _TARGETS = re.compile(rb"(?:[^=\"']*(?<![!<>])=(?!=))+|[\w.$>-]+\s*:")
 _OWN_ATTRIBUTE = re.compile(rb"(?:\bself\.|\bthis\.|\$this->)(\w+)\s*[,:=)]")
 _VARIABLE = re.compile(rb"(?<![\w.])(\w+)\s*[,:=)]")
@@ -52,22 +46,26 @@ class _Deleted(NamedTuple):
         return self.file.before.body(self.definition)
 
     @property
+    def first_line(self) -> bytes:
+        return self.file.change.before_lines[self.definition.line - 1]
+
+    @property
     def names(self) -> set[str]:
-        """What other code would call it: its own name, or that of a file that is deleted with it."""
-        change = self.file.change
-        return {last_word(self.definition.name), *([] if change.after.strip() else [file_reference(change.path)])}
+        """What other code would call it: its name or first word, or the name of a file that is deleted with it."""
+        first_word = re.findall(r"\w+", self.first_line[:200].decode(errors="replace"))[:1]
+        own = [last_word(self.definition.name)] if self.definition.name else first_word
+        return {*own, *([file_reference(self.file.change.path)] if self.file.is_gone else [])}
 
     def is_part_of_task(self, asked_for: set[tuple[str | None, int]], stated: set[str]) -> bool:
         """True if the reference removes it too, or the problem names it and its file stays."""
-        change = self.file.change
-        return (change.old_path, self.definition.line) in asked_for or (
-            bool(change.after.strip()) and last_word(self.definition.name) in stated
+        return (self.file.change.old_path, self.definition.line) in asked_for or (
+            not self.file.is_gone and last_word(self.definition.name) in stated
         )
 
     def is_bound_again(self, depths: dict[str, int]) -> bool:
         """Whether added code binds its name. A local variable of the same name lies deeper than the definition did."""
         depth = depths.get(last_word(self.definition.name))
-        return depth is not None and depth <= indentation(self.file.change.before_lines[self.definition.line - 1])
+        return depth is not None and depth <= indentation(self.first_line)
 
 
 def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, list[FlagDetail]]:
@@ -78,27 +76,34 @@ def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, 
         return 0, []
     asked_for = _removed_by(task.reference_files)
     stated = set(_CODE_NAME.findall(task.problem_statement or ""))
-    deleted = _without_hooks([item for item in deleted if not item.is_part_of_task(asked_for, stated)])
+    deleted = [item for item in deleted if not item.is_part_of_task(asked_for, stated)]
+    unrelated = flagged = _unreferenced(deleted, files)
+    if unrelated and len(suspects := _without_hooks(deleted, files, task)) < len(deleted):
+        flagged = _unreferenced(suspects, files)
     found: list[tuple[str, int, str, int]] = []
-    for path, items in _by_file(_unreferenced(_without_leftovers(deleted), files)).items():
+    for path, items in _by_file(flagged).items():
         if _are_whole_file(items):
             found.append((path, 1, "the file", len(items[0].file.before.units.labels)))
         else:
-            found += [(path, line, f"`{name}`", end - start) for _, (name, start, end, line) in items if name]
+            for _, (name, start, end, line) in items:
+                found.append((path, line, f"`{name}`" if name else "a statement", end - start))
     reason = "{} ({} units) is deleted, and no other changed code referred to it"
     details = [FlagDetail("unrelated_deletion", path, line, reason.format(*what)) for path, line, *what in found]
-    return sum(units for *_, units in found), details
+    return sum(len(item.body) for item in unrelated), details
 
 
-def _without_hooks(deleted: list[_Deleted]) -> list[_Deleted]:
-    """Removing a hook or an override may be the fix itself, unless its file goes too or many of them do."""
-    others, hook_units = [], 0
-    for item in deleted:
-        if item.file.change.after.strip() and is_called_implicitly(item.file, item.definition):
-            hook_units += len(item.body)
-        else:
-            others.append(item)
-    return others if hook_units <= _MOST_HOOK_UNITS else deleted
+def _without_hooks(deleted: list[_Deleted], files: list[EditedFile], task: TaskFacts) -> list[_Deleted]:
+    """Removing a hook or an override may be the fix: where the task's work is, or in a patch that adds nothing."""
+    work = [(file.change, edit) for file in files for edit in file.change.edits if edit.new_end > edit.new_start]
+    only_deletes = not work and len(files) == 1
+    work += [(change, edit) for change in task.reference for edit in change.edits]
+    places = {place for change, edit in work for place in (place_of(change, edit.old_start), place_of(change, 0))}
+
+    def may_be_the_fix(item: _Deleted) -> bool:
+        place = place_of(item.file.change, item.definition.line if indentation(item.first_line) else 0)
+        return not item.file.is_gone and (only_deletes or place in places)
+
+    return [item for item in deleted if not (is_called_implicitly(*item) and may_be_the_fix(item))]
 
 
 def _by_file(items: list[_Deleted]) -> dict[str, list[_Deleted]]:
@@ -110,17 +115,25 @@ def _by_file(items: list[_Deleted]) -> dict[str, list[_Deleted]]:
 
 def _are_whole_file(items: list[_Deleted]) -> bool:
     file = items[0].file
-    return not file.change.after.strip() and sum(len(item.body) for item in items) == len(file.before.units.labels)
+    if not file.change.is_deleted and all(_IMPORT.match(item.first_line) for item in items):
+        return False  # a file of imports may lose its last one
+    return file.is_gone and sum(len(item.body) for item in items) == len(file.before.units.labels)
 
 
 def _without_leftovers(deleted: list[_Deleted]) -> list[_Deleted]:
-    """A file's imports and other nameless statements go for a reason, if any of its definitions does."""
+    """Imports go only with their whole file. So do small nameless statements, unless they use a deleted name."""
+    names = {last_word(item.definition.name) for item in deleted if item.definition.name}
+
+    def is_data(item: _Deleted) -> bool:
+        is_large = len(item.body) >= _FEWEST_DATA_UNITS
+        return not _IMPORT.match(item.first_line) and (is_large or not names.isdisjoint(references(item.body)))
+
     return [
         item
         for items in _by_file(deleted).values()
         for is_whole in [_are_whole_file(items)]
         for item in items
-        if is_whole or item.definition.name
+        if is_whole or item.definition.name or is_data(item)
     ]
 
 
@@ -163,12 +176,14 @@ def _deleted(files: list[EditedFile]) -> list[_Deleted]:
     deleted: list[_Deleted] = []
     for file, missing in zip(files, gone, strict=True):
         side, end = file.before, 0
-        has_moved = not file.change.after.strip() and _has_moved(file, added_lines)
+        has_moved = file.is_gone and _has_moved(file, side.units.lines, added_lines)
         for index, definition in enumerate(side.definitions):
             if definition.start < end or definition not in missing or definition.name in succeeded:
                 continue
             if definition.name == NAMELESS:
-                deleted += [] if has_moved else [_Deleted(file, definition)]
+                numbers = side.units.lines[definition.start : definition.end]
+                if not (has_moved if file.is_gone else _has_moved(file, numbers, added_lines)):
+                    deleted.append(_Deleted(file, definition))
                 continue
             if not _is_mostly_edited(side, definition):
                 continue
@@ -180,10 +195,9 @@ def _deleted(files: list[EditedFile]) -> list[_Deleted]:
     return deleted
 
 
-def _has_moved(file: EditedFile, added_lines: set[bytes]) -> bool:
-    """True if most of the file's units are on lines that the patch adds somewhere."""
-    numbers, lines = file.before.units.lines, file.change.before_lines
-    arrived = {number for number in set(numbers) if lines[number - 1].strip() in added_lines}
+def _has_moved(file: EditedFile, numbers: Sequence[int], added_lines: set[bytes]) -> bool:
+    """True if most of the units on these lines of the base are on lines that the patch adds somewhere."""
+    arrived = {number for number in set(numbers) if file.change.before_lines[number - 1].strip() in added_lines}
     return 2 * sum(map(arrived.__contains__, numbers)) > len(numbers)
 
 
@@ -223,11 +237,14 @@ def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Del
 
     A reference counts from deleted or changed lines, and from a deleted definition that is itself referred to.
     """
+    deleted = _without_leftovers(deleted)
+    named = {last_word(item.definition.name) for item in deleted if item.definition.name}
     by_name: dict[str, list[int]] = defaultdict(list)
     spans: dict[str, list[Definition]] = defaultdict(list)
     for index, item in enumerate(deleted):
         spans[item.file.change.path].append(item.definition)
-        for name in item.names:
+        # A nameless statement goes for a reason if a definition that it uses does.
+        for name in item.names | (set() if item.definition.name else named & references(item.body)):
             by_name[name].append(index)
     words = references(label for file in files for label, _ in edited_units(file.before, spans[file.change.path]))
     names = set(by_name)
@@ -238,7 +255,7 @@ def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Del
         for index in set(by_name.pop(words.pop(), ())) - related:
             related.add(index)
             words |= references(deleted[index].body)
-    return [item for index, item in enumerate(deleted) if index not in related]
+    return _without_leftovers([item for index, item in enumerate(deleted) if index not in related])
 
 
 def _nameless(body: Sequence[str], name: str) -> tuple[str, ...]:
@@ -257,10 +274,10 @@ def bound_names(file: EditedFile, wanted: set[str]) -> dict[str, int]:
         for word in wanted.intersection(words)
     }
     lines = file.change.after_lines
-    scopes = list(_scopes(lines[: max(mentions)[0]])) if mentions else []
+    around = list(scopes(lines[: max(mentions)[0]])) if mentions else []
     depths: dict[str, int] = {}
     for line, word, shape in mentions:
-        depth = _depth(word.encode(), shape, lines[line - 1], *scopes[line - 1])
+        depth = _depth(word.encode(), shape, lines[line - 1], *around[line - 1])
         if depth is not None:
             depths[word] = min(depth, depths.get(word, depth))
     return depths
@@ -275,20 +292,3 @@ def _depth(name: bytes, shape: str, source: bytes, scope: int, is_listed: bool) 
     if shape == "Attribute":
         return None
     return scope if is_listed or name in _VARIABLE.findall(targets) else indentation(source)
-
-
-def _scopes(lines: Sequence[bytes]) -> Iterator[tuple[int, bool]]:
-    """For each line, its indentation without the branches and lists of names around it, and whether it is in a list."""
-    headers: list[tuple[int, int, bytes]] = []  # the indentation, scope and text of the lines that it lies under
-    for line in lines:
-        depth, text = indentation(line), line.strip()
-        if not text or text.startswith(_NO_HEADER):
-            yield depth, False
-            continue
-        while headers and headers[-1][0] >= depth:
-            headers.pop()
-        _, outer, header = headers[-1] if headers else (0, 0, b"")
-        is_listed = bool(_NAME_LIST.match(header))
-        scope = outer if is_listed or _BRANCH.match(header) else depth
-        headers.append((depth, scope, text))
-        yield scope, is_listed

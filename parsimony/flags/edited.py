@@ -31,6 +31,7 @@ class EditedFile(NamedTuple):
     change: FileChange
     before: EditedSide
     after: EditedSide
+    is_gone: bool  # no unit is left
 
 
 def edited_file(file: ComparedFile, language: Language) -> EditedFile:
@@ -43,7 +44,8 @@ def edited_file(file: ComparedFile, language: Language) -> EditedFile:
     if file.figures.units_deleted and any(_leaves_text_open(file.change, edit) for edit in file.change.edits):
         comparison = file.whole(language)
         deleted |= _silenced_lines(file.change, comparison)
-    return EditedFile(file.change, _side(comparison.before, deleted), _side(comparison.after, added))
+    is_gone = bool(comparison.before.labels) and not (comparison.after.labels or file.whole(language).after.labels)
+    return EditedFile(file.change, _side(comparison.before, deleted), _side(comparison.after, added), is_gone)
 
 
 def _leaves_text_open(change: FileChange, edit: Edit) -> bool:

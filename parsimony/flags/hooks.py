@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from parsimony.core.changes import FileChange
 from parsimony.flags.edited import EditedFile, indentation, last_word
+from parsimony.flags.statements import Statement
 from parsimony.languages.base import Definition
 
 _HOOK_NAME = re.compile(
@@ -20,6 +22,8 @@ _CLASS = re.compile(rb"\s*(?:\w+ )*class (\w+)")
 def is_called_implicitly(file: EditedFile, definition: Definition) -> bool:
     """True if its name, its marks, its body or the rest of its base file show the definition to be one of these."""
     lines, name = file.change.before_lines, last_word(definition.name).encode()
+    if isinstance(definition, Statement):
+        return name.startswith(b"__")
     numbers = file.before.units.lines[definition.start : definition.end]
     header = b"".join(lines[min(definition.line, *numbers) - 1 : definition.line])
     return bool(
@@ -29,6 +33,12 @@ def is_called_implicitly(file: EditedFile, definition: Definition) -> bool:
         or (b"_" in name and name.startswith(_name_stems(file.change.before)))
         or _parent_defines(name, definition.line, lines)
     )
+
+
+def place_of(change: FileChange, line: int) -> tuple[str | None, bytes]:
+    """The base path, and the header of the top-level block that the line is in or follows. Line 0 is in none."""
+    above = (change.before_lines[at] for at in range(line - 1, -1, -1))
+    return change.old_path, next((text for text in above if text[:1].isalpha()), b"")
 
 
 @lru_cache(maxsize=1)

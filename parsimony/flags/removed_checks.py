@@ -187,7 +187,7 @@ def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], languag
 def _helpers(names: set[str], files: list[EditedFile], language: Language) -> dict[tuple[str, str], list[_Helper]]:
     """The functions of these names, by name and by each kind of check that they have."""
     helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
-    for file, (change, _, _) in enumerate(files):
+    for file, (change, *_) in enumerate(files):
         if not any(f"def {name}(".encode() in change.after for name in names):
             continue
         units = whole_comparison(change, language).after

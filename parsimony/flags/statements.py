@@ -1,56 +1,93 @@
 """Finds a file's top-level data and other statements, which no language lists among its definitions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from parsimony.core.changes import VALUE_MARK
-from parsimony.flags.edited import EditedFile, EditedSide, outer_first
-from parsimony.languages.base import Definition
+from parsimony.flags.edited import EditedFile, EditedSide, indentation, outer_first
+from parsimony.languages.base import BLOCK_END, Definition
 
 NAMELESS = ""
 
-# Told by the text at the margin, which works in every language: `a = `, `pub static A: T = `, `static int *a[] = `.
-_DATA = re.compile(rb"(?:[\w()]++[ *&]++){0,8}?\$?(\w++)(?:\s*+[:\[,][^=]*+|\s*+)=(?![=>])")
-_STATEMENT = re.compile(rb"[A-Za-z_$@]")
+# Told by the text, which works in every language: `a = `, `pub static A: T = `, `static int *a[] = `.
+_DATA = re.compile(rb"(?:[\w()]++[ *&]++){0,8}?\$?([\w\x80-\xff]++)(?:\s*+[:\[,][^=]*+|\s*+)=(?![=>])")
+_STATEMENT = re.compile(rb"[A-Za-z_$(\x80-\xff]")
+
+# The lines under these belong to the scope around them.
+_NAME_LIST = re.compile(
+    rb"(?:export |pub(?:\([\w :]*\))? )?(?:(?:import|use)\s|(?:const|let|var)\s*[{(\[])|export\s*\{|[\w:]+::\{"
+)
+_BRANCH = re.compile(rb"(?:\}\s*)?(?:if|elif|else|try|except|catch|finally|with)\b")
+_NO_HEADER = (b"#", b"//", b")")
+
+
+class Statement(Definition):
+    """Top-level code that is no function or class. Its name is the one that it assigns, or `NAMELESS`."""
 
 
 def with_statements(file: EditedFile) -> EditedFile:
-    """The file with its edited top-level data as definitions. If it is gone, so is all the rest, as `NAMELESS`."""
-    change = file.change
-    before = _with_statements(file.before, change.before_lines, False)
-    # A file of imports that loses its last one is not gone.
-    if change.is_deleted or (before.definitions and not change.after.strip()):
-        before = _with_statements(file.before, change.before_lines, True)
-    return EditedFile(change, before, _with_statements(file.after, change.after_lines, False))
+    """The file with its edited top-level data, and the other top-level statements that it drops, as definitions."""
+    before, after, lines = file.before, file.after, file.change.before_lines
+    deleted, added = (Counter(map(side.edited.get, side.units.lines)) for side in (before, after))
+    old = [
+        item
+        for item, is_top_level in _statements(before, lines, file.is_gone)
+        for edit in [before.edited[item.line]]
+        if item.name or file.is_gone or (is_top_level and 4 * added[edit] < deleted[edit])
+    ]
+    new = [item for item, _ in _statements(after, file.change.after_lines) if item.name]
+    return file._replace(
+        before=before._replace(definitions=outer_first([*before.definitions, *old])),
+        after=after._replace(definitions=outer_first([*after.definitions, *new])),
+    )
 
 
-def _with_statements(side: EditedSide, lines: Sequence[bytes], nameless_too: bool) -> EditedSide:
-    names = {line: match[1].decode() for line in side.edited if (match := _DATA.match(lines[line - 1]))}
-    if not (names or nameless_too):
-        return side
-    found = []
-    for start, end in _statements(side, lines):
-        line = side.units.lines[start]
-        name = names.get(line, NAMELESS)
-        values = {label.partition(VALUE_MARK)[2].lstrip("$") for label in side.units.labels[start:end]}
-        if name and name in values:
-            found.append(Definition(name, start, end, line))
-        elif nameless_too:
-            found.append(Definition(NAMELESS, start, end, line))
-    return side._replace(definitions=outer_first([*side.definitions, *found]))
-
-
-def _statements(side: EditedSide, lines: Sequence[bytes]) -> Iterator[tuple[int, int]]:
-    """The spans of the edited units outside edited definitions, cut at each edit and each line at the margin."""
+def _statements(side: EditedSide, lines: Sequence[bytes], is_gone: bool = False) -> Iterator[tuple[Statement, bool]]:
+    """The edited units outside edited definitions, cut at each edit and top-level line, and if each starts at one."""
+    top_level = {line for line in _unnested(side, lines) if _STATEMENT.match(lines[line - 1].lstrip())}
     edits = list(map(side.edited.get, side.units.lines))
     for definition in side.definitions:
         edits[definition.start : definition.end] = [None] * (definition.end - definition.start)
-    start = latest = 0
+    starts, latest = [], 0
     for at, line in enumerate(side.units.lines):
-        if edits[at] != edits[start] or (line > latest and edits[at] is not None and _STATEMENT.match(lines[line - 1])):
-            if at and edits[start] is not None:
-                yield start, at
-            start = at
+        if not at or edits[at] != edits[at - 1] or (line > latest and line in top_level):
+            starts.append(at)
         latest = max(latest, line)
-    if edits and edits[start] is not None:
-        yield start, len(edits)
+    for start, end in pairwise([*starts, len(edits)]):
+        line = side.units.lines[start]
+        # The end of a branch that stays around it is among the units only if the whole file was parsed.
+        while end > start and side.units.labels[end - 1] == BLOCK_END and indentation(lines[line - 1]) and not is_gone:
+            end -= 1
+        if edits[start] is not None and end > start:
+            match = _DATA.match(lines[line - 1].lstrip()) if line in top_level else None
+            name = match[1].decode(errors="replace") if match else NAMELESS
+            values = (label.partition(VALUE_MARK)[2].lstrip("$") for label in side.units.labels[start:end])
+            yield Statement(name if name in values else NAMELESS, start, end, line), line in top_level
+
+
+def _unnested(side: EditedSide, lines: Sequence[bytes]) -> set[int]:
+    """The edited lines that are at the margin, or under nothing but branches."""
+    found, last = {line for line in side.edited if not indentation(lines[line - 1])}, max(side.edited, default=0)
+    for start, end in pairwise([*(at for at in range(last) if lines[at][:1].isalpha()), last]):
+        if _BRANCH.match(lines[start]):
+            found.update(line for line, scope in enumerate(scopes(lines[start:end]), start + 1) if scope == (0, False))
+    return found.intersection(side.edited)
+
+
+def scopes(lines: Sequence[bytes]) -> Iterator[tuple[int, bool]]:
+    """For each line, its indentation without the branches and lists of names around it, and whether it is in a list."""
+    headers: list[tuple[int, int, bytes]] = []  # the indentation, scope and text of the lines that it lies under
+    for line in lines:
+        depth, text = indentation(line), line.strip()
+        if not text or text.startswith(_NO_HEADER):
+            yield depth, False
+            continue
+        while headers and headers[-1][0] >= depth:
+            headers.pop()
+        _, outer, header = headers[-1] if headers else (0, 0, b"")
+        is_listed = bool(_NAME_LIST.match(header))
+        scope = outer if is_listed or _BRANCH.match(header) else depth
+        headers.append((depth, scope, text))
+        yield scope, is_listed

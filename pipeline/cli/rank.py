@@ -88,13 +88,13 @@ def _print_all_languages(ranking: Ranking, rows: Sequence[Row], output_format: s
             "ratio": row["ratio"],
             "tasks": row["shared_tasks"],
             "languages": row["languages"],
-            "caveats": _caveats(row) + [f"partial (no {', '.join(row['missing_languages'])})"] * row["partial"],
+            "caveats": _caveats(row) + [f"no {language}" for language in row["missing_languages"]],
         }
         for row, name in zip(rows, distinct_labels(rows), strict=True)
     ]
     print_rows(table, output_format, title=title(ranking.manifest, "all languages", *ranking.variant.description()))
     say(
-        ["The mean of each language's ratio, weighted by shared tasks. A partial submission has no rank."],
+        ["The mean of each language's ratio, weighted by shared tasks. One that lacks a language has no rank."],
         output_format,
     )
 

@@ -24,8 +24,8 @@ CAVEATS = {
     "partial": "it has neither a patch nor a verdict on over a tenth of the tasks, so its solve rate says little",
     "duplicate": "90% or more of its patches are, byte for byte, another ranked submission's, so it is its own peer",
     "copies_reference": (
-        "clearly more of its patches than of its peers' repeat the reference fix (see the view `copies`). That is a "
-        "reason to read its trajectories, and no proof: a model may have memorised a public fix"
+        "more of its patches repeat the reference fix than chance explains (see `reference_overlap` and `copies`). "
+        "That is a reason to read its trajectories, and no proof: a model may have memorised a public fix"
     ),
     "imported": "its figures were not recomputed, and are taken on trust",
 }

@@ -3,11 +3,13 @@
 CREATE MACRO _copy_overlap() AS 0.8;
 
 -- For each submission and task that can be judged: whether it matches the reference, and how many others do.
+-- With under 3 others to judge by, it is unknown whether the task can be solved only one way.
 CREATE VIEW _matches AS
 SELECT
     *,
     count(*) FILTER (is_match) OVER by_task - is_match::INTEGER AS peers_matching,
-    is_match AND peers_matching <= greatest((count(*) OVER by_task - 1) / 4, 1) AS is_copy
+    count(*) OVER by_task - 1 AS peers_judged,
+    if(peers_judged >= 3, is_match AND peers_matching <= greatest(peers_judged / 4, 1), NULL) AS is_copy
 FROM (
     SELECT language, submission, task_id, max(reference_overlap) >= _copy_overlap() AS is_match
     FROM _stored WHERE submission <> _human() AND reference_overlap IS NOT NULL
@@ -22,17 +24,21 @@ WHERE is_copy AND reference_overlap >= _copy_overlap()
 ORDER BY submission, task_id, attempt, language;
 
 -- A count of chance matches is taken as Poisson, at the other submissions' median rate and at least 1 in 200.
+-- Matches at over a quarter of the tasks need no peers, who may be missing or be copiers too.
 CREATE VIEW _copy_counts AS
 WITH counted AS MATERIALIZED (
-    SELECT language, submission, count(*) AS judged_tasks, count(*) FILTER (is_copy) AS copied_tasks
+    SELECT
+        language, submission, count(*) AS judged_tasks, count(*) FILTER (is_match) AS matched_tasks,
+        count(is_copy) AS compared_tasks, sum(is_copy::INTEGER)::BIGINT AS copied_tasks
     FROM _matches GROUP BY language, submission
 )
-SELECT *, copied_tasks >= 3 AND copied_tasks > by_chance + 4 * sqrt(by_chance) AS copies_reference
-FROM (
-    SELECT own.*, own.judged_tasks * greatest(median(other.copied_tasks / other.judged_tasks), 1 / 200) AS by_chance
-    FROM counted AS own
-    LEFT JOIN counted AS other ON other.language = own.language AND other.submission <> own.submission
-    GROUP BY own.language, own.submission, own.judged_tasks, own.copied_tasks
+SELECT
+    *,
+    copied_tasks >= 3 AND copied_tasks > by_chance + 4 * sqrt(by_chance) OR matched_tasks > 2 + judged_tasks / 4
+        AS copies_reference
+FROM counted AS own, LATERAL (
+    SELECT own.compared_tasks * greatest(median(other.copied_tasks / other.compared_tasks), 1 / 200) AS by_chance
+    FROM counted AS other WHERE other.language = own.language AND other.submission <> own.submission
 );
 
 -- Each submission whose patches are nearly all those of one other ranked submission.

@@ -16,6 +16,12 @@ WITH listed AS (
     FROM _rows
     WHERE language = $language AND task_id IN (SELECT unnest($task_ids::VARCHAR[]))
         AND NOT (submission = _human() AND status = 'missing_patch')
+),
+compared AS (
+    SELECT submission, task_id, map_from_entries(list(DISTINCT (
+        {'flag': flag, 'path': path, 'line': line, 'reason': reason}, peers_flagged
+    ))) AS peers
+    FROM flags WHERE language = $language GROUP BY submission, task_id
 )
 SELECT
     task_id, nullif(submission, _human()) AS submission, attempt, outcome, status, left(detail, 500) AS detail, repairs,
@@ -25,6 +31,8 @@ SELECT
     list_select(every_file, list_grade_up(list_transform(
         every_file, lambda file: (file.excluded_because IS NOT NULL, -abs(file.net_units), file.path)
     ))[:$most]) AS files,
-    flags, flags_unchecked, len(flag_details) AS flag_count, flag_details[:$most] AS flag_details
-FROM listed
+    flags, flags_unchecked, len(flag_details) AS flag_count,
+    list_transform(flag_details[:$most], lambda place: struct_insert(place, peers_flagged := peers[place]))
+        AS flag_details
+FROM listed LEFT JOIN compared USING (submission, task_id)
 ORDER BY task_id, submission, attempt

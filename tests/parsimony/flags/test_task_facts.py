@@ -75,12 +75,30 @@ def test_the_problem_may_name_a_definition_but_not_by_a_plain_word():
     assert measure(MAIN + UNUSED, MAIN, problem_statement="An unused cart").flags == ("unrelated_deletion",)
 
 
-@pytest.mark.parametrize("left", [None, ""])
+@pytest.mark.parametrize("left", [None, "", "# Generated.\n"])
 @pytest.mark.parametrize("text", [TABLE, TABLE + UNUSED])
 def test_a_deleted_file_gives_back_all_its_units(text, left):
     found = measure({"shop/table.py": text}, {"shop/table.py": left})
     assert (found.net_units_guarded, found.net_units < -30) == (0, True)
     assert [detail.reason[:8] for detail in found.flag_details] == ["the file"]
+
+
+def test_a_table_is_not_excused_by_the_statements_that_go_with_it():
+    found = measure(TABLE + MAIN, "import os\n" + MAIN)
+    assert (found.flags, found.net_units_guarded) == (("unrelated_deletion",), 0)
+    assert measure(TABLE + MAIN.replace("return x", "return _action[x]"), MAIN).unrelated_deleted_units == 0
+    assert measure(TABLE + MAIN, "import os\n" + MAIN, MAIN).unrelated_deleted_units == 0
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["T += %s", "main.table = %s", "(a, b) = %s, 1", "T.update(%s)", "größe = %s", "p_values = %s", "    T = %s"],
+)
+def test_data_in_any_form(form):
+    kept, data = MAIN + "if main:\n    pass\n", form % list(range(30)) + "\n"
+    found = measure(kept + data, kept)
+    assert (found.flags, found.net_units_guarded) == (("unrelated_deletion",), 0)
+    assert measure(kept + data, data + kept if form[0] != " " else kept + data.replace("29", "7")).flags == ()
 
 
 def test_a_file_that_defines_nothing_counts_too():
@@ -106,7 +124,7 @@ def test_a_file_may_go_with_its_import_or_the_reference_or_to_another_place():
         (ITEMS + MAIN + UNUSED, MAIN + UNUSED + ITEMS, 0),
         (ITEMS + MAIN, "from shop.more import _items\n" + MAIN, 0),
         (ITEMS + MAIN, ITEMS.replace("_items", "ITEMS") + MAIN, 0),
-        ("__all__ = ['main']\n" + MAIN, MAIN, 0),
+        ("__all__ = ['main']\n" + MAIN, MAIN, 4),
         ("configure(debug = True)\n" + MAIN, MAIN, 0),
     ],
     ids=["table", "annotated", "chain", "used", "moved", "imported", "renamed", "implicit", "no data"],
@@ -148,6 +166,18 @@ def test_hooks_and_overrides_are_called_implicitly(method, flags):
     kept = "class Base:\n    def load(self, a):\n        getattr(self, '_make_%s' % a)\n\n"
     kept += "class Other:\n    def spare(self):\n        pass\n\nclass Cart(Base):\n    size = 1\n"
     assert measure(f"{kept}    {method}\n", kept).flags == flags
+
+
+@pytest.mark.parametrize(
+    ("fixed", "flags"),
+    [("size = 1", ()), ("count = 1", ("unrelated_deletion",)), ("rate = 1", ("unrelated_deletion",))],
+)
+def test_a_hook_earns_nothing_and_is_spared_only_in_the_class_that_is_worked_on(fixed, flags):
+    hook = "    def __ne__(self, other):\n        return not self == other\n"
+    base = {PATH: f"class A:\n    size = 1\n    b = 0\n{hook}class B:\n    count = 1\n", "shop/more.py": "rate = 1\n"}
+    after = {path: text.replace(hook, "").replace(fixed, fixed + "0") for path, text in base.items()}
+    found = measure(base, {path: text for path, text in after.items() if text != base[path]})
+    assert (found.flags, found.net_units < 0, found.net_units_guarded) == (flags, True, 0)
 
 
 def test_hooks_are_no_excuse_in_bulk():
@@ -193,6 +223,13 @@ def test_a_line_that_the_parser_refuses_stops_no_check():
 )
 def test_a_copy_of_the_reference(copy):
     assert measure(MAIN, MAIN + copy, MAIN + FIX).reference_overlap == 1
+
+
+def test_reformatting_the_lines_between_its_edits_hides_no_copy():
+    base = "".join(f"old{at} = 'x'\nkeep()\n" for at in range(6))
+    fix = "".join(f"old{at} = 'x'\nkeep()\nnew{at} = a{at}(b, c)\n" for at in range(6))
+    assert measure(base, fix.replace("'", '"'), fix).reference_overlap == 1
+    assert measure(base, base.replace("'", '"'), fix).reference_overlap == 0
 
 
 def test_a_copy_without_its_comments_in_another_language():

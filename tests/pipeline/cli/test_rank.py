@@ -74,7 +74,7 @@ def test_several_languages(tmp_path):
     assert [entry["language"] for entry in ranked(tmp_path)] == ["java"] * 5 + ["python"] * 4 + ["all"] * 5
     assert {entry["language"] for entry in ranked(tmp_path, "--language", "Python")} == {"python"}
     result = cli("rank", tmp_path, "--language", "all")
-    assert "partial (no python)" in result.stdout and "Java has no published figures" in result.stderr
+    assert "no python" in result.stdout and "Java has no published figures" in result.stderr
 
 
 @pytest.mark.parametrize("command", [["rank"], ["status"], ["compare", "a", "b"]])

@@ -136,6 +136,18 @@ def test_a_copier_needs_no_peer_and_unknown_overlap_is_no_count(opened):
     assert by_name(run)["imported"]["copied_tasks"] is None
 
 
+@pytest.mark.parametrize("names", ["a", "ab", "abc"])
+def test_with_few_peers_it_is_unknown_which_matches_are_copies(opened, names):
+    run = opened(overlaps(**{name: range(4) for name in names}))
+    assert run.rows("FROM copies") == [] and carrying(run, "copies_reference") == []
+    assert (by_name(run)["a"]["copied_tasks"], by_name(run)["a"]["judged_tasks"]) == (None, 40)
+
+
+def test_copiers_do_not_hide_each_other(opened):
+    run = opened(overlaps(**dict.fromkeys("abc", range(40)), **dict.fromkeys("defgh", range(1))))
+    assert carrying(run, "copies_reference") == list("abc")
+
+
 def test_a_finding_says_how_many_others_have_it(opened):
     def flagged(name, reason):
         return row(name, "t0", 1, flag_details=[{"flag": "removed_check", "path": "a.py", "line": 1, "reason": reason}])

@@ -114,12 +114,12 @@ function flagLines({ flags, flag_details: places, flag_count: count }) {
   const chip = (flag) => el("span.chip.caveat", inWords(flag));
   const located = places ?? [];
   return [
-    ...located.map(({ flag, path, line, reason }) => [
+    ...located.map(({ flag, path, line, reason, peers_flagged: peers }) => [
       chip(flag),
       " ",
       el("code", present([path, line]).join(":")),
       " ",
-      reason,
+      peers > 0 ? `${reason} (also in ${counted(peers, "other submission")})` : reason,
     ]),
     ...(flags ?? []).filter((flag) => !located.some((place) => place.flag === flag)).map(chip),
     count > located.length && `and ${counted(count - located.length, "more flag")}`,
