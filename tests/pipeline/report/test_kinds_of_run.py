@@ -162,3 +162,12 @@ def test_one_without_a_ratio_stays_off_the_frontier(tmp_path, report, visit):
 def test_comparing_one_that_is_not_on_the_board_says_so(tmp_path, report, visit):
     page = visit(report(make_run(tmp_path / "run", grid(FOUR))), "view=compare&a=absent&b=b")
     expect(page.locator("#view .notice").first).to_have_text("This board has no submission called absent.")
+
+
+def test_a_finding_says_how_many_other_submissions_have_it(tmp_path, report, visit):
+    def flagged(name, reason):
+        return row(name, "t0", 1, flag_details=[{"flag": "removed_check", "path": "a.py", "line": 1, "reason": reason}])
+
+    run = make_run(tmp_path / "run", [flagged("a", "common"), flagged("b", "common"), flagged("c", "rare")])
+    text = visit(report(run), "view=tasks&task=t0").locator("tbody").inner_text()
+    assert text.count("common (also in 1 other submission)") == text.count("also in") == 2 and "rare" in text
