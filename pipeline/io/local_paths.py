@@ -26,7 +26,9 @@ _FILE_URL = r"(?:(?:file|local)://)?"
 _ABSOLUTE = re.compile(rf"{_FILE_URL}(/.*)", re.DOTALL)
 _RELATIVE = re.compile(r"(?:(?P<far>\(local(-\d+)?\))(/|$)|(?=\.\.?(/|$)))")
 _WORD_START = r"(?<![^\s'\"`(=\[])"
-_FOLDERS_IN_TEXT = re.compile(rf"{_WORD_START}{_FILE_URL}~?/(?:[^\s/'\"`]+/)+")
+_FOLDERS_IN_TEXT = re.compile(
+    rf"{_WORD_START}{_FILE_URL}~?/(?:[^\s/'\"`]+(?: [\w.&()-]+){{0,3}}/)+"
+)  # a name may have spaces
 _RUN = "."
 
 
@@ -42,17 +44,17 @@ def with_relative_paths(description: _Manifest, run: Folder) -> _Manifest:
     folders, stand_ins = {_RUN: run.root} if run.is_local else {}, {}
     for folder in _common_folders([values["config"], values["inputs"]]):
         if run.is_local and _top(folder) == _top(run.root):
-            route = os.path.relpath(folder, run.root)
-            stand_ins[folder] = route if _RELATIVE.match(route) else f"./{route}"
+            # Each path goes by the nearest folder that also holds the run, so no route leaves and comes back by name.
+            above = [each for each in (Path(run.root), *Path(run.root).parents) if each.is_relative_to(_top(folder))]
+            stand_ins |= {str(each): os.path.relpath(each, run.root) for each in above}
         else:
             number = len(folders.keys() - {_RUN}) + 1
             stand_ins[folder] = "(local)" if number == 1 else f"(local-{number})"
             folders[stand_ins[folder]] = folder
 
     def relative(text: str) -> str:
-        for folder, stand_in in stand_ins.items():
-            path = rf"{_WORD_START}{_FILE_URL}{re.escape(folder)}(?![\w.-])"
-            text = re.sub(path, stand_in.replace("\\", r"\\"), text)
+        for folder in sorted(stand_ins, key=len, reverse=True):
+            text = re.sub(rf"{_WORD_START}{_FILE_URL}{re.escape(folder)}(?![^/'\"`,;:)])", stand_ins[folder], text)
         return text
 
     stored = _mapped({key: values[key] for key in ("config", "inputs")}, relative)

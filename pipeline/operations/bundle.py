@@ -1,5 +1,6 @@
 """Makes a run's bundle: builds it aside, checks that it holds the run's very inputs, and then stores it."""
 
+import hashlib
 import json
 import os
 import tempfile
@@ -18,7 +19,7 @@ import tomli_w
 from parsimony.core.errors import BaseUnavailableError, InputError, ParsimonyError
 from parsimony.measuring import prepare
 from pipeline.execution.planning import Plan
-from pipeline.io.locations import Folder, sha256_of
+from pipeline.io.locations import Folder, is_hidden, sha256_of
 from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import HUMAN, Attempt, Submission
 from pipeline.operations.base_sources import base_notes
@@ -77,10 +78,11 @@ def write_bundle(
     repo_url: Location | None = None,
     cache: Location | None = None,
     offline: bool = False,
+    overwrite: bool = False,
 ) -> tuple[BundleIndex, int, list[str]]:
     """Write all that is needed to repeat a run offline. Return the bundle's index, its size in bytes, and notes."""
     checked, target = _intact_run(Folder(run)), Folder(out)
-    manifest, replaced = checked.located, _replaceable_files(target)
+    manifest, earlier = checked.located, _earlier_bundle(target)
     overrides = InputOverrides.of(config, repo_url, cache, offline)
     with tempfile.TemporaryDirectory() as scratch, checked.index([*SOURCE_COLUMNS, "status"]) as rows:
         folder = Path(scratch)
@@ -95,7 +97,9 @@ def write_bundle(
         with original_inputs(manifest.model_copy(update={"inputs": {}}), in_bundle) as bundled:
             if difference := _first_difference(checked, rows, bundled):
                 raise ParsimonyError(f"a bundle would not repeat this run, so none was written: {difference}.")
-        return index, _store(folder, index, target, replaced), base_notes(inputs.bases)
+        if earlier:
+            _check_replaceable(target, earlier, index, overwrite)
+        return index, _store(folder, index, target, set(earlier.files if earlier else ())), base_notes(inputs.bases)
 
 
 def _intact_run(folder: Folder) -> CheckedRun:
@@ -109,16 +113,30 @@ def _intact_run(folder: Folder) -> CheckedRun:
     return run
 
 
-def _replaceable_files(out: Folder) -> set[str]:
-    """The files of an earlier bundle in `out`. A folder that holds anything else is refused."""
+def _earlier_bundle(out: Folder) -> BundleIndex | None:
+    """The index of the bundle in `out`, if there is one. A folder that holds anything else is refused."""
     if is_http(out.url) or (out.is_local and os.path.isfile(out.root)):
         raise InputError(f"cannot write a bundle to {out}. Give --out a folder or an object store's URL.")
-    if not out.names():
-        return set()
+    if all(map(is_hidden, out.names())):
+        return None
     try:
-        return set(read_index(out).files)
+        return read_index(out)
     except (InputError, BrokenBundleError):
         raise InputError(f"{out} is not empty, and holds no bundle to replace. Choose another --out.") from None
+
+
+def _check_replaceable(out: Folder, earlier: BundleIndex, index: BundleIndex, overwrite: bool) -> None:
+    """Raise InputError if writing `index` would lose anything but an unchanged bundle of the same benchmark."""
+    if foreign := (index.files.keys() - earlier.files.keys()) & set(out.names()):
+        raise InputError(f"{out} holds {min(foreign)}, which is not its bundle's. Move it, or choose another --out.")
+    if overwrite:
+        return
+    then, now = ({commit for pack in each.packs for commit in pack.commits} for each in (earlier, index))
+    if earlier.digest != index.digest and then.isdisjoint(now):
+        raise InputError(f"{out} holds a bundle of something else. Choose another --out, or give --overwrite.")
+    for name, sha256 in earlier.files.items():
+        if (data := out.read(name)) is not None and hashlib.sha256(data).hexdigest() != sha256:
+            raise InputError(f"{out}/{name} was changed. Choose another --out, or give --overwrite to lose that.")
 
 
 def _first_difference(run: CheckedRun, rows: RowIndex, inputs: OriginalInputs) -> str | None:

@@ -20,18 +20,22 @@ _LONGEST_RUN_SECONDS = 86400
 _THROTTLED = re.compile(r"temporarily limiting|rate.limit|too many requests|(HTTP|error:) (429|503)\b", re.IGNORECASE)
 _DENIED = re.compile(r"could not read Username|Authentication failed|not found|(HTTP|error:) 40[13]\b")
 _HOST = re.compile(r"(?:[\w+.-]+://)?(?:[^/@]*@)?(\[[^/\]]*\]|[^/:]*)")
+_refused_tokens: set[str] = set()  # so that no later request is sent twice
 
 
 def with_token(url: str, request: Callable[[dict[str, str]], bytes]) -> bytes:
     """Makes a request with git's settings for the user's token: GitHub throttles without asking for credentials."""
     token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
-    if token and url.startswith(GITHUB):
+    if token and token not in _refused_tokens and url.startswith(GITHUB):
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         try:
             return request({f"http.{GITHUB}.extraHeader": f"Authorization: Basic {credentials}"})
         except GitError as error:
             if not _DENIED.search(str(error)):  # an expired token must not cost what can be had without it
                 raise
+        answer = request({})
+        _refused_tokens.add(token)
+        return answer
     return request({})
 
 

@@ -66,7 +66,8 @@ def is_shard(folder: Folder, name: str) -> bool:
     if not _NAME.fullmatch(name):
         return False
     if not (data := folder.read(name)):
-        return True  # a power cut can leave it empty, and its writer may have just removed it
+        # A power cut can leave it empty, and its writer may have just removed it.
+        return data is None or bool(re.fullmatch(r"\w*-[0-9a-f]{16}|part-\d+", stem_of(name) or ""))
     try:
         return {*KEY, "reuse_key"} <= set(pq.read_schema(pa.BufferReader(data)).names)
     except (pa.ArrowException, OSError):

@@ -24,6 +24,7 @@ WHERE_A_RUN_WRITES = {
     f"shards/part-00000-{ITS_HASH}.parquet": THEIRS,
     f"spare/part-00000-{ITS_HASH}.parquet": b"not Parquet",
     "shards/download.partial": b"half",
+    "shards/train-00000-of-00001-0123456789abcdef.parquet": b"",
     "SHA256SUMS": f"{'0' * 64}  weights.bin\n".encode(),
     "manifest.json": b'{"name": "app", "icons": []}',
 }

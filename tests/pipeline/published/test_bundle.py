@@ -224,7 +224,7 @@ def test_a_bundle_is_never_written_without_its_base_files(made_up, tmp_path):
 def test_only_a_bundle_is_replaced(made_up, bundle, tmp_path):
     assert cli("bundle", made_up.out, "--out", made_up.folder / "submissions").exit_code == 2
     (bundle / "notes.txt").touch()
-    assert cli("bundle", made_up.out, "--out", bundle).exit_code == 0
+    assert cli("bundle", made_up.out, "--out", bundle, "--overwrite").exit_code == 0
     assert (bundle / "notes.txt").exists()
     assert not (bundle / "bases/00001.parquet").exists()
 
@@ -265,3 +265,21 @@ def test_a_bundle_keeps_the_problem_statement_that_flags_read(tmp_path):
     assert cli("bundle", made_up.out, "--out", tmp_path / "bundle").exit_code == 0
     bundled = load_benchmark(load_config(tmp_path / "bundle/config.toml"), cache=made_up.cache)
     assert [task.problem_statement for task in bundled.tasks] == ["Prices are wrong."]
+
+
+def test_a_changed_or_other_bundle_is_replaced_only_with_overwrite(tmp_path):
+    def bundled(benchmark, *options):
+        return cli("bundle", benchmark.out, "--out", tmp_path / "b", "--cache", benchmark.cache, *options)
+
+    first = MadeUpBenchmark(tmp_path / "first", repos=1, tasks_each=1, submissions=1)
+    other = MadeUpBenchmark(tmp_path / "other", repos=1, tasks_each=2, submissions=2)
+    del other.tasks["task-0-0"]
+    other.save()
+    assert [first.run().exit_code, other.run().exit_code, bundled(first).exit_code] == [0, 0, 0]
+    (tmp_path / "b/attempts/00001.parquet").write_text("mine")
+    assert "00001.parquet, which is not its bundle's" in bundled(other, "--overwrite").stderr
+    (tmp_path / "b/attempts/00001.parquet").unlink()
+    assert "something else" in bundled(other).stderr
+    (tmp_path / "b/config.toml").write_text("# mine")
+    assert "config.toml was changed" in bundled(first).stderr
+    assert bundled(other, "--overwrite").exit_code == 0

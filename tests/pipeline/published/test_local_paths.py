@@ -80,3 +80,17 @@ def test_a_history_and_an_import_name_no_folder(tmp_path, monkeypatch):
         assert tmp_path.name not in published_text(tmp_path / out)
     monkeypatch.chdir("/")
     assert Verified(tmp_path / "history", "--recompute", "all").exit_code == 0
+
+
+def test_a_route_never_leaves_the_project_to_come_back_by_its_name(made_up, tmp_path):
+    mirrors = (made_up.folder / "repos").rename(tmp_path / "alice/my")
+    made_up.config.write_text(made_up.config.read_text().replace('"repos/', f'"{mirrors}/'))
+    assert made_up.run().exit_code == 0
+    assert "my data" not in published_text(made_up.out)
+    renamed = made_up.folder.rename(tmp_path / "alice/renamed")
+    assert Verified(renamed / "out", "--recompute", "all").exit_code == 0
+
+
+def test_a_space_does_not_keep_a_folder_in_a_message(made_up, tmp_path):
+    assert made_up.run("--repo-url", tmp_path / "alice/secret client/work/{name}").exit_code == 1
+    assert "secret" not in published_text(made_up.out)
