@@ -1,7 +1,7 @@
 """The keys of a team's [budget] and [scope]. docs/measure.md describes each."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
@@ -28,6 +28,8 @@ class _ScopeKeys(_Section):
     include: _Globs = ()
     exclude: _Globs = ()
     only: _Globs = ()
+    new_root_files: Literal[True] = True  # a benchmark's keys, which a team cannot turn off
+    own_extensions_only: Literal[True] = True
 
 
 class _Sections(_Section):
