@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from parsimony.languages import language_name as language_name
-
 
 def composed(name: str) -> str:
     """The name in Unicode's composed form, so that it is the same on macOS, which stores accents apart."""

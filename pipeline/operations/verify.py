@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Literal
 
 from parsimony.core.errors import InputError
+from parsimony.languages import language_name
 from pipeline.io.reading import read_text
 from pipeline.model.addresses import without_secrets
-from pipeline.model.names import language_name
 from pipeline.model.progress import SILENT, Progress
 from pipeline.operations.original_inputs import InputOverrides, Location, measured_parts
 from pipeline.operations.recomputing import Sampling, check_recomputed

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from parsimony.core.errors import InputError
+from parsimony.languages import language_name
 from pipeline.io.reading import InputFile, Record, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES
-from pipeline.model.names import first_names, language_name
+from pipeline.model.names import first_names
 from pipeline.published.files import as_typed
 from pipeline.published.findings import DIFFERENT_INPUT, IDENTICAL, MISMATCH, ONE_SIDE, Check, Row
 from pipeline.query import Run, Variant

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from parsimony.core.errors import InputError
 from parsimony.core.text import check_encoding
+from parsimony.languages import language_name
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.io.downloads.globs import data_files
 from pipeline.io.locations import Folder, StorageError, base_name, is_data_file, parent
@@ -20,7 +21,6 @@ from pipeline.io.reading.fields import ATTEMPT_FIELDS, attempt_number, plain_id
 from pipeline.io.reading.files import first_text, open_bytes
 from pipeline.model.addresses import is_http, without_secrets
 from pipeline.model.config import DownloadsConfig
-from pipeline.model.names import language_name
 from pipeline.model.row import FIGURES, RETRIED_STATUSES, STATUSES
 from pipeline.published.against_checksums import digest_in
 from pipeline.published.findings import Row

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from parsimony.core.errors import InputError, RefusalError
-from parsimony.languages import header_language, in_scope_by_path, language_of_path
+from parsimony.languages import header_language, in_scope_by_path, language_name, language_of_path
 from parsimony.patches.reading import read_sections
 from pipeline.io.downloads.fetcher import Fetcher
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Task
 from pipeline.model.config import TasksConfig
-from pipeline.model.names import first_names, language_name
+from pipeline.model.names import first_names
 from pipeline.sources.task_files import read_tasks
 
 # These have no unit rules. They are counted so that a Lua repository with one Python script is not taken for Python.

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from parsimony.core.errors import InputError
+from parsimony.languages import language_name
 from pipeline.io.reading import InputFile, Record, first_fields, is_blank, read_records
 from pipeline.io.reading.fields import SUBMISSION_NAMES, TASK_ID_NAMES
 from pipeline.model.benchmark import Outcome
-from pipeline.model.names import language_name, short_name
+from pipeline.model.names import short_name
 from pipeline.model.row import FIGURES
 from pipeline.store.manifest import PublishedRate
 
