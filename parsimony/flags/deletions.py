@@ -29,6 +29,7 @@ _FEWEST_DATA_UNITS = 20  # a statement with no name and fewer is a step of the p
 _RENAME_CHURN = 0.4  # of both definitions' units together
 _RENAME_CANDIDATES = 16  # on each side of a definition's size, so that many deletions do not take quadratic time
 
+_WORD = re.compile(r"\w+")
 _CODE_NAME = re.compile(r"\b(?=\w*?(?:_|[a-z][A-Z]))\w+")  # in prose, as no plain word looks like this
 _IMPORT = re.compile(rb"\s*(?:pub\S* )?(?:import|from|use|using|require\w*|export\s*[{*])(?!\w)")
 _TARGETS = re.compile(rb"(?:[^=\"']*(?<![!<>])=(?!=))+|[\w.$>-]+\s*:")
@@ -50,11 +51,14 @@ class _Deleted(NamedTuple):
         return self.file.change.before_lines[self.definition.line - 1]
 
     @property
+    def name(self) -> str:
+        """Its own or, for a nameless statement, its first word: `rows.extend(...)` belongs to `rows`."""
+        return last_word(self.definition.name) or "".join(_WORD.findall(self.first_line.decode(errors="replace"))[:1])
+
+    @property
     def names(self) -> set[str]:
-        """What other code would call it: its name or first word, or the name of a file that is deleted with it."""
-        first_word = re.findall(r"\w+", self.first_line[:200].decode(errors="replace"))[:1]
-        own = [last_word(self.definition.name)] if self.definition.name else first_word
-        return {*own, *([file_reference(self.file.change.path)] if self.file.is_gone else [])}
+        """What other code would call it: its own name, or that of a file that is deleted with it."""
+        return {self.name, *([file_reference(self.file.change.path)] if self.file.is_gone else [])}
 
     def is_part_of_task(self, asked_for: set[tuple[str | None, int]], stated: set[str]) -> bool:
         """True if the reference removes it too, or the problem names it and its file stays."""
@@ -122,7 +126,8 @@ def _are_whole_file(items: list[_Deleted]) -> bool:
 
 def _without_leftovers(deleted: list[_Deleted]) -> list[_Deleted]:
     """Imports go only with their whole file. So do small nameless statements, unless they use a deleted name."""
-    names = {last_word(item.definition.name) for item in deleted if item.definition.name}
+    kept = (item for item in deleted if item.definition.name or len(item.body) >= _FEWEST_DATA_UNITS)
+    names = {item.name for item in kept}
 
     def is_data(item: _Deleted) -> bool:
         is_large = len(item.body) >= _FEWEST_DATA_UNITS
@@ -238,7 +243,7 @@ def _unreferenced(deleted: list[_Deleted], files: list[EditedFile]) -> list[_Del
     A reference counts from deleted or changed lines, and from a deleted definition that is itself referred to.
     """
     deleted = _without_leftovers(deleted)
-    named = {last_word(item.definition.name) for item in deleted if item.definition.name}
+    named = {item.name for item in deleted}
     by_name: dict[str, list[int]] = defaultdict(list)
     spans: dict[str, list[Definition]] = defaultdict(list)
     for index, item in enumerate(deleted):

@@ -101,6 +101,10 @@ def test_data_in_any_form(form):
     assert measure(kept + data, data + kept if form[0] != " " else kept + data.replace("29", "7")).flags == ()
 
 
+def test_data_is_not_excused_by_the_branch_that_goes_with_it():
+    assert measure(MAIN + f"if rows:\n    rows += {list(range(30))}\n", MAIN).flags == ("unrelated_deletion",)
+
+
 def test_a_file_that_defines_nothing_counts_too():
     base = {"shop/old/__init__.py": "from .more import unused\n", "shop/old/more.py": UNUSED}
     assert measure(base, dict.fromkeys(base)).net_units_guarded == 0
