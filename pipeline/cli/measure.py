@@ -232,6 +232,6 @@ def _remarks(row: Measurement) -> Iterator[str]:
     if row.moved_units:
         yield f"{row.language}: {row.moved_units:,} units only moved; churn without them is {row.churn_without_moves:,}"
     if row.net_units_guarded not in (None, row.net_units):
-        yield f"{row.language}: net units, guarded against the flags below: {row.net_units_guarded:,}"
+        yield f"{row.language}: net units, guarded against gaming: {row.net_units_guarded:,}"
     if row.status == "measured" and row.flags_unchecked:
         yield f"{row.language}: not checked for {', '.join(row.flags_unchecked)}"

@@ -41,7 +41,8 @@ def with_relative_paths(description: _Manifest, run: Folder) -> _Manifest:
     """The description with no absolute path in its config, inputs and notes."""
     values = dict(description)
     values["config"] = {key: value for key, value in values["config"].items() if key != "output"}
-    folders, stand_ins = {_RUN: run.root} if run.is_local else {}, {}
+    folders = {_RUN: run.root} if run.is_local else {}
+    stand_ins: dict[str, str] = {}
     for folder in _common_folders([values["config"], values["inputs"]]):
         if run.is_local and _top(folder) == _top(run.root):
             # Each path goes by the nearest folder that also holds the run, so no route leaves and comes back by name.

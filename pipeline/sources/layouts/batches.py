@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -25,7 +25,7 @@ class Batches(Layout):
     name = "batches"
     contents = "predictions"
     if_repeated = 'end `source` in "/*" if they are two submissions'
-    batches: list[tuple[Layout, Outcomes | None]] = field(default_factory=list)
+    batches: Sequence[tuple[Layout, Outcomes | None]] = field(default_factory=list)
 
     @classmethod
     def detect(cls, folder: SubmissionFolder) -> list[Self]:
