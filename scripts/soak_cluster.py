@@ -117,7 +117,11 @@ def with_faults(options: argparse.Namespace, scratch: Path) -> bool:
     run.await_line("Waiting")
     say("the run waits for a node")
     drained, killed, cut = (Host(number, scratch) for number in (1, 2, 3))
-    wait_until(lambda: len(nodes_with_cores(f"{HEAD}:6379")) == 3)
+    while len(nodes_with_cores(f"{HEAD}:6379")) < 3:
+        time.sleep(0.5)
+        for host in (drained, killed, cut):
+            if host.process.poll() is not None:
+                sys.exit(f"{(scratch / f'{host.link}.log').read_text()}Ray did not start on {host.address}.")
     ids = {address: node for node, address in nodes_with_cores(f"{HEAD}:6379").items()}
     after_another_shard(f"draining {drained.address}")
     drain(f"{HEAD}:6379", ids[drained.address])
