@@ -113,7 +113,7 @@ def test_deleting_an_unrelated_function_is_flagged(dialect):
 
 
 def test_deleting_a_function_with_its_call_is_not(dialect):
-    result = dialect.measure(dialect.program(pay=f"{BODY}\nsave();", save=OTHER), dialect.program(pay=BODY))
+    result = dialect.measure(dialect.program(pay=f"{BODY}\n  save();", save=OTHER), dialect.program(pay=BODY))
     assert (result.flags, result.unrelated_deleted_units) == ((), 0)
 
 
