@@ -55,6 +55,7 @@ class Scheduler:
         self._reach_bases: set[str] = set()  # nodes that have shown it
         self._best: dict[PlannedShard, WrittenShard] = {}
         self._lacked_bases: dict[PlannedShard, set[str]] = defaultdict(set)
+        self._waits_for_others: set[PlannedShard] = set()
 
     def run(
         self, shards: Sequence[PlannedShard], build: Callable[[PlannedShard], ShardWork], check: NodeCheck | None
@@ -97,9 +98,10 @@ class Scheduler:
         # loss comes back here, and from then on attempts run in a child process, which shows the one to blame.
         isolate = shard in self._losses
         options: dict[str, Any] = {"name": "run_shard", "max_retries": 0}
-        options |= _avoiding(self._unfit | self._lacked_bases[shard])
-        if self._lacked_bases[shard]:
-            options["fallback_strategy"] = [_avoiding(self._unfit)]
+        # No `fallback_strategy`: it returns to the same node as soon as the others are busy.
+        asked = self._lacked_bases[shard] if self._has_unasked_node(shard) else set()
+        (self._waits_for_others.add if asked else self._waits_for_others.discard)(shard)
+        options |= _avoiding(self._unfit | asked)
         return _start(
             check.verify if check else None, partial(run_shard, work, isolate, self._local), num_cpus=1, **options
         )
@@ -143,6 +145,18 @@ class Scheduler:
             self._progress.event(f"Node {self._name(node)} lacks bases, so another is asked: {fault}")
         asked.add(node)
         return True
+
+    def _has_unasked_node(self, shard: PlannedShard) -> bool:
+        return not self._cores.keys() <= self._lacked_bases[shard]
+
+    def _recall_stranded(self) -> None:
+        """Cancel the tasks that wait for a node which has left, so that they are sent again to any."""
+        import ray
+
+        for answer, shard in self._running.items():
+            if shard in self._waits_for_others and not self._has_unasked_node(shard):
+                self._waits_for_others.remove(shard)
+                ray.cancel(answer)
 
     def _count_loss(self, shard: PlannedShard, error: BaseException) -> None:
         """Raises an error that would only happen again, and one that has happened too often."""
@@ -198,6 +212,7 @@ class Scheduler:
 
     def _watch_nodes(self, open_shards: int) -> None:
         self._update_nodes()
+        self._recall_stranded()
         if self._cores:
             self._without_nodes_since = None
         elif self._without_nodes_since is None:
