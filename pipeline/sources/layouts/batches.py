@@ -70,7 +70,9 @@ class Batches(Layout):
             for model in filter(None, {each.model, *folder.models(each.location)})
         }
         if len(set(models.values())) > 1:
-            named = first_names(f"{model} in {without_secrets(parent(place))}" for model, place in models.items())
+            named = first_names(
+                f"{model} in {base_name(without_secrets(parent(place)))}" for model, place in models.items()
+            )
             context.notes.append(
                 f"batches of different models were read as one submission ({named}); {cls.if_repeated}"
             )

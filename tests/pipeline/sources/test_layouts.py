@@ -282,7 +282,7 @@ def test_a_batch_without_predictions_is_noted(tmp_path):
 def test_batches_of_other_models_or_without_a_report_are_named(tmp_path):
     files = batch("fox/", "a", ["t1"], ["t1"]) | batch("owl/", "b", ["t2"], []) | {"emu/preds.json": predictions("t3")}
     notes = " ".join(run(tmp_path, files)[0].notes)
-    assert f"a in {tmp_path}/run/fox, b in {tmp_path}/run/owl" in notes
+    assert "a in fox, b in owl" in notes
     assert f"no report grades the batch {tmp_path}/run/emu/preds.json" in notes
 
 
