@@ -68,23 +68,20 @@ class Scheduler:
             if faults := self._inspect(self._cores, check):  # all at once, and before any work
                 raise self._not_ready(faults)
         waiting = sorted(shards, key=lambda shard: shard.patch_bytes)  # taken from the end: small ones come last
-        try:
-            while waiting or self._running:
-                self._watch_nodes(len(waiting) + len(self._running))
-                if not self._running:
-                    time.sleep(max(self._paused_until - time.monotonic(), 0))
-                while waiting and self._has_room():
-                    shard = waiting.pop()
-                    self._running[self._submit(shard, build(shard), check)] = shard
-                for answer in ray.wait(list(self._running), timeout=1)[0]:
-                    shard = self._running.pop(answer)
-                    if name := self._collect(shard, answer, check):
-                        yield shard, name
-                    else:
-                        waiting.append(shard)
-        finally:
-            while self._running:  # the calling program's own Ray would go on with them
-                ray.cancel(self._running.popitem()[0], force=True)
+        # On an error, tasks end with the connection: cancelling one as it finishes can abort this process.
+        while waiting or self._running:
+            self._watch_nodes(len(waiting) + len(self._running))
+            if not self._running:
+                time.sleep(max(self._paused_until - time.monotonic(), 0))
+            while waiting and self._has_room():
+                shard = waiting.pop()
+                self._running[self._submit(shard, build(shard), check)] = shard
+            for answer in ray.wait(list(self._running), timeout=1)[0]:
+                shard = self._running.pop(answer)
+                if name := self._collect(shard, answer, check):
+                    yield shard, name
+                else:
+                    waiting.append(shard)
 
     def _has_room(self) -> bool:
         """Tasks that wait are how an autoscaler learns of the work, so all are sent that the driver can hold."""
