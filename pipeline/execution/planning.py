@@ -29,7 +29,7 @@ _MOST_PATCH_BYTES = 16 << 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 # An attempt on disk: (its task's position, submission, attempt, language), then
-# (the columns from `patch_sha256` to `date`, unavailable, its patch's size and offset, origin).
+# (the columns from `patch_sha256` to `subject`, unavailable, its patch's size and offset, origin).
 _Spooled = tuple[tuple[Any, ...], tuple[Any, ...]]
 
 
@@ -90,7 +90,7 @@ class Plan:
         """The shard's attempts, in the order of `inputs`, each with its patch and language."""
         attempts = []
         for (position, submission, number, language), (facts, unavailable, size, offset, origin) in self._rows(shard):
-            sha256, outcome, cost_usd, tool, model, date = facts
+            sha256, outcome, cost_usd, tool, model, date, subject = facts
             attempt = Attempt(
                 submission=submission,
                 task_id=self._tasks[position].task_id,
@@ -104,6 +104,7 @@ class Plan:
                 tool=tool,
                 model=model,
                 date=None if date is None else _EPOCH + timedelta(microseconds=date),
+                subject=subject,
             )
             attempts.append(attempt)
         return attempts
@@ -137,7 +138,7 @@ class Plan:
             sha256 = None if each.patch is None else hashlib.sha256(each.patch).hexdigest()
             date = None if each.date is None else round(each.date.timestamp()) * 1_000_000
             key = (position, each.submission, each.attempt, each.language or self._tasks[position].language)
-            facts = (sha256, each.outcome, each.cost_usd, each.tool, each.model, date)
+            facts = (sha256, each.outcome, each.cost_usd, each.tool, each.model, date, each.subject)
             yield key, (facts, each.unavailable, size, offset, each.origin)
             offset += size
 

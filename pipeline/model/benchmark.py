@@ -51,6 +51,7 @@ class Attempt:
     tool: str | None = None
     model: str | None = None
     date: datetime | None = None
+    subject: str | None = None
 
 
 @dataclass

@@ -43,6 +43,7 @@ INPUT_FIELDS = (
     ("tool", _TEXT),
     ("model", _TEXT),
     ("date", pa.timestamp("us")),  # UTC
+    ("subject", _TEXT),  # the first line of a commit's message
     ("reuse_key", _TEXT),  # hashes everything that the result depends on
 )
 

@@ -93,6 +93,8 @@ def matching_rows(
     only_there = Verdict(DIFFERENT_INPUT, "in the inputs, but not in the run")
     only_here = Verdict(DIFFERENT_INPUT, "in the run, but not in its inputs")
     for stored, (key, (part, shard, attempt, original), _, _), _ in index.join(originals, tally, only_there, only_here):
+        if stored["subject"] is None:  # as in every row of an older run
+            original["subject"] = None
         if stored["status"] == "not_measured" and isinstance(attempt.unavailable, Unreadable):
             tally.add(key, Verdict(ONE_SIDE, "it cannot be replayed", detail=attempt.unavailable))
         elif (attempt.unavailable and attempt.patch is None) or stored["status"] == "patch_unavailable":

@@ -136,6 +136,7 @@ class History:
                         tool=each.label.tool,
                         model=each.label.model,
                         date=_date(each.change.commit),
+                        subject=each.change.commit.message.strip().partition("\n")[0].strip(),
                     )
 
     def _notes(self) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pipeline.model.row import GUARD_FIGURES
 from pipeline.store.manifest import SubmissionEntry
 from tests.support import cli, commit, git, real_data, real_repo_url
 from tests.support.benchmarks import adding
-from tests.support.histories import assignments, change, history
+from tests.support.histories import assignments, by_commit, change, history
 from tests.support.runs import grid, make_run
 from tests.support.snapshots import FinishedBenchmark
 from tests.support.tampering import Verified, forge, setting
@@ -161,6 +161,18 @@ def test_a_history_is_recomputed_from_its_repository(tmp_path):
     forge(out, lambda rows: [row | {"net_units": 0} for row in rows])
     verified = Verified(out, "--recompute", "all", "--repo-url", repo.rename(tmp_path / "moved"))
     assert (verified.exit_code, verified.count("mismatch")) == (1, 2)
+
+
+def test_a_historys_subjects_are_checked_and_a_rerun_gives_them_to_a_run_that_has_none(tmp_path):
+    repo, out = tmp_path / "repo", tmp_path / "out"
+    first = commit(repo, {"shop/cart.py": assignments(1)}, "Add a cart </script>\nand say why")
+    history(repo, out)
+    forge(out, lambda rows: [row | {"subject": "Another"} for row in rows])
+    assert Verified(out, "--recompute", "all").named == [("different input", "unattributed", first, ["subject"])]
+    forge(out, lambda rows: [row | {"subject": None} for row in rows])
+    assert Verified(out, "--recompute", "all").exit_code == 0
+    history(repo, out)
+    assert by_commit(out, "subject") == {first: ("Add a cart </script>",)}
 
 
 def test_real_attempts_agree_with_upstream_and_with_a_new_measurement(tmp_path):
