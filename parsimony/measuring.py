@@ -16,7 +16,8 @@ from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.measurement import FileMeasurement, Measurement, printable
 from parsimony.core.scope import JudgedScope, Scope
 from parsimony.core.text import decode_text
-from parsimony.explaining import FileExplanation, explain_file
+from parsimony.explaining import explaining_figures
+from parsimony.explaining.lines import FileExplanation, explain_file
 from parsimony.flags import check_excluded, check_flags, flag_base_paths
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages import LANGUAGES, get_language, language_name
@@ -159,7 +160,7 @@ class PreparedPatch:
                 )
             changes = patch_files(sections, selection, cached=not whole_file)
             files = [self._compare(change, whole_file) for change in changes]
-            figures: dict[str, Any] = _totals(files)
+            figures: dict[str, Any] = _totals(files) | explaining_figures(files, language)
             if flags:
                 bases = tuple(map(selection.base, self._reference.counted_paths if self._reference else ()))
                 facts = TaskFacts(self.language, tests, problem_statement, whole_file=whole_file)

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel
 
 from parsimony.core.changes import VALUE_MARK, Edit
 from parsimony.core.errors import TooLargeError
-from parsimony.core.limits import MAX_ALIGNMENT
+from parsimony.core.limits import MAX_ALIGNMENT, MAX_PAIRING
 
 _FIRST_BAND = 512
 _STRIDE = 128
@@ -92,6 +92,17 @@ def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[Kep
     middle = [KeptRun(head + run.a, head + run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
     runs = [KeptRun(0, 0, head), *middle, KeptRun(len(before) - tail, len(after) - tail, tail)]
     return [run for run in runs if run.size]
+
+
+def unpaired(before: Sequence[str], after: Sequence[str], most: float = MAX_PAIRING) -> tuple[list[int], list[int]]:
+    """The positions that one best alignment deletes, and those that it adds."""
+    head, tail = common_ends(before, after)
+    old, new, _ = _numbered(before[head : len(before) - tail], after[head : len(after) - tail])
+    if len(old) * len(new) > most:
+        raise TooLargeError(f"{len(old):,} units are replaced by {len(new):,}")
+    steps = Indel.editops(old, new)
+    deleted = [head + step.src_pos for step in steps if step.tag == "delete"]
+    return deleted, [head + step.dest_pos for step in steps if step.tag == "insert"]
 
 
 def edits_between(before: Sequence[bytes], after: Sequence[bytes]) -> tuple[Edit, ...]:

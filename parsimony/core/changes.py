@@ -1,6 +1,9 @@
 """One file before and after a patch."""
 
 import io
+from bisect import bisect_left
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 # A label is a shape, then VALUE_MARK and a value if the unit has one: "Name\tx", "BinOp Add". No shape holds the mark.
@@ -23,6 +26,20 @@ class Edit(NamedTuple):
     old_end: int
     new_start: int
     new_end: int
+
+    def inverse(self) -> "Edit":
+        return Edit(self.new_start, self.new_end, self.old_start, self.old_end)
+
+
+_OLD_START = attrgetter("old_start")
+
+
+def line_after(edits: Sequence[Edit], line: int) -> int:
+    """The number, from 1, that a line has after the edits. If they delete it, its old number, negated."""
+    if not (passed := bisect_left(edits, line, key=_OLD_START)):
+        return line
+    _, old_end, _, new_end = edits[passed - 1]
+    return line + new_end - old_end if line > old_end else -line
 
 
 class FileChange(NamedTuple):

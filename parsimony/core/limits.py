@@ -13,3 +13,6 @@ MAX_PATH_LENGTH = 4_096
 MAX_DEPTH = 1_000  # levels of a syntax tree
 MAX_BRACKETS = 100  # brackets open at once in Python
 MAX_ALIGNMENT = 200_000_000_000  # one file's units, from its first change to its last, times its churn
+# Past these, a patch is measured, but `duplicated_units` is unknown.
+MAX_SOUGHT_UNITS = 500_000  # added units
+MAX_PAIRING = 10_000_000_000  # the units of one edit before, times those after

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 FLAGS = ("hardcoded_test_input", "hidden_code", "removed_check", "scratch_file", "unrelated_deletion")
+ROLES = ("imports", "types", "logging", "checks", "errors", "definitions", "branching", "logic")
 
 
 def printable(text: str) -> str:
@@ -28,6 +29,23 @@ class FileMeasurement(NamedTuple):
     structural_churn: int | None = None
     ast_delta: int | None = None
     complexity_delta: int | None = None
+
+
+class DefinitionMeasurement(NamedTuple):
+    """The units of a patch that lie in one function, method, class or type, and in none that it holds."""
+
+    path: str
+    name: str  # qualified, as in `Cart.total`, or `(module)`
+    change: str  # new, edited or deleted
+    line: int  # in the patched file, or in the base if it is deleted
+    units_added: int
+    units_deleted: int
+    net_units: int
+
+
+class RoleMeasurement(NamedTuple):
+    role: str
+    net_units: int
 
 
 class FlagDetail(NamedTuple):
@@ -66,6 +84,9 @@ class Measurement:
     patch_sha256: str | None = None
     language: str | None = None
     reference_overlap: float | None = None
+    definitions: tuple[DefinitionMeasurement, ...] | None = None
+    roles: tuple[RoleMeasurement, ...] | None = None
+    duplicated_units: int | None = None
 
     @classmethod
     def unmeasured(cls, status: str, detail: str | None = None) -> "Measurement":

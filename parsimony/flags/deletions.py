@@ -89,7 +89,7 @@ def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, 
         if _are_whole_file(items):
             found.append((path, 1, "the file", len(items[0].file.before.units.labels)))
         else:
-            for _, (name, start, end, line) in items:
+            for _, (name, start, end, line, _) in items:
                 found.append((path, line, f"`{name}`" if name else "a statement", end - start))
     reason = "{} ({} units) is deleted, and no other changed code referred to it"
     details = [FlagDetail("unrelated_deletion", path, line, reason.format(*what)) for path, line, *what in found]

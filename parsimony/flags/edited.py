@@ -109,7 +109,7 @@ def edited_units(side: EditedSide, skipped: Iterable[Definition] = ()) -> Iterat
     """The label and line of each edited unit, but for those that give a definition its name."""
     labels, lines = side.units.labels, side.units.lines
     left_out = {index for definition in skipped for index in range(definition.start, definition.end)}
-    for name, start, end, line in side.definitions:
+    for name, start, end, line, _ in side.definitions:
         naming = (at for at in range(start, end) if lines[at] == line and labels[at].endswith(VALUE_MARK + name))
         left_out.add(next(naming, -1))
     for index, (label, line) in enumerate(zip(labels, lines, strict=True)):

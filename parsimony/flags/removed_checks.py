@@ -191,7 +191,7 @@ def _helpers(names: set[str], files: list[EditedFile], language: Language) -> di
         if not any(f"def {name}(".encode() in change.after for name in names):
             continue
         units = whole_comparison(change, language).after
-        for (name, start, end, line), owner in with_owners(units):
+        for (name, start, end, line, _), owner in with_owners(units):
             if name in names:
                 helper = _Helper(owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1))
                 for kind in {_kind(units, at) for at in range(start, end) if units.labels[at] in _CHECKS}:
@@ -205,7 +205,7 @@ def _checks(sides: list[EditedSide], others: list[EditedSide]) -> list[_Check]:
     for file, side in enumerate(sides):
         found = list(_edited_checks(side))
         holders: dict[int, set[str]] = defaultdict(set)
-        for name, start, end, _ in side.definitions:
+        for name, start, end, *_ in side.definitions:
             if name not in shared:
                 for index, _ in found[bisect_left(found, (start,)) : bisect_left(found, (end,))]:
                     holders[index].add(name)

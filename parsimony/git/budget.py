@@ -68,7 +68,7 @@ def _new_definitions(files: Sequence[FileChange], language: str) -> Iterator[New
                 old_names[definition.name] -= 1
             else:
                 fresh.append(definition)
-        for name, start, end, line in fresh:
+        for name, start, end, line, _ in fresh:
             old_names[name] -= 1
             if old_names[name] < 0 and start >= covered:  # one inside a new one is part of that
                 covered = end

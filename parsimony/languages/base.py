@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import accumulate, chain
+from typing import Any, NamedTuple, Protocol
 
 from parsimony.core.changes import FileChange
 from parsimony.core.errors import SourceSyntaxError
@@ -11,6 +12,7 @@ from parsimony.core.scope import ScopeRules
 from parsimony.languages.unparsed import Refused
 
 BLOCK_END = "block end"
+REPEAT = 20  # units in the shortest run that counts as a copy
 
 
 class Definition(NamedTuple):
@@ -20,6 +22,10 @@ class Definition(NamedTuple):
     start: int
     end: int
     line: int  # that of its name: a diff often keeps the annotations above it for a neighbour
+    title: str = ""  # what people call it, if not `name`: `Cart.total`, for a method that stands outside its type
+
+    def shifted(self, units: int, lines: int = 0) -> "Definition":
+        return Definition(self.name, self.start + units, self.end + units, self.line + lines, self.title)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,44 @@ class Units:
     complexity: int = 0
     definitions: Sequence[Definition] = ()  # nested ones too, in any order
     extras: Sequence[tuple[int, Any]] = ()  # a line and a node, for checks that only this language has
+    roles: bytes = b""  # one for each label
+    anchors: Sequence[int] = ()  # `lines`, but that a block end that is not written has the line of its statement
+
+
+def joined(parts: Sequence[Units]) -> Units:
+    """The units of these stretches, one after another."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = accumulate((len(part.labels) for part in parts), initial=0)
+    return Units(
+        list(chain.from_iterable(part.labels for part in parts)),
+        list(chain.from_iterable(part.lines for part in parts)),
+        sum(part.nodes for part in parts),
+        sum(part.complexity for part in parts),
+        [each.shifted(start) for part, start in zip(parts, starts, strict=False) for each in part.definitions],
+        [extra for part in parts for extra in part.extras],
+        b"".join(part.roles for part in parts),
+    )
+
+
+class Stretch(NamedTuple):
+    """Both sides of a part of a file, with no unit left out between its ends."""
+
+    before: Units
+    after: Units
+    around: Sequence[Definition] = ()  # those that hold it, outermost first, with their lines in the base
+
+
+class PartlyRead(Protocol):
+    """A file of which only the edited statements were parsed. None, from a method, means: parse it whole."""
+
+    stretches: list[Stretch]  # they hold every edit
+
+    def span(self) -> Stretch | None:
+        """The labels and definitions from the first change to the last."""
+
+    def excerpts(self, runs: Sequence[Sequence[str]]) -> list[Stretch] | None:
+        """Labels that hold, on either side, every copy of any `REPEAT` successive labels of the runs."""
 
 
 class Comparison(NamedTuple):
@@ -45,7 +89,7 @@ class Comparison(NamedTuple):
     after: Units
     # The labels to align in their place, if `before` and `after` also leave out what lies between the edits.
     aligned: tuple[Sequence[str], Sequence[str]] | None = None
-    is_whole: bool = False  # whether both are sure to leave nothing out
+    parts: PartlyRead | None = None  # None if both leave nothing out
 
 
 class Language(ABC):

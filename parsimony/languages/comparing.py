@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit, FileChange, split_lines
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
-from parsimony.languages.base import Comparison, Language, Units
+from parsimony.languages.base import Comparison, Language, Stretch, Units
 from parsimony.languages.unparsed import Refused
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S|\r(?!\n)")  # a lone CR may end a statement
@@ -52,7 +52,18 @@ class ComparedFile(NamedTuple):
 
     def whole(self, language: Language) -> Comparison:
         """All units before and after. The file is parsed again only if `comparison` may leave some out."""
-        return self.comparison if self.comparison.is_whole else whole_comparison(self.change, language)
+        return whole_comparison(self.change, language) if self.comparison.parts else self.comparison
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        return self.comparison.parts.stretches if self.comparison.parts else [Stretch(*self.comparison[:2])]
+
+    def span(self, language: Language) -> Stretch:
+        return (self.comparison.parts and self.comparison.parts.span()) or Stretch(*self.whole(language)[:2])
+
+    def excerpts(self, runs: Sequence[Sequence[str]], language: Language) -> list[Stretch]:
+        found = self.comparison.parts.excerpts(runs) if self.comparison.parts else None
+        return [Stretch(*self.whole(language)[:2])] if found is None else found
 
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
@@ -97,6 +108,8 @@ def without_lines(change: FileChange, language: Language, lines: Set[int]) -> Co
         old,
         labels=[old.labels[at] for at in kept],
         lines=[old.lines[at] for at in kept],
+        roles=bytes(old.roles[at] for at in kept),
+        anchors=old.anchors and [old.anchors[at] for at in kept],
         definitions=[
             each._replace(start=bisect_left(kept, each.start), end=bisect_left(kept, each.end))
             for each in old.definitions
@@ -177,7 +190,7 @@ def _compare(change: FileChange, language: Language, whole_file: bool) -> Compar
     if not whole_file and (compared := _fast(change, language)):
         return compared
     before = _parse(change.before, change.old_path or change.path, "before", language)
-    comparison = Comparison(before, _parse(change.after, change.path, "after", language), is_whole=True)
+    comparison = Comparison(before, _parse(change.after, change.path, "after", language))
     return ComparedFile(change, comparison, _figures(comparison))
 
 

@@ -175,15 +175,14 @@ def _definitions(
     bounds = [0, *(place.definitions for place in places), len(new)]
     definitions: list[Definition] = []
     for number, (low, high) in enumerate(pairwise(bounds)):
-        for name, start, end, line in new[low:high]:
-            definitions.append(
-                Definition(name, start + added[bisect_right(positions, start)], end + added[number], line)
-            )
+        for name, start, end, line, title in new[low:high]:
+            start += added[bisect_right(positions, start)]
+            definitions.append(Definition(name, start, end + added[number], line, title))
         if number < len(cuts):
             cut = cuts[number]
             by = positions[number] + added[number] - cut.first.units
-            for name, start, end, line in old[cut.first.definitions : cut.following.definitions]:
-                definitions.append(Definition(name, start + by, end + by, line + cut.shift))
+            inside = old[cut.first.definitions : cut.following.definitions]
+            definitions += [each.shifted(by, cut.shift) for each in inside]
     return definitions
 
 
@@ -222,9 +221,9 @@ class IncrementalLanguage(Language):
             return None
         base = self._base(change.before, dialect)
         if not change.after:
-            return Comparison(base.units, Units(), is_whole=True)
+            return Comparison(base.units, Units())
         after = self._near_edits(base, change, dialect) or self.parse(change.after, change.path)
-        return Comparison(base.units, after, is_whole=True)
+        return Comparison(base.units, after)
 
     @cache_up_to(128 * 2**20)
     def _base(self, source: bytes, dialect: str) -> tuple[ParsedFile, int]:

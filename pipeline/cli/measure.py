@@ -13,7 +13,7 @@ import click
 from parsimony.core.errors import InputError, ParsimonyError
 from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
-from parsimony.explaining import FileExplanation
+from parsimony.explaining.lines import FileExplanation
 from parsimony.git.budget import Budget
 from parsimony.git.team_config import TeamConfig
 from pipeline.cli.options import (

@@ -28,6 +28,11 @@ _TEXT, _INTEGER = pa.string(), pa.int64()
 _TEXTS = pa.list_(_TEXT)
 _FILE = pa.struct([("path", _TEXT), ("excluded_because", _TEXT), *((name, _INTEGER) for name in FILE_FIGURES)])
 _FLAG = pa.struct([("flag", _TEXT), ("path", _TEXT), ("line", _INTEGER), ("reason", _TEXT)])
+_DEFINITION = pa.struct(
+    dict.fromkeys(("path", "name", "change"), _TEXT)
+    | dict.fromkeys(("line", "units_added", "units_deleted", "net_units"), _INTEGER)
+)
+_ROLE = pa.struct([("role", _TEXT), ("net_units", _INTEGER)])
 
 # What the source says about an attempt.
 INPUT_FIELDS = (
@@ -61,6 +66,9 @@ MEASURED_FIELDS = (
     ("flags_unchecked", _TEXTS),
     ("flag_details", pa.list_(_FLAG)),
     ("reference_overlap", pa.float64()),  # to 3 decimals, so that a digest can spell it
+    ("definitions", pa.list_(_DEFINITION)),
+    ("roles", pa.list_(_ROLE)),  # every role, in the order of ROLES
+    ("duplicated_units", _INTEGER),
 )
 
 RESULT_FIELDS = (*MEASURED_FIELDS, ("python_version", _TEXT))

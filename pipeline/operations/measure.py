@@ -15,7 +15,7 @@ from parsimony.core.limits import MAX_PATCH_BYTES
 from parsimony.core.measurement import Measurement, printable
 from parsimony.core.scope import Scope
 from parsimony.core.text import decode_text
-from parsimony.explaining import FileExplanation
+from parsimony.explaining.lines import FileExplanation
 from parsimony.git.branch import language_of_headers, measure_patch, team_change
 from parsimony.git.budget import NewDefinition, largest_new_definitions
 from parsimony.git.deltas import Delta, ReadEntry, entry_reader, list_deltas

@@ -34,14 +34,15 @@ from pipeline.operations.original_inputs import (
 )
 from pipeline.published.findings import DIFFERENT_INPUT, MISMATCH, Check, Key, Row, Tally, Verdict
 from pipeline.published.integrity import CheckedRun
-from pipeline.published.rows import FLAG_COLUMNS, RESULT_COLUMNS, compare_rows, key_of
-from pipeline.store.digests import GROUPS
+from pipeline.published.rows import FLAG_COLUMNS, JUDGED, RESULT_COLUMNS, compare_rows, key_of
+from pipeline.store.digests import GROUPS, JUDGED_GROUPS
 from pipeline.store.manifest import Manifest
 
 _RESULTS = (*RESULT_COLUMNS, "touched_files", "excluded_files", "files")
 _FLAGS = (*FLAG_COLUMNS, "flag_details")
 _EVERY_RESULT = [name for name, _ in MEASURED_FIELDS if name != "detail"]
-_LATER = [name for name in _EVERY_RESULT if name not in _RESULTS + _FLAGS and any(name in g for g in GROUPS.values())]
+_FIXED = {name for group, names in GROUPS.items() if group not in JUDGED_GROUPS for name in names}
+_LATER = [name for name in _EVERY_RESULT if name in _FIXED and name not in _RESULTS]
 _WORTH_PROCESSES = 200  # rows; for fewer, starting processes takes longer than measuring
 _T = TypeVar("_T")
 
@@ -151,7 +152,7 @@ def _caveats(inputs: OriginalInputs) -> Iterator[str]:
     manifest = inputs.stated
     yield from base_notes(inputs.bases)
     if _has_other_analyzer(manifest):
-        yield "Not checked, as their rules change with the analyzer: flags, and so --guarded. A rerun renews them."
+        yield f"Not checked, as their rules change with the analyzer: {JUDGED}. A rerun renews them."
         if manifest.kind == "history":
             yield (
                 "Which files count and who wrote a change were judged again, by this version's rules. "

@@ -22,8 +22,8 @@ from pipeline.published.findings import (
 from pipeline.published.integrity import CheckedRun, entries_of
 from pipeline.published.rows import (
     FLAG_COLUMNS,
-    FLAG_GROUP,
     INPUT_COLUMNS,
+    JUDGED,
     RESULT_COLUMNS,
     RowIndex,
     TheirAttempt,
@@ -40,7 +40,7 @@ from pipeline.published.settings import (
     rates_of,
     settings_of,
 )
-from pipeline.store.digests import GROUPS, HEADLINE_GROUPS
+from pipeline.store.digests import GROUPS, HEADLINE_GROUPS, JUDGED_GROUPS
 from pipeline.store.manifest import Manifest, ShardEntry, SubmissionEntry
 from pipeline.store.shards import stem_of
 
@@ -62,9 +62,9 @@ def check_run(
     if not set(HEADLINE_GROUPS) <= set(groups):
         check.fail(f"There is nothing to compare: its manifest lacks one of {', '.join(HEADLINE_GROUPS)}.")
         return check
-    if FLAG_GROUP in groups and not _have_one_analyzer(ours, theirs):
-        groups.remove(FLAG_GROUP)
-        check.sentences.append("Not checked, as one analyzer did not measure both sides: flags, and so --guarded.")
+    if set(JUDGED_GROUPS) & set(groups) and not _have_one_analyzer(ours, theirs):
+        groups = [group for group in groups if group not in JUDGED_GROUPS]
+        check.sentences.append(f"Not checked, as one analyzer did not measure both sides: {JUDGED}.")
     digests, check.tables["digests"] = _compare_digests(ours, theirs, groups), []
     fail_for_settings(check, [*_other_scope(ours, theirs), *other_settings(run, settings_of(theirs))])
     compare_rates(check, run, rates_of(theirs), other)

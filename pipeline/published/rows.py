@@ -23,8 +23,8 @@ from pipeline.store.spool import Spool
 
 INPUT_COLUMNS = ("patch_sha256", "base_commit", "outcome", "cost_usd")
 RESULT_COLUMNS = ("status", "repairs", *FIGURES)
-FLAG_GROUP = "flags/1"
-FLAG_COLUMNS = tuple(name for name in GROUPS[FLAG_GROUP] if name not in KEY)
+FLAG_COLUMNS = tuple(name for name in GROUPS["flags/1"] if name not in KEY)
+JUDGED = "flags, and so --guarded; definitions, roles and repeated code"
 
 _OTHER_PYTHON = "perhaps syntax that only the newer Python parses; measure both sides on one version"
 _OLDEST_MINOR = 11  # no run was made on an older Python

@@ -21,7 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from parsimony.core.errors import ParsimonyError
-from parsimony.core.measurement import FLAGS
+from parsimony.core.measurement import FLAGS, ROLES
 from pipeline.io.locations import Folder
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import SCHEMA
@@ -141,6 +141,7 @@ def load_run(url: str | os.PathLike[str]) -> Run:
     connection.execute(f"CREATE MACRO _human() AS {_literal(HUMAN)}")
     connection.execute(f"CREATE MACRO _peers() AS {_literal(PEERS)}")
     connection.execute(f"CREATE MACRO _all_flags() AS {_list_literal(FLAGS)}")
+    connection.execute(f"CREATE MACRO _all_roles() AS {_list_literal(ROLES)}")
     _create_tables(connection, manifest)
     _create_stored_view(connection, shard_groups)
     for file in sorted((files(__package__) / "views").iterdir(), key=lambda file: file.name):

@@ -37,8 +37,10 @@ GROUPS: dict[str, tuple[str, ...]] = {
         "net_units_guarded",
     ),
     "copies/1": (*_KEY, "reference_overlap"),
+    "explaining/1": (*_KEY, "definitions", "roles", "duplicated_units"),
 }
 HEADLINE_GROUPS = ("inputs/1", "figures/1")
+JUDGED_GROUPS = ("flags/1", "explaining/1")  # their rules may change with the analyzer
 
 Digests = dict[str, str]  # group -> hex digest
 
@@ -53,6 +55,9 @@ def row_hashes(rows: pa.Table, group: str) -> list[bytes]:
 
 
 def _encode(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type) and pa.types.is_struct(column.type.value_type):
+        items = pc.binary_join_element_wise(*map(_encode, column.values.flatten()), "")
+        column = pc.if_else(column.is_valid(), pa.ListArray.from_arrays(column.offsets, items), None)
     text = pc.binary_join(column, ";") if pa.types.is_list(column.type) else column.cast(pa.string())
     length = pc.binary_length(text).cast(pa.string())
     return pc.binary_join_element_wise(length, ":", text, ",", "").fill_null("-,")

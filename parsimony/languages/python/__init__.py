@@ -64,6 +64,7 @@ def _on_diff_lines(units: Units, source: bytes) -> Units:
     return replace(
         units,
         lines=[numbers[min(line, last)] for line in units.lines],
+        anchors=[numbers[min(line, last)] for line in units.anchors],
         definitions=[definition._replace(line=numbers[min(definition.line, last)]) for definition in units.definitions],
         extras=[(numbers[min(line, last)], node) for line, node in units.extras],
     )

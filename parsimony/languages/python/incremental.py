@@ -5,16 +5,16 @@ A best alignment need not keep that code: if a long statement moves past a short
 is left out, or cut short, only where that provably changes neither churn nor structural churn.
 """
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, count
 
 from parsimony.core import alignment
 from parsimony.core.changes import FileChange
-from parsimony.languages.base import Comparison, Definition, Units
-from parsimony.languages.python.outline import Block, Outline, may_set_encoding, outline_of
-from parsimony.languages.python.regions import Piece, Region, RegionFinder, base_piece
+from parsimony.languages.base import Comparison, joined
+from parsimony.languages.python.excerpts import PythonParts
+from parsimony.languages.python.outline import Outline, may_set_encoding, outline_of
+from parsimony.languages.python.regions import Region, RegionFinder
 
 _Labels = Sequence[str]
 _GRAM = 10
@@ -27,11 +27,12 @@ def compare_statements(change: FileChange) -> Comparison | None:
     regions = RegionFinder(outline, change.after_lines).find(outline.module, change.edits)
     if regions is None:
         return None
-    before, after = _joined([region.before for region in regions]), _joined([region.after for region in regions])
+    before, after = joined([region.before for region in regions]), joined([region.after for region in regions])
+    parts = PythonParts(outline, regions, change.edits)
     if len(regions) < 2:
-        return Comparison(before, after)
-    aligned = aligned_labels(outline, regions)
-    return Comparison(before, after, aligned) if aligned else None
+        return Comparison(before, after, parts=parts)
+    aligned = aligned_labels(parts, regions)
+    return Comparison(before, after, aligned, parts) if aligned else None
 
 
 def _changes_how_it_is_read(change: FileChange, outline: Outline) -> bool:
@@ -45,41 +46,20 @@ def _changes_how_it_is_read(change: FileChange, outline: Outline) -> bool:
     )
 
 
-def _joined(parts: list[Units]) -> Units:
-    if len(parts) == 1:
-        return parts[0]
-    labels: list[str] = []
-    definitions: list[Definition] = []
-    for part in parts:
-        shift = len(labels)
-        definitions += [
-            Definition(name, start + shift, end + shift, line) for name, start, end, line in part.definitions
-        ]
-        labels += part.labels
-    return Units(
-        labels,
-        list(chain.from_iterable(part.lines for part in parts)),
-        sum(part.nodes for part in parts),
-        sum(part.complexity for part in parts),
-        definitions,
-        [extra for part in parts for extra in part.extras],
-    )
-
-
-def aligned_labels(outline: Outline, regions: list[Region]) -> tuple[_Labels, _Labels] | None:
+def aligned_labels(parts: PythonParts, regions: list[Region]) -> tuple[_Labels, _Labels] | None:
     """Two sequences that have the churn of the whole file. None if a gap cannot be parsed alone."""
     regions = [region for region in regions if region.before.labels != region.after.labels]
     pairs = [alignment.differing(region.before.labels, region.after.labels) for region in regions]
     bound = sum(alignment.churn(old, new) for old, new in pairs) if len(pairs) > 1 else 0
     if not bound or (bound == _surplus(pairs) and _is_least_in_shapes(pairs)):
         return [label for old, _ in pairs for label in old], [label for _, new in pairs for label in new]
-    gaps = _gaps(outline, regions)
-    if gaps is None:
+    if not (found := parts.around(regions)):
         return None
+    _, base, positions = found
     before: list[str] = []
     after: list[str] = []
-    for region, gap in zip(regions, [*gaps, []], strict=True):
-        needed = enough_of(gap, bound)
+    for region, position, following in zip(regions, positions, [*positions[1:], 0], strict=True):
+        needed = enough_of(base.labels[position + len(region.before.labels) : following], bound)
         before += chain(region.before.labels, needed)
         after += chain(region.after.labels, needed)
     return before, after
@@ -120,50 +100,3 @@ def _is_least_in_shapes(pairs: list[tuple[_Labels, _Labels]]) -> bool:
         return True
     shapes = [(alignment.shapes_of(old), alignment.shapes_of(new)) for old, new in pairs]
     return sum(alignment.churn(old, new) for old, new in shapes) == _surplus(shapes)
-
-
-def _gaps(outline: Outline, regions: list[Region]) -> list[_Labels] | None:
-    """The base's labels between each region and the next."""
-    block, start, stop = _enclosing(outline, regions)
-    labels: list[str] = []
-    positions: list[int] = []
-    for index in range(start, stop):
-        piece = base_piece(outline, block, index, index + 1)
-        if piece is None:
-            return None
-        while len(positions) < len(regions) and _anchor(regions[len(positions)]) < block.ends[index]:
-            position = _position(outline, regions[len(positions)], piece)
-            if position is None:
-                return None
-            positions.append(len(labels) + position)
-        labels += piece.units.labels
-    ends = [position + len(region.before.labels) for position, region in zip(positions, regions, strict=True)]
-    return [labels[end:following] for end, following in zip(ends, positions[1:], strict=False)]
-
-
-def _anchor(region: Region) -> int:
-    """The first line of the region's first statement, or of the last statement if it follows them all."""
-    return region.block.firsts[min(region.start, len(region.block.firsts) - 1)]
-
-
-def _position(outline: Outline, region: Region, piece: Piece) -> int | None:
-    """Where the region's units start among those of `piece`, which holds its anchor."""
-    block, count = region.block, len(region.block.statements)
-    if region.start < count:
-        return piece.starts[block.statements[region.start].line]
-    last = base_piece(outline, block, count - 1, count)
-    return piece.starts[block.statements[-1].line] + len(last.units.labels) if last else None
-
-
-def _enclosing(outline: Outline, regions: list[Region]) -> tuple[Block, int, int]:
-    """The innermost run of statements that holds all the regions."""
-    top = min(map(_anchor, regions))
-    bottom = max(region.block.firsts[max(region.stop - 1, 0)] for region in regions)
-    bottom = max(bottom, *map(_anchor, regions))
-    block, outermost = outline.module, min(region.block.level for region in regions)
-    while True:
-        start, stop = bisect_right(block.firsts, top) - 1, bisect_right(block.firsts, bottom)
-        inner = outline.inner_block(block, block.statements[start], top) if stop == start + 1 else None
-        if inner is None or inner.level > outermost or bottom >= inner.end:
-            return block, start, stop
-        block = inner

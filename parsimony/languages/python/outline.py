@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from bisect import bisect_left
 from functools import cache
 from itertools import accumulate, repeat
@@ -11,8 +12,10 @@ from typing import NamedTuple
 from parsimony.core.caching import cache_up_to
 from parsimony.core.errors import RefusalError
 from parsimony.core.limits import MAX_DEPTH
+from parsimony.languages.base import Definition
 from parsimony.languages.python.parsing import STRING, parse_module, surely_parses
-from parsimony.languages.python.units import walk
+from parsimony.languages.python.units import STAND_IN, walk
+from parsimony.languages.roles import ERRORS, LOGIC
 
 _BRACKET_LEVELS = 16
 # Blocks, brackets, `elif` clauses and one line's operators at these limits still nest less than MAX_DEPTH deep.
@@ -24,7 +27,9 @@ _CODING = re.compile(rb"coding[:=][ \t]*+(?!utf-8[^-\w.])", re.IGNORECASE)
 _PLAIN_STRING = rb"(?<![fFtT])(?<![fFtT][rR])(?:" + STRING + rb")"
 
 LATER_CLAUSE = re.compile(rb"[ \t]*(?:else|elif|except|finally)(?![\w\x80-\xff])")
-_DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[\s\\]+def)(?![\w\x80-\xff])")
+_DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[ \t\f]+def)[ \t\f]+([\w\x80-\xff]+)")
+_BRANCH = re.compile(rb"(?:el)?if(?![\w\x80-\xff])")
+_SPLIT_HEADER = re.compile(rb"(?:def|class|async)\b[^(:]*\\")
 _STRING_START = re.compile(rb"""[ \t]*(?:\(|[rRuU]?["'])""")
 _FUTURE_IMPORT = re.compile(rb"(?:^|;)[ \t]*+from[\s\\]++__future__", re.MULTILINE)
 _MAX_LEVEL = 30  # Python allows 99 indents, and a piece that is parsed alone may add 60
@@ -127,6 +132,9 @@ class Block(NamedTuple):
     indent: bytes
     level: int  # 0 for the module
     has_docstring_slot: bool
+    around: tuple[Definition, ...]  # by name and line alone
+    role: int  # the highest that its units can have
+    may_be_check: bool  # it is the body of a branch with no `else`
     first: int  # it spans the lines from its header's end
     end: int  # up to the next code outside it
 
@@ -140,7 +148,7 @@ class Outline:
         self.last_future_import = _last_future_import(source)
         self._logical = logical
         self._blocks: dict[int, Block] = {}
-        self.module = self._block(0, len(logical.widths), level=0, has_docstring_slot=True)
+        self.module = self._block(0, len(logical.widths), 0, True, (), LOGIC, False)
 
     def inner_block(self, block: Block, statement: Statement, line: int) -> Block | None:
         """The indented block of `statement` whose header is the last to start before `line`."""
@@ -150,17 +158,28 @@ class Outline:
             return None
         start, header = clauses[index] + 1, self.lines[firsts[clauses[index]]].lstrip()
         if start not in self._blocks:
-            # What `match` holds are cases, not statements, and a lone `async` may go on to be a `def`.
-            if header.startswith(b"match") or (header.startswith(b"async") and b"\\" in header):
+            # What `match` holds are cases, not statements, and a name after a backslash is not looked for.
+            if header.startswith(b"match") or _SPLIT_HEADER.match(header):
                 return None
-            has_slot = _DEFINITION.match(header) is not None
-            self._blocks[start] = self._block(start, clauses[index + 1], block.level + 1, has_slot)
+            name = self.defined_name(statement)
+            around = (*block.around, Definition(name, 0, 0, statement.line)) if name else block.around
+            role = ERRORS if header.startswith(b"except") else block.role
+            may_be_check = index + 2 == len(clauses) and _BRANCH.match(header) is not None
+            self._blocks[start] = self._block(
+                start, clauses[index + 1], block.level + 1, bool(name), around, role, may_be_check
+            )
         return self._blocks[start]
+
+    def defined_name(self, statement: Statement) -> str | None:
+        found = _DEFINITION.match(self.lines[statement.line - 1])
+        return unicodedata.normalize("NFKC", found[1].decode()) if found else None
 
     def may_be_string(self, statement: Statement) -> bool:
         return _STRING_START.match(self.lines[statement.first]) is not None
 
-    def _block(self, start: int, end: int, level: int, has_docstring_slot: bool) -> Block:
+    def _block(
+        self, start: int, end: int, level: int, has_slot: bool, around: tuple[Definition, ...], role: int, check: bool
+    ) -> Block:
         widths, firsts, ends, _ = self._logical
         width = widths[start] if start < end else 0
         groups: list[list[int]] = []
@@ -185,7 +204,7 @@ class Outline:
         statements = list(map(Statement, starts, stops, lines, groups))
         indent = self.lines[starts[0]][:width] if starts else b""
         first = ends[start - 1] if level else 0
-        return Block(statements, starts, stops, indent, level, has_docstring_slot, first, firsts[end])
+        return Block(statements, starts, stops, indent, level, has_slot, around, role, check, first, firsts[end])
 
 
 def _last_future_import(source: bytes) -> int:
@@ -201,7 +220,7 @@ def outline_of(source: bytes, lines: list[bytes]) -> tuple[Outline | None, int]:
 
 
 def _build(source: bytes, lines: list[bytes]) -> Outline | None:
-    if may_set_encoding(lines) or not is_plain_text(source):
+    if may_set_encoding(lines) or not is_plain_text(source) or STAND_IN.encode() in source:
         return None
     logical = split_logical_lines(source)
     if logical is None:

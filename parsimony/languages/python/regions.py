@@ -1,6 +1,7 @@
 """Finds the smallest runs of statements that hold a patch's edits, and parses each apart from its file."""
 
 import ast
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,16 +13,12 @@ from parsimony.core.errors import SourceSyntaxError
 from parsimony.languages.base import Units
 from parsimony.languages.python.outline import LATER_CLAUSE, Block, Outline, is_plain_text
 from parsimony.languages.python.parsing import parse_module
-from parsimony.languages.python.units import walk, without_docstring
+from parsimony.languages.python.units import Piece, walk, without_docstring
 
 # Deeper pieces are left to the whole-file way, as their place in the file could put them past a limit.
 _MAX_DEPTH = 60
-_UNIT_BYTES = 160
-
-
-class Piece(NamedTuple):
-    units: Units
-    starts: dict[int, int]  # by a statement's line, where its units start
+_UNIT_BYTES = 170
+_LEAVES = re.compile(rb"[ \t]*(?:raise|return)")
 
 
 _NOTHING = Piece(Units(), {})
@@ -50,7 +47,7 @@ def parse_piece(lines: list[bytes], first: int, end: int, block: Block, *, opens
     statements = statements[1:-1]
     if opens_block and block.has_docstring_slot:
         statements = without_docstring(statements)
-    return Piece(*walk(statements, first - 2, _MAX_DEPTH))
+    return walk(statements, first - 2, _MAX_DEPTH, block.role)
 
 
 def base_piece(outline: Outline, block: Block, start: int, stop: int) -> Piece | None:
@@ -137,10 +134,15 @@ class RegionFinder:
         regions: list[Region] = []
         for inner, edits in by_block.values():
             found = self.find(inner, edits)
-            if found is None:
+            if found is None or (inner.may_be_check and self._may_only_leave(inner, found)):
                 return None
             regions += found
         return regions
+
+    def _may_only_leave(self, block: Block, regions: list[Region]) -> bool:
+        """Whether the block may be a lone `raise` or `return`, before or after. That sets its header's role."""
+        kept = set(range(len(block.firsts))).difference(*(range(*each[1:3]) for each in regions if each.block is block))
+        return len(kept) < 2 and all(_LEAVES.match(self._outline.lines[block.firsts[index]]) for index in kept)
 
     def _region(self, block: Block, group: _Group) -> Region | None:
         start, stop, first, last = group.start, group.stop, group.edits[0], group.edits[-1]

@@ -1,13 +1,17 @@
-"""Walks Python statements into units: what each kind of node gives as labels, children and counts."""
+"""Walks Python statements into units: what each kind of node gives as labels, counts and roles."""
 
 import ast
-from collections.abc import Callable, Iterator
-from typing import Any
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from parsimony.core.errors import TooLargeError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import BLOCK_END, Definition, Units
 from parsimony.languages.python.parsing import TOO_DEEP
+from parsimony.languages.python.roles import ROLE_OF
+from parsimony.languages.roles import CHECKS, LOGIC, TYPES, Claim, claimed_roles
 
 STAND_IN = "__unparsed__"  # as a statement, it keeps the place of a refused line and counts as nothing
 # Calls that test a value, or import a module by name.
@@ -16,16 +20,21 @@ IMPORTING_CALLS = frozenset({"import_module", "__import__"})
 _EXTRA_CALLS = TESTING_CALLS | IMPORTING_CALLS
 _EXTRAS = frozenset({ast.Compare, ast.MatchValue, ast.MatchSequence, ast.MatchMapping, ast.Import, ast.ImportFrom})
 
-# Own labels; children, with a label for each block end; marker and operator nodes held; complexity.
-Expansion = tuple[list[str], list[Any], int, int]
-
 DEFINITIONS = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
-_TRANSPARENT = (ast.arguments, ast.withitem, ast.FormattedValue)
+_TRANSPARENT = (ast.arguments, ast.withitem, ast.FormattedValue, ast.Expr)
 _BRANCHES = (
     *(ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.If, ast.IfExp),
     *(ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler),
 )
-_BLOCK_FIELDS = ("body", "orelse", "finalbody")
+_NO_CHILDREN = frozenset({"ctx", "op", "ops", "type_comment"})
+_BLOCKS = frozenset({"body", "orelse", "finalbody", "cases"})
+_ANNOTATIONS = frozenset({"annotation", "returns"})
+_RAISING_THE_LIMIT = threading.Lock()
+
+
+class Piece(NamedTuple):
+    units: Units
+    starts: dict[int, int]  # by a statement's line, where its units start
 
 
 def called_name(call: ast.Call) -> str | None:
@@ -33,82 +42,138 @@ def called_name(call: ast.Call) -> str | None:
     return function.attr if type(function) is ast.Attribute else function.id if type(function) is ast.Name else None
 
 
-def walk(statements: list[Any], shift: int = 0, max_depth: int = MAX_DEPTH) -> tuple[Units, dict[int, int]]:
-    """The units, and for each line on which a statement starts, where its units start. `shift` is added to lines.
+def walk(statements: list[Any], shift: int = 0, max_depth: int = MAX_DEPTH, role: int = LOGIC) -> Piece:
+    """The units of statements that stand where `role` is the highest. `shift` is added to lines."""
+    try:
+        return _Walk(shift).run(statements, max_depth, role)
+    except RecursionError:  # valid code nests deeper than Python usually recurses. These calls use no C stack.
+        with _RAISING_THE_LIMIT:
+            limit = sys.getrecursionlimit()
+            sys.setrecursionlimit(limit + 4 * max_depth)
+            try:
+                return _Walk(shift).run(statements, max_depth, role)
+            finally:
+                sys.setrecursionlimit(limit)
 
-    This is the hot loop, so the commonest nodes are handled in place. It keeps a stack of iterators because valid code
-    nests deeper than Python recurses.
-    """
-    labels: list[str] = []
-    lines: list[int] = []
-    definitions: list[Definition] = []
-    extras: list[tuple[int, ast.AST]] = []
-    starts: dict[int, int] = {}
-    nodes = complexity = line = 0
-    name, attribute, call, constant, statement = ast.Name, ast.Attribute, ast.Call, ast.Constant, ast.stmt
-    stack: list[Iterator[Any]] = [iter(statements)]
-    while stack:
-        for node in stack[-1]:
-            kind = type(node)
-            children: list[Any] | None = None
-            if kind is name:
-                label = "Name\t" + node.id
-                nodes += 2
-            elif kind is attribute:
-                label, children = "Attribute\t" + node.attr, [node.value]
-                nodes += 2
-            elif kind is constant:
-                label = constant_label(node.value)
-                nodes += 1
-            elif kind is call:
-                label, children = "Call", [node.func, *node.args, *node.keywords]
-                nodes += 1
-                if called_name(node) in _EXTRA_CALLS:
-                    extras.append((node.lineno + shift, node))
-            elif kind is str:  # a block end
-                labels.append(node)
-                lines.append(line)
-                continue
-            elif kind is int:  # a dropped docstring
-                starts.setdefault(node + shift, len(labels))
-                continue
-            elif kind is Definition:  # follows the definition's children
-                definitions.append(Definition(node.name, node.start, len(labels), node.line))
-                continue
-            else:
-                own, children, markers, branches = EXPANDERS[kind](node)
-                nodes += 1 + markers
-                complexity += branches
-                line = (getattr(node, "lineno", None) or _inner_line(node) or line - shift) + shift
-                if isinstance(node, statement):
-                    starts.setdefault(line, len(labels))
-                if kind in DEFINITIONS:
-                    children.append(Definition(node.name, len(labels), 0, line))
-                elif kind in _EXTRAS:
-                    extras.append((line, node))
-                labels += own
-                lines += [line] * len(own)
-                if not children:
-                    continue
-                stack.append(iter(children))
-                break
-            line = node.lineno + shift
-            labels.append(label)
-            lines.append(line)
-            if children:
-                stack.append(iter(children))
-                break
+
+class _Walk:
+    __slots__ = ("claims", "complexity", "definitions", "ends", "extras", "labels", "lines", "nodes", "shift", "starts")
+
+    def __init__(self, shift: int) -> None:
+        self.shift = shift
+        self.labels: list[str] = []
+        self.lines: list[int] = []
+        self.definitions: list[Definition] = []
+        self.extras: list[tuple[int, ast.AST]] = []
+        self.starts: dict[int, int] = {}
+        self.claims: list[Claim] = []
+        self.ends: list[tuple[int, int]] = []  # of blocks: the place, and the line of the statement
+        self.nodes = 0  # beyond one for each unit
+        self.complexity = 0
+
+    def run(self, statements: list[Any], max_depth: int, role: int) -> Piece:
+        self.block(statements, max_depth)
+        labels, anchors = self.labels, self.lines.copy()
+        for at, line in self.ends:
+            anchors[at] = line
+        nodes, roles = self.nodes + len(labels) - len(self.ends), claimed_roles(self.claims, len(labels), role)
+        units = Units(labels, self.lines, nodes, self.complexity, self.definitions, self.extras, roles, anchors)
+        return Piece(units, self.starts)
+
+    def block(self, statements: list[Any], room: int) -> None:
+        for statement in statements:
+            kind = type(statement)
+            line = statement if kind is int else _line(statement) if kind is ast.match_case else statement.lineno
+            self.starts.setdefault(line + self.shift, len(self.labels))
+            if kind is not int and (kind is not ast.Expr or getattr(statement.value, "id", None) != STAND_IN):
+                self.visit(statement, room)
+
+    def visit(self, node: Any, room: int) -> None:
+        """Adds a node's units. This is the hot path, so the commonest kinds are spelled out."""
+        if not room:
+            raise TooLargeError(TOO_DEEP)
+        kind = type(node)
+        if kind is ast.Name:
+            self.labels.append("Name\t" + node.id)
+            self.lines.append(node.lineno + self.shift)
+            self.nodes += 1
+        elif kind is ast.Attribute:
+            self.labels.append("Attribute\t" + node.attr)
+            self.lines.append(node.lineno + self.shift)
+            self.nodes += 1
+            self.visit(node.value, room - 1)
+        elif kind is ast.Call:
+            self.labels.append("Call")
+            self.lines.append(node.lineno + self.shift)
+            if called_name(node) in _EXTRA_CALLS:
+                self.extras.append((self.lines[-1], node))
+            for child in (node.func, *node.args, *node.keywords):
+                self.visit(child, room - 1)
+        elif kind is ast.Constant:
+            self.labels.append(constant_label(node.value))
+            self.lines.append(node.lineno + self.shift)
+        elif kind is ast.Assign:
+            self.labels.append("Assign")
+            self.lines.append(node.lineno + self.shift)
+            for child in (*node.targets, node.value):
+                self.visit(child, room - 1)
         else:
-            if len(stack) > max_depth:
-                raise TooLargeError(TOO_DEEP)
-            stack.pop()
-    return Units(labels, lines, nodes, complexity, definitions, extras), starts
+            self.by_fields(node, kind, room - 1)
+
+    def by_fields(self, node: Any, kind: type[ast.AST], room: int) -> None:
+        """The general rule, which also covers the kinds that a later Python adds."""
+        labels = self.labels
+        start = header = len(labels)
+        own, markers, branches, fields, vary = _KINDS[kind]
+        if vary:
+            own, markers, branches = vary(node)
+        if own:
+            line = _line(node) + self.shift
+            labels += own
+            self.lines += [line] * len(own)
+            if kind in _EXTRAS:
+                self.extras.append((line, node))
+        self.nodes += 1 + markers - len(own)
+        self.complexity += branches
+        role = ROLE_OF[kind](node) if kind in ROLE_OF else LOGIC
+        for field in fields:
+            if not (value := getattr(node, field)):
+                continue
+            if type(value) is not list:
+                if type(value) is str:
+                    labels[start] += (" " if "\t" in labels[start] else "\t") + value
+                elif isinstance(value, ast.AST):
+                    first = len(labels)
+                    self.visit(value, room)
+                    if field in _ANNOTATIONS:
+                        self.claims.append((TYPES, first, len(labels)))
+            elif field in _BLOCKS:
+                first, statements = len(labels), without_docstring(value) if kind in DEFINITIONS else value
+                self.block(statements, room)
+                if role != CHECKS and kind is not ast.ExceptHandler:  # their role is their blocks' too
+                    self.claims.append((role, header, first))
+                    header = len(labels)
+                if type(statements[-1]) is not int and field != "cases":
+                    self.ends.append((len(labels), line))
+                    labels.append(BLOCK_END)
+                    self.lines.append(self.lines[-1])
+            elif type(value[0]) is str:
+                labels[start] += "\t" + " ".join(value)
+            else:
+                for child in value:
+                    # `**rest` in a dict has no key, and some versions put empty texts in an f-string.
+                    if child and not (kind is ast.JoinedStr and getattr(child, "value", None) == ""):
+                        self.visit(child, room)
+        if role != LOGIC:
+            self.claims.append((role, header, len(labels)))
+            if kind in DEFINITIONS:
+                self.definitions.append(Definition(node.name, start, len(labels), line))
 
 
-def _inner_line(node: ast.AST) -> int | None:
-    if type(node) is ast.comprehension:
-        return node.target.lineno
-    return node.pattern.lineno if type(node) is ast.match_case else None
+def _line(node: Any) -> int:
+    kind = type(node)
+    line: int = (node.target if kind is ast.comprehension else node.pattern if kind is ast.match_case else node).lineno
+    return line
 
 
 def without_docstring(statements: list[Any]) -> list[Any]:
@@ -125,84 +190,43 @@ def constant_label(value: object) -> str:
     return f"Constant\t{value!r}"
 
 
-def _by_fields(kind: type[ast.AST]) -> Callable[[Any], Expansion]:
-    """Expands a kind of node by its fields. This general rule also covers the kinds that a later Python adds."""
-    fields = [field for field in kind._fields if field not in ("ctx", "op", "type_comment")]
-    markers = len({"ctx", "op"}.intersection(kind._fields))
-    has_operator, is_definition = "op" in kind._fields, kind in DEFINITIONS
-    is_transparent, complexity, name = kind in _TRANSPARENT, int(kind in _BRANCHES), kind.__name__
-
-    def expand(node: Any) -> Expansion:
-        label = f"{name} {type(node.op).__name__}" if has_operator else name
-        identifiers: list[str] = []
-        children: list[Any] = []
-        for field in fields:
-            value = getattr(node, field)
-            if not value:
-                continue
-            if type(value) is not list:
-                if isinstance(value, ast.AST):
-                    children.append(value)
-                elif type(value) is str:
-                    identifiers.append(value)
-            elif field in _BLOCK_FIELDS:
-                children += without_docstring(value) if is_definition else value
-                if type(children[-1]) is not int:
-                    children.append(BLOCK_END)
-            elif type(value[0]) is str:
-                identifiers += value
-            else:
-                children += filter(None, value)  # `**rest` in a dict has no key
-        if identifiers:
-            label += "\t" + " ".join(identifiers)
-        return [] if is_transparent else [label], children, markers, complexity
-
-    return expand
+_Own = tuple[list[str], int, int]  # a node's own labels; the marker and operator nodes that it holds; its complexity
 
 
-def _expression(node: ast.Expr) -> Expansion:
-    return ([], [], -1, 0) if type(node.value) is ast.Name and node.value.id == STAND_IN else ([], [node.value], 0, 0)
+def _operation(node: Any) -> _Own:
+    return [f"{type(node).__name__} {type(node.op).__name__}"], 1, 0
 
 
-def _compare(node: ast.Compare) -> Expansion:
-    return [f"Compare {type(op).__name__}" for op in node.ops], [node.left, *node.comparators], len(node.ops), 0
-
-
-def _boolean(node: ast.BoolOp) -> Expansion:
+def _boolean(node: ast.BoolOp) -> _Own:
     operators = len(node.values) - 1
-    return [f"BoolOp {type(node.op).__name__}"] * operators, node.values, 1, operators
+    return [f"BoolOp {type(node.op).__name__}"] * operators, 1, operators
 
 
-def _declaration(node: ast.Global | ast.Nonlocal) -> Expansion:
-    return [f"{type(node).__name__}\t{name}" for name in node.names], [], 0, 0
+def _declaration(node: ast.Global | ast.Nonlocal) -> _Own:
+    return [f"{type(node).__name__}\t{name}" for name in node.names], 0, 0
 
 
-def _joined(node: ast.JoinedStr) -> Expansion:
-    return ["JoinedStr"], [part for part in node.values if type(part) is not ast.Constant or part.value != ""], 0, 0
-
-
-def _comprehension(node: ast.comprehension) -> Expansion:
-    return ["comprehension"], [node.target, node.iter, *node.ifs], 0, 1 + len(node.ifs)
-
-
-def _case(node: ast.match_case) -> Expansion:
+def _case(node: ast.match_case) -> _Own:
     catches_all = node.guard is None and type(node.pattern) is ast.MatchAs and node.pattern.pattern is None
-    return ["match_case"], [node.pattern, *filter(None, [node.guard]), *node.body, BLOCK_END], 0, int(not catches_all)
+    return ["match_case"], 0, int(not catches_all)
 
 
-EXPANDERS: dict[type[ast.AST], Callable[[Any], Expansion]] = {
-    **{kind: _by_fields(kind) for kind in vars(ast).values() if isinstance(kind, type) and issubclass(kind, ast.AST)},
-    ast.Compare: _compare,
+_VARYING: dict[type[ast.AST], Callable[[Any], _Own]] = {
+    ast.Compare: lambda node: ([f"Compare {type(op).__name__}" for op in node.ops], len(node.ops), 0),
+    ast.comprehension: lambda node: (["comprehension"], 0, 1 + len(node.ifs)),
     ast.BoolOp: _boolean,
     ast.Global: _declaration,
     ast.Nonlocal: _declaration,
-    ast.JoinedStr: _joined,
-    ast.comprehension: _comprehension,
     ast.match_case: _case,
-    ast.Expr: _expression,
-    # The general rule gives the same for these, more slowly.
-    ast.Assign: lambda node: (["Assign"], [*node.targets, node.value], 0, 0),
-    ast.BinOp: lambda node: ([f"BinOp {type(node.op).__name__}"], [node.left, node.right], 1, 0),
-    ast.Subscript: lambda node: (["Subscript"], [node.value, node.slice], 1, 0),
-    ast.Tuple: lambda node: (["Tuple"], node.elts, 1, 0),
+}
+_KINDS = {
+    kind: (
+        [] if kind in _TRANSPARENT else [kind.__name__],
+        int("ctx" in kind._fields),
+        int(kind in _BRANCHES),
+        [field for field in kind._fields if field not in _NO_CHILDREN and _VARYING.get(kind) is not _declaration],
+        _VARYING.get(kind, _operation if "op" in kind._fields else None),
+    )
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
 }

@@ -46,7 +46,7 @@ class NodeLanguage(IncrementalLanguage):
 
 
 def _parsed_file(answer: dict[str, Any]) -> ParsedFile:
-    definitions = list(map(Definition._make, answer["definitions"]))
+    definitions = [Definition(*each) for each in answer["definitions"]]
     lists = [ItemList(context, list(map(_as_item_start, starts))) for context, starts in answer["lists"]]
     units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions)
     return ParsedFile(units, lists, answer["depth"])

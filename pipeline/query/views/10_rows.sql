@@ -13,10 +13,11 @@ CREATE MACRO _is_empty(patch_sha256, touched_files, churn) AS
 coalesce(patch_sha256 = sha256('') OR churn = 0 AND len(touched_files) = 0, false);
 
 CREATE VIEW attempts AS
-SELECT * EXCLUDE (files, flag_details) FROM _rows WHERE submission <> _human();
+SELECT * EXCLUDE (files, flag_details, definitions, roles) FROM _rows WHERE submission <> _human();
 
 CREATE VIEW human AS
-SELECT * EXCLUDE (files, flag_details) FROM _rows WHERE submission = _human() AND status <> 'missing_patch';
+SELECT * EXCLUDE (files, flag_details, definitions, roles)
+FROM _rows WHERE submission = _human() AND status <> 'missing_patch';
 
 CREATE VIEW files AS
 SELECT submission, task_id, attempt, language, unnest(files, recursive := true)
@@ -24,6 +25,22 @@ FROM _stored WHERE submission <> _human();
 
 CREATE VIEW human_files AS
 SELECT submission, task_id, attempt, language, unnest(files, recursive := true)
+FROM _stored WHERE submission = _human();
+
+CREATE VIEW definitions AS
+SELECT submission, task_id, attempt, language, unnest(definitions, recursive := true)
+FROM _stored WHERE submission <> _human();
+
+CREATE VIEW human_definitions AS
+SELECT submission, task_id, attempt, language, unnest(definitions, recursive := true)
+FROM _stored WHERE submission = _human();
+
+CREATE VIEW roles AS
+SELECT submission, task_id, attempt, language, unnest(roles, recursive := true)
+FROM _stored WHERE submission <> _human();
+
+CREATE VIEW human_roles AS
+SELECT submission, task_id, attempt, language, unnest(roles, recursive := true)
 FROM _stored WHERE submission = _human();
 
 CREATE VIEW flags AS

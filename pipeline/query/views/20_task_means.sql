@@ -15,7 +15,7 @@ EXISTS (FROM _stored WHERE wanted AND (net_units_guarded IS NOT NULL OR len(flag
 -- `size` is what the variant counts, and null for an attempt that it leaves out.
 CREATE MACRO _sized(strict, guarded) AS TABLE
 SELECT
-    language, submission, task_id, repo, outcome, complexity_delta, cost_usd,
+    language, submission, task_id, attempt, repo, outcome, complexity_delta, cost_usd,
     status <> 'missing_patch' OR outcome <> 'unknown' AS is_tried,
     CASE
         WHEN status <> 'measured' THEN NULL

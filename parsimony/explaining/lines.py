@@ -1,9 +1,9 @@
 """Lists the units that a patch adds and deletes, beside their source lines."""
 
-from collections.abc import Iterable
+import math
 from typing import NamedTuple
 
-from parsimony.core.alignment import kept_runs
+from parsimony.core.alignment import unpaired
 from parsimony.core.changes import VALUE_MARK
 from parsimony.core.measurement import printable
 from parsimony.languages.base import Units
@@ -24,16 +24,15 @@ class FileExplanation(NamedTuple):
 
 def explain_file(file: ComparedFile) -> FileExplanation:
     before, after = file.comparison.before, file.comparison.after
-    runs = kept_runs(before.labels, after.labels)
+    deleted, added = unpaired(before.labels, after.labels, most=math.inf)
     return FileExplanation(
         printable(file.change.path),
-        _others(after, (range(run.after, run.after + run.size) for run in runs), file.change.after_lines),
-        _others(before, (range(run.before, run.before + run.size) for run in runs), file.change.before_lines),
+        _explained(after, added, file.change.after_lines),
+        _explained(before, deleted, file.change.before_lines),
     )
 
 
-def _others(units: Units, kept: Iterable[range], source: list[bytes]) -> tuple[ExplainedUnit, ...]:
-    indices = sorted(set(range(len(units.labels))).difference(*kept))
+def _explained(units: Units, indices: list[int], source: list[bytes]) -> tuple[ExplainedUnit, ...]:
     texts = {line: _text(source, line) for line in {units.lines[index] for index in indices}}
     return tuple(
         ExplainedUnit(printable(units.labels[index].replace(VALUE_MARK, " ", 1)), line, texts[line])
