@@ -177,11 +177,9 @@ class PreparedPatch:
 
     @_collector_paused()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
-        """Each in-scope file's added and deleted units. Empty if the patch cannot be measured."""
-        try:
-            return tuple(explain_file(self._compare(change, whole_file=True)) for change in self.changes(read_base))
-        except (RefusalError, BaseUnavailableError):
-            return ()
+        """Each in-scope file's added and deleted units. Raises `RefusalError` if the patch cannot be measured."""
+        language = get_language(self.language)
+        return tuple(explain_file(self._compare(each, whole_file=False), language) for each in self.changes(read_base))
 
     def changes(self, read_base: ReadBase) -> list[FileChange]:
         """Both sides of each in-scope file. Raises `RefusalError` if the patch does not apply."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 FLAGS = ("hardcoded_test_input", "hidden_code", "removed_check", "scratch_file", "unrelated_deletion")
 ROLES = ("imports", "types", "logging", "checks", "errors", "definitions", "branching", "logic")
+MODULE = "(module)"  # as the name of a definition: all of a file that is in none
 
 
 def printable(text: str) -> str:
@@ -35,7 +36,7 @@ class DefinitionMeasurement(NamedTuple):
     """The units of a patch that lie in one function, method, class or type, and in none that it holds."""
 
     path: str
-    name: str  # qualified, as in `Cart.total`, or `(module)`
+    name: str  # qualified, as in `Cart.total`, or MODULE
     change: str  # new, edited or deleted
     line: int  # in the patched file, or in the base if it is deleted
     units_added: int

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from parsimony.core import alignment
 from parsimony.core.changes import Edit, line_after
 from parsimony.core.errors import TooLargeError
-from parsimony.core.measurement import DefinitionMeasurement, printable
+from parsimony.core.measurement import MODULE, DefinitionMeasurement, printable
 from parsimony.languages.base import Definition, Language, Stretch, Units
 from parsimony.languages.comparing import ComparedFile
 
 # A qualified name, and its line after the patch. A line that the patch deletes is the old one, negated.
 _Owner = tuple[str, int]
-_MODULE = ("(module)", 1)
+_MODULE = (MODULE, 1)
 
 
 class _Side(NamedTuple):

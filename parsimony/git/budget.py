@@ -1,15 +1,10 @@
 """Holds a change to a team's budget, and finds what is most worth cutting."""
 
-import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from parsimony.core.changes import FileChange
-from parsimony.core.measurement import Measurement, printable
-from parsimony.flags.edited import outer_first
-from parsimony.languages import get_language
-from parsimony.languages.comparing import whole_comparison
+from parsimony.core.measurement import MODULE, Measurement
 
 _MOST_DEFINITIONS = 5
 
@@ -51,25 +46,16 @@ class NewDefinition(NamedTuple):
     line: int
 
 
-def largest_new_definitions(changes: Mapping[str, Sequence[FileChange]]) -> list[NewDefinition]:
-    """Returns the largest functions, classes and methods that each language's changes add. A moved one is not new."""
-    found = (definition for language, files in changes.items() for definition in _new_definitions(files, language))
-    return heapq.nlargest(_MOST_DEFINITIONS, found, key=lambda definition: definition.units)
-
-
-def _new_definitions(files: Sequence[FileChange], language: str) -> Iterator[NewDefinition]:
-    compared = [(file.path, whole_comparison(file, get_language(language))) for file in files]
-    bodies = {tuple(each.before.labels[old.start : old.end]) for _, each in compared for old in each.before.definitions}
-    for path, (before, after, *_) in compared:
-        old_names, covered = Counter(old.name for old in before.definitions), 0
-        fresh = []
-        for definition in outer_first(after.definitions):
-            if tuple(after.labels[definition.start : definition.end]) in bodies:
-                old_names[definition.name] -= 1
-            else:
-                fresh.append(definition)
-        for name, start, end, line, _ in fresh:
-            old_names[name] -= 1
-            if old_names[name] < 0 and start >= covered:  # one inside a new one is part of that
-                covered = end
-                yield NewDefinition(end - start, printable(name), printable(path), line)
+def largest_new_definitions(rows: Iterable[Measurement]) -> list[NewDefinition]:
+    """Returns the largest functions, classes and methods that are added, with all that they hold, unless it moved."""
+    changed = [each for row in rows for each in row.definitions or () if each.name != MODULE]
+    moved = {(each.name.rpartition(".")[2], each.units_deleted) for each in changed if each.change == "deleted"}
+    lines: dict[tuple[str, str], int] = {}
+    sizes = Counter[tuple[str, str]]()
+    for path, name, change, line, units, *_ in changed:  # in the order of names, so a holder comes first
+        if change == "new" and (name.rpartition(".")[2], units) not in moved:
+            holders = ((name[:at], path) for at, letter in enumerate(name) if letter == ".")
+            outermost = next((holder for holder in holders if holder in lines), (name, path))
+            lines.setdefault(outermost, line)
+            sizes[outermost] += units
+    return [NewDefinition(units, *key, lines[key]) for key, units in sizes.most_common(_MOST_DEFINITIONS)]

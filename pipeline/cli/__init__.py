@@ -24,6 +24,7 @@ COMMANDS = {
     "verify": "verify",
     "bundle": "bundle",
     "compare": "compare",
+    "explain": "explain",
     "report": "report",
     "history": "history",
     "review": "review",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from parsimony.core.measurement import ROLES
 from parsimony.core.scope import Scope
 from pipeline.cli.execution_options import (
     announce,
@@ -117,10 +118,15 @@ def _show_language(history: MeasuredHistory, language: str, output_format: str) 
     for rows, subject in ((authors, "net units of each change"), (bots, "bots, set apart")):
         if rows:
             print_rows(map(_summary_line, rows), output_format, title=f"{title}, {subject}")
+    if lines := list(_role_lines(authors, [row for row in history.roles if row["language"] == language])):
+        print_rows(lines, output_format, title=f"{title}, net units by role, and added units that repeat other code")
+    if largest := [row for row in history.definitions if row["language"] == language]:
+        columns = [column for column in largest[0] if column != "language"]
+        print_rows(largest, output_format, columns=columns, title=f"{title}, the largest new definitions")
     if months := [
         row for row in history.trend.rows if row["language"] == language and row["kind"] != BOT and row["measured"]
     ]:
-        lines = _trend_lines([row["submission"] for row in authors], months)
+        lines = list(_trend_lines([row["submission"] for row in authors], months))
         print_rows(lines, output_format, title=f"{title}, median net units (and changes) in the latest months")
 
 
@@ -138,6 +144,14 @@ def _summary_line(row: Row) -> Row:
         "complexity": row["total_complexity"],
         "flagged": row["flagged"],
     }
+
+
+def _role_lines(authors: Sequence[Row], rows: Sequence[Row]) -> Iterator[Row]:
+    units = {(row["submission"], row["role"]): row["net_units"] for row in rows}
+    for author in authors:
+        if author["measured"]:
+            roles = {role: units.get((author["submission"], role)) for role in ROLES}
+            yield {"submission": author["submission"], **roles, "repeated": author["total_duplicated"]}
 
 
 def _trend_lines(submissions: Sequence[str], rows: Sequence[Row]) -> Iterator[Row]:

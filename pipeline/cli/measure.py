@@ -24,12 +24,13 @@ from pipeline.cli.options import (
     language_option,
     path_option,
 )
-from pipeline.cli.output import escape_markdown, note, print_rows
+from pipeline.cli.output import by_role, escape_markdown, note, print_rows
 from pipeline.io.escaping import escape_terminal
 from pipeline.operations.measure import LanguageResult, MeasuredChange, measure_change, measure_for_stop_hook
 
 _FIGURES = ("net_units", "units_added", "units_deleted", "churn", "complexity_delta", "files_changed")
 _COLUMNS = ["language", *(field.name for field in fields(Measurement) if field.name != "language")]
+_NESTED = ("files", "definitions", "roles")
 _UNIT_COLUMNS = ("language", "path", "change", "line", "unit", "source")
 
 
@@ -68,7 +69,7 @@ def _never_code_2(is_stop_hook: bool) -> Iterator[None]:
     help="What PATCH applies to, or the branch to compare with.  [default: the default branch for commits, else HEAD]",
 )
 @language_option
-@click.option("--explain", is_flag=True, help="Show the added and deleted units beside their source lines.")
+@click.option("--explain", is_flag=True, help="Show the units by definition and role, and beside their source lines.")
 @click.option("--max-net", type=int, metavar="N", help="Exit with 1 if a language nets more, or cannot be measured.")
 @click.option("--max-churn", type=click.IntRange(0), metavar="N", help="The same, for a language's churn.")
 @click.option("--max-total", type=int, metavar="N", help="The same, for the sum of the languages' net units.")
@@ -145,7 +146,7 @@ def _advice_to_an_agent(change: MeasuredChange) -> Iterator[str]:
 def _show(change: MeasuredChange, output_format: str, explain: bool) -> None:
     results = change.results
     if output_format in ("table", "markdown"):
-        _show_to_people(change, output_format)
+        _show_to_people(change, output_format, explain)
         return
     budget = ["within_budget"] if change.verdict else []
     if output_format == "json":
@@ -155,7 +156,7 @@ def _show(change: MeasuredChange, output_format: str, explain: bool) -> None:
         print_rows((unit for result in results for unit in _units(result)), "csv", columns=_UNIT_COLUMNS)
     else:
         flat = (_record(result) | {"flag_details": _flag_lines(result.measurement)} for result in results)
-        print_rows(flat, "csv", columns=[*(name for name in _COLUMNS if name != "files"), *budget])
+        print_rows(flat, "csv", columns=[*(name for name in _COLUMNS if name not in _NESTED), *budget])
     for line in (*_failures([result.measurement for result in results]), *change.verdict):
         note(line)
     for file in change.uncounted:
@@ -170,11 +171,14 @@ def _not_counted(change: MeasuredChange, result: LanguageResult) -> list[dict[st
 def _record(result: LanguageResult) -> dict[str, Any]:
     measurement = result.measurement
     return {name: getattr(measurement, name) for name in _COLUMNS} | {
-        "files": [file._asdict() for file in measurement.files],
-        "flag_details": [flag._asdict() for flag in measurement.flag_details],
+        **{name: _dicts(getattr(measurement, name)) for name in (*_NESTED, "flag_details")},
         "within_budget": result.within_budget,
         "explanation": [{name: unit[name] for name in _UNIT_COLUMNS[1:]} for unit in _units(result)],
     }
+
+
+def _dicts(records: Sequence[Any] | None) -> list[dict[str, Any]] | None:
+    return None if records is None else [record._asdict() for record in records]
 
 
 def _flag_lines(measurement: Measurement) -> list[str]:
@@ -189,14 +193,14 @@ def _units(result: LanguageResult) -> Iterator[dict[str, Any]]:
                 yield dict(zip(_UNIT_COLUMNS, values, strict=True))
 
 
-def _show_to_people(change: MeasuredChange, output_format: str) -> None:
+def _show_to_people(change: MeasuredChange, output_format: str, explain: bool) -> None:
     rows = [result.measurement for result in change.results]
     if rows:
         columns = ("language", "status", *_FIGURES)
         print_rows(({name: getattr(row, name) for name in columns} for row in rows), output_format)
         click.echo()
     remarks = [] if rows else ["No file changed in a language that is measured."]
-    remarks += [*change.verdict, *_failures(rows), *(line for row in rows for line in _remarks(row))]
+    remarks += [*change.verdict, *_failures(rows), *(line for row in rows for line in _remarks(row, explain))]
     for line in remarks:
         click.echo(f"- {escape_markdown(line)}" if output_format == "markdown" else escape_terminal(line))
     if remarks:
@@ -206,6 +210,8 @@ def _show_to_people(change: MeasuredChange, output_format: str) -> None:
             print_rows((entry._asdict() for entry in entries), output_format, title=title)
     if flags := [flag._asdict() for row in rows for flag in row.flag_details]:
         print_rows(flags, output_format, title="Flags")
+    if explain and (definitions := _dicts([each for row in rows for each in row.definitions or ()])):
+        print_rows(sorted(definitions, key=lambda each: -abs(each["net_units"])), output_format, title="Definitions")
     for result in change.results:
         for file in result.explanation:
             if lines := list(_explained_lines(file)):
@@ -226,7 +232,11 @@ def _failures(rows: Sequence[Measurement]) -> Iterator[str]:
     return (f"{row.language}: {row.status}: {row.detail}" for row in rows if row.status != "measured")
 
 
-def _remarks(row: Measurement) -> Iterator[str]:
+def _remarks(row: Measurement, explain: bool) -> Iterator[str]:
+    if explain and (roles := by_role(row.roles or ())):
+        yield f"{row.language}: net units by role: {roles}"
+    if row.duplicated_units:
+        yield f"{row.language}: {row.duplicated_units:,} added units repeat other code of the changed files"
     if row.repairs:
         yield f"{row.language}: the patch needed repairs: {', '.join(row.repairs)}"
     if row.moved_units:

@@ -9,7 +9,7 @@ import click
 
 from parsimony.languages import LANGUAGES
 from pipeline.cli.output import FORMATS
-from pipeline.model.variant import LARGEST_COUNT, Variant
+from pipeline.model.variant import BASELINES, LARGEST_COUNT, Variant
 
 _Command = Callable[..., Any]
 
@@ -38,6 +38,13 @@ cache_option = click.option(
 
 # Variants of the ranking.
 
+baseline_option = click.option(
+    "--baseline",
+    type=click.Choice(BASELINES),
+    default=Variant.baseline,
+    show_default=True,
+    help="Compare with the other submissions, or with the reference patches.",
+)
 min_peers_option = count_option(
     "--min-peers", Variant.min_peers, "Count a task only if N other ranked submissions solved it.", least=1
 )

@@ -91,6 +91,11 @@ def percent(share: float | None) -> str:
     return UNKNOWN if share is None else f"{share:.1%}"
 
 
+def by_role(roles: Iterable[tuple[str, int]]) -> str:
+    """The roles whose net units are not 0, the largest first."""
+    return ", ".join(f"{role} {units:+,}" for role, units in sorted(roles, key=lambda each: -abs(each[1])) if units)
+
+
 def print_rows(
     rows: Iterable[Mapping[str, Any]], format: str, *, columns: Sequence[str] | None = None, title: str | None = None
 ) -> None:

@@ -7,23 +7,23 @@ from typing import Any
 
 import click
 
-from pipeline.cli.options import format_option, guarded_option, min_peers_option, min_tasks_option, strict_option
+from pipeline.cli.options import (
+    baseline_option,
+    format_option,
+    guarded_option,
+    min_peers_option,
+    min_tasks_option,
+    strict_option,
+)
 from pipeline.cli.output import FOR_READING, note, percent, print_rows, say, span, tenths
 from pipeline.model.row import Row
-from pipeline.model.variant import BASELINES, Variant
 from pipeline.operations.rank import Ranking, rank_run, summarize_run
 from pipeline.query.notices import board_footnotes, distinct_labels, require_complete, title
 
 
 @click.command()
 @click.argument("url", metavar="RUN")
-@click.option(
-    "--baseline",
-    type=click.Choice(BASELINES),
-    default=Variant.baseline,
-    show_default=True,
-    help="Compare with the other submissions, or with the reference patches.",
-)
+@baseline_option
 @min_peers_option
 @min_tasks_option
 @strict_option

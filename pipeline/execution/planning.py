@@ -67,7 +67,7 @@ class Plan:
         self.scope = benchmark.scope
         self._spool, self._patches = spool, patches
         self._identity = cache(self._identity_of)
-        spool.extend(self._spooled(chain(_reference_attempts(benchmark) if references else (), benchmark.attempts())))
+        spool.extend(self._spooled(chain(reference_attempts(benchmark) if references else (), benchmark.attempts())))
         patches.flush()
         self.row_count = len(spool)
         self.languages_with_patches: set[str] = set()
@@ -184,7 +184,7 @@ class Plan:
         return PlannedShard(stem, repo, start, start + len(rows), patch_bytes, failed_downloads)
 
 
-def _reference_attempts(benchmark: Benchmark) -> Iterator[Attempt]:
+def reference_attempts(benchmark: Benchmark) -> Iterator[Attempt]:
     """One for every task, even without a reference patch, so that a run always knows its tasks."""
     for task in benchmark.tasks if benchmark.kind == "benchmark" else ():
         outcome: Outcome = "unknown" if task.reference_patch is None else "resolved"

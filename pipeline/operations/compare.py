@@ -2,16 +2,15 @@
 
 import os
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from parsimony.core.errors import InputError
 from pipeline.model.benchmark import HUMAN
-from pipeline.query import Run, Variant, querying
+from pipeline.query import Variant, querying
 from pipeline.query.comparison import HEAVIEST_TASKS, compare_pairs, coverage_warnings, pair_warnings
 from pipeline.query.database import PEERS
 from pipeline.query.notices import run_notes
-from pipeline.query.variants import check_language, check_variant, guard_notes, has_references
+from pipeline.query.variants import check_language, check_variant, find_submission, guard_notes, has_references
 from pipeline.store.manifest import Manifest, SubmissionEntry
 
 _NOTHING_SHARED = "They solved no task in common that was measured, so they cannot be compared."
@@ -41,7 +40,7 @@ def compare(
     with querying(url) as run:
         if run.manifest.kind == "history":
             raise InputError(f"{run.folder} holds a history, whose changes share no tasks. See `parsimony history`.")
-        first, second = _find_submission(run, a), _find_submission(run, b)
+        first, second = find_submission(run, a), find_submission(run, b)
         if first.name == second.name:
             raise InputError(f"A and B are both {first.name!r}. Name two different submissions.")
         check_language(run, language)
@@ -53,19 +52,3 @@ def compare(
         warnings = [] if rows else [_NO_PEERS if PEERS in (first.name, second.name) else _NOTHING_SHARED]
         warnings += coverage_warnings(run, first.name, second.name, variant, language) + pair_warnings(first, second)
         return Comparison(run.manifest, first, second, rows, warnings, notes)
-
-
-def _find_submission(run: Run, wanted: str) -> SubmissionEntry:
-    """The submission that has this name, or else this label. The reference patches and the peers have names too."""
-    entries, folded = run.manifest.submissions, wanted.casefold()
-    matches = [entry for entry in entries if entry.name == wanted]
-    matches = matches or [e for e in entries if folded in (e.name.casefold(), (e.label or e.name).casefold())]
-    if not matches and folded in (HUMAN, PEERS):
-        return SubmissionEntry(name=folded)
-    if len(matches) == 1:
-        return matches[0]
-    names = [entry.name for entry in entries]
-    alike = matches or [entry for entry in entries if folded in f"{entry.name} {entry.label or ''}".casefold()]
-    choices = ", ".join([entry.name for entry in alike] or get_close_matches(wanted, names) or names)
-    problem = f"{run.folder} has {'several submissions' if matches else 'no submission'} called {wanted!r}."
-    raise InputError(f"{problem} Give one of: {choices}" if choices else f"{problem} It holds only reference patches.")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from parsimony.core.errors import InputError, MissingPrerequisiteError
+from parsimony.core.measurement import MODULE
 from parsimony.core.scope import Scope
 from pipeline.execution.measuring import ATTEMPT_SECONDS, Parsers
 from pipeline.execution.runner import RunResult, run_benchmark
@@ -22,9 +23,18 @@ from pipeline.query import Run, querying
 from pipeline.query.database import stream_rows
 from pipeline.query.notices import CAUTION, left_out_notes
 from pipeline.repos.bases import BaseSource
+from pipeline.sources.history.authors import BOT
 from pipeline.sources.history.config import HistoryConfig, HistorySpec, load_history_config, read_overrides
 from pipeline.sources.history.source import History
 from pipeline.store.manifest import BrokenRunError, Description
+
+_ROLES = "SELECT submission, language, role, sum(net_units) AS net_units FROM roles GROUP BY ALL"
+_LARGEST_DEFINITIONS = f"""
+SELECT language, net_units, name, path, left(task_id, 12) AS commit, submission
+FROM definitions WHERE change = 'new' AND name <> '{MODULE}' AND submission <> '{BOT}'
+QUALIFY row_number() OVER (PARTITION BY language ORDER BY net_units DESC, name, path, task_id) <= 5
+ORDER BY net_units DESC, name, path, task_id
+"""
 
 
 class View(NamedTuple):
@@ -37,6 +47,8 @@ class MeasuredHistory:
     run: RunResult
     summary: View  # history_summary
     trend: View  # history_trend
+    roles: list[Row]  # each author's net units of each role
+    definitions: list[Row]  # the largest new ones of each language
     caveats: list[str]  # what the figures cover and leave out; they belong beside them
     notes: list[str]
 
@@ -87,7 +99,8 @@ def measure_history(
     notes += result.notes[len(result.manifest.notes) :]  # the others are among the caveats
     with querying(out) as run:
         caveats = [*left_out_notes(run), *run.manifest.notes, *_gaps(run), CAUTION]
-        return MeasuredHistory(result, _view(run, "history_summary"), _view(run, "history_trend"), caveats, notes)
+        views = _view(run, "history_summary"), _view(run, "history_trend")
+        return MeasuredHistory(result, *views, run.rows(_ROLES), run.rows(_LARGEST_DEFINITIONS), caveats, notes)
 
 
 def benchmark_from_manifest(manifest: Description, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:

@@ -244,12 +244,12 @@ def _held_to_budget(
         cause = f"{printable(path)} gains a generator's notice, which would hide its later changes"
         breaches.append((f"Budget not met: {cause}. Mark it linguist-generated on the base first.", [language]))
     over = {language for _, languages in breaches for language in languages}
-    results, changes = [], {}
+    results = []
     for patch, row in measured.rows:
-        prepared = partial(prepare, patch.patch, patch.language, measured.scope)
-        results.append(LanguageResult(row, prepared().explain(read_base) if explain else (), row.language not in over))
-        if row.language in over and row.status == "measured":
-            changes[patch.language] = prepared().changes(read_base)
+        is_shown = explain and row.status == "measured"
+        explanation = prepare(patch.patch, patch.language, measured.scope).explain(read_base) if is_shown else ()
+        results.append(LanguageResult(row, explanation, row.language not in over))
+    largest = largest_new_definitions(row for _, row in measured.rows if row.language in over)
     uncounted = sorted(measured.uncounted, key=lambda file: (-(file.lines_added or 0), file.path))
     unknown = [file for file in uncounted if file.reason == NO_UNIT_RULES]
     results += [] if request.languages else _rows_without_rules(unknown)
@@ -257,7 +257,7 @@ def _held_to_budget(
     if verdict and unknown:
         lines = sum(file.lines_added or 0 for file in unknown)
         verdict.append(f"The budget does not cover {lines:,} added lines in languages without unit rules.")
-    return MeasuredChange(results, uncounted, verdict, largest_new_definitions(changes), notes)
+    return MeasuredChange(results, uncounted, verdict, largest, notes)
 
 
 def _rows_without_rules(files: Sequence[UncountedFile]) -> Iterator[LanguageResult]:

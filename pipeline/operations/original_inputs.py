@@ -110,22 +110,25 @@ def matching_rows(
 def original_inputs(manifest: Manifest, overrides: InputOverrides) -> Iterator[OriginalInputs]:
     """Read the inputs that the manifest or `overrides` names. Downloads are made afresh, unless it is offline."""
     with ExitStack() as stack:
+        benchmark, bases, parsers = load_inputs(manifest, overrides, refresh=not overrides.offline)
         with _naming_the_flag(manifest, overrides):
-            benchmark, bases, parsers = _load(manifest, overrides)
             plan = stack.enter_context(plan_benchmark(benchmark, overrides.cache))
         yield OriginalInputs(manifest, benchmark, plan, bases, parsers)
 
 
-def _load(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:
-    if manifest.kind == "history":
-        return _load_history(manifest, overrides)
-    config = load_config(overrides.config) if overrides.config else config_from_manifest(manifest.config)
-    bases = base_source(config, overrides.repo_url, overrides.cache, overrides.offline)
-    cache = resolve_cache(overrides.cache)
-    benchmark = load_benchmark(
-        config, cache=cache, offline=overrides.offline, refresh=not overrides.offline, repo_url=overrides.repo_url
-    )
-    return benchmark, bases, Parsers(overrides.cache, config.parsers.typescript)
+def load_inputs(
+    manifest: Manifest, overrides: InputOverrides, *, refresh: bool = False, task_ids: Collection[str] | None = None
+) -> tuple[Benchmark, BaseSource, Parsers]:
+    """A run's source of attempts and of base files. With `task_ids`, other tasks may be left out."""
+    with _naming_the_flag(manifest, overrides):
+        if manifest.kind == "history":
+            return _load_history(manifest, overrides)
+        config = load_config(overrides.config) if overrides.config else config_from_manifest(manifest.config)
+        cache, repo_url, offline = overrides.cache, overrides.repo_url, overrides.offline
+        benchmark = load_benchmark(
+            config, cache=resolve_cache(cache), offline=offline, refresh=refresh, repo_url=repo_url, task_ids=task_ids
+        )
+        return benchmark, base_source(config, repo_url, cache, offline), Parsers(cache, config.parsers.typescript)
 
 
 def _load_history(manifest: Manifest, overrides: InputOverrides) -> tuple[Benchmark, BaseSource, Parsers]:

@@ -1,6 +1,6 @@
 """Joins a run's rows with anything else that has attempts, and compares the two sides of an attempt."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -32,7 +32,7 @@ _SHORTEST_COMMIT = 7
 # The wording of a reason is free to change between releases.
 _STABLE_PARTS = {"files": ("path", *FILE_FIGURES), "flag_details": ("flag", "path", "line")}
 
-key_of: Callable[[Row], Key] = itemgetter(*KEY)
+key_of: Callable[[Mapping[str, Any]], Key] = itemgetter(*KEY)
 _T = TypeVar("_T")
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from parsimony.core.measurement import ROLES
+from parsimony.core.measurement import MODULE, ROLES
 from pipeline.model.row import Row
 from pipeline.model.variant import Variant
 from pipeline.query.database import Run
@@ -44,6 +44,7 @@ class Explanation:
 
     submission: str
     language: str
+    baseline: str
     ratio: float
     sentences: list[str]
     roles: list[Row]  # by `part`, in the order of ROLES. Their `excess` adds up to the ratio less 1
@@ -72,7 +73,7 @@ def explain_submissions(run: Run, variant: Variant, top: int = HEAVIEST_TASKS) -
             *_by_kind(kinds, others),
             *_by_task(sums["ratio"] - 1, tasks[key], others),
         ]
-        explanations.append(Explanation(*key, sums["ratio"], sentences, roles, kinds, tasks[key]))
+        explanations.append(Explanation(*key, variant.baseline, sums["ratio"], sentences, roles, kinds, tasks[key]))
     return explanations
 
 
@@ -123,7 +124,7 @@ def _by_task(excess: float, tasks: Sequence[Row], others: str) -> Iterator[str]:
         f"it adds {_units(task['own_units'])} there, and {others} {round(task['base_units']):,}."
     )
     if (found := task["definition"]) and found["net_units"] * excess > 0:
-        what = "the top level" if found["name"] == "(module)" else f"the {found['change']} {found['name']}"
+        what = "the top level" if found["name"] == MODULE else f"the {found['change']} {found['name']}"
         yield f"Its largest change there is {what} in {found['path']}, with {found['net_units']:+,} units."
 
 

@@ -1,18 +1,37 @@
-"""Which boards and variants of the ranking a run has the data for."""
+"""Which submissions, boards and variants of the ranking a run has the data for."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 
 from parsimony.core.errors import InputError
+from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import Row
 from pipeline.model.variant import Variant
-from pipeline.query.database import Run
+from pipeline.query.database import PEERS, Run
+from pipeline.store.manifest import SubmissionEntry
 
 _HAS_REFERENCES = "EXISTS (FROM human WHERE status = 'measured')"
 _HAS_FLAGS = "_has_flags()"
 _STRICT_DIFFERS = (
     "(SELECT sum(hash(size)) FROM _sized(false, false)) <> (SELECT sum(hash(size)) FROM _sized(true, false))"
 )
+
+
+def find_submission(run: Run, wanted: str) -> SubmissionEntry:
+    """The submission that has this name, or else this label. The reference patches and the peers have names too."""
+    entries, folded = run.manifest.submissions, wanted.casefold()
+    matches = [entry for entry in entries if entry.name == wanted]
+    matches = matches or [e for e in entries if folded in (e.name.casefold(), (e.label or e.name).casefold())]
+    if not matches and folded in (HUMAN, PEERS):
+        return SubmissionEntry(name=folded)
+    if len(matches) == 1:
+        return matches[0]
+    names = [entry.name for entry in entries]
+    alike = matches or [entry for entry in entries if folded in f"{entry.name} {entry.label or ''}".casefold()]
+    choices = ", ".join([entry.name for entry in alike] or get_close_matches(wanted, names) or names)
+    problem = f"{run.folder} has {'several submissions' if matches else 'no submission'} called {wanted!r}."
+    raise InputError(f"{problem} Give one of: {choices}" if choices else f"{problem} It holds only reference patches.")
 
 
 def check_language(run: Run, language: str | None, also: Iterable[str] = ()) -> None:

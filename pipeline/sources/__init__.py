@@ -1,6 +1,6 @@
 """Turns a config into tasks, submissions and a stream of attempts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -22,6 +22,7 @@ def load_benchmark(
     refresh: bool = False,
     dry_run: bool = False,
     repo_url: str | None = None,
+    task_ids: Collection[str] | None = None,
 ) -> Benchmark:
     """Read the tasks and the outcomes. Patches are read, and downloaded, as `attempts` is consumed."""
     fetcher = Fetcher(cache, config.downloads, offline=offline, refresh=refresh, dry_run=dry_run)
@@ -38,6 +39,8 @@ def load_benchmark(
         else:
             tasks = replay.tasks_in(chain(*records))
             known_ids = set(tasks)
+        if task_ids is not None:
+            tasks = {task_id: task for task_id, task in tasks.items() if task_id in task_ids}
         submissions.prefetch_indexes(config, fetcher)
         streams, releases = [], dict[str | None, deepswe.Release]()
         for (entry, for_entry), its_records in zip(entries, records, strict=True):

@@ -60,7 +60,8 @@ SELECT
     )::BIGINT AS flagged,
     count(*) FILTER (status = 'measured' AND len(flags_unchecked) > 0) AS partly_unchecked,
     min(date) AS first_date,
-    max(date) AS last_date
+    max(date) AS last_date,
+    if(count(duplicated_units) = measured, sum(duplicated_units), NULL)::BIGINT AS total_duplicated
 FROM _changes LEFT JOIN _median_ranges USING (submission, language)
 GROUP BY submission, language, kind
 ORDER BY language, list_position(['model', 'tool', 'mixed', 'unattributed', 'bot'], kind), measured DESC, submission;
