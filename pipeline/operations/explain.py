@@ -1,6 +1,7 @@
 """Explains a submission's ratio, or what it added at one task."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from parsimony.core.errors import InputError
@@ -54,7 +55,7 @@ class ExplainedSubmission:
 class ExplainedTask:
     manifest: Manifest
     task_id: str
-    attempts: list[tuple[Row, ChangedCode]]  # by `side`: its own, the smallest resolved peer's, the reference
+    attempts: Sequence[tuple[Row, ChangedCode]]  # by `side`: its own, the smallest resolved peer's, the reference
     warnings: list[str]
     notes: list[str]
 

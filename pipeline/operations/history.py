@@ -47,8 +47,8 @@ class MeasuredHistory:
     run: RunResult
     summary: View  # history_summary
     trend: View  # history_trend
-    roles: list[Row]  # each author's net units of each role
-    definitions: list[Row]  # the largest new ones of each language
+    roles: Sequence[Row]  # each author's net units of each role
+    definitions: Sequence[Row]  # the largest new ones of each language
     caveats: list[str]  # what the figures cover and leave out; they belong beside them
     notes: list[str]
 

@@ -23,11 +23,18 @@ def diff(before, after, path=PATH, context=3):
 
 
 def measure_patch(patch, base, tests=None, scope=None, language="python"):
-    """Measure against a dict of files. The fast and the whole-file way must agree, and read only `base_paths`."""
+    """Measure against a dict of files. The fast and the whole-file way must agree, and read only `base_paths`.
+
+    The parts must add up to the whole.
+    """
     prepared = prepare(patch, language, scope)
     fetched = {path: as_bytes(base.get(path)) for path in prepared.base_paths}
     measurement = parsimony.measure(patch, fetched.__getitem__, language, tests=tests, scope=scope)
     assert measurement == prepared.measure(fetched.__getitem__, tests=tests, whole_file=True)
+    if measurement.status == "measured":
+        assert sum(role.net_units for role in measurement.roles) == measurement.net_units
+        for name in ("units_added", "units_deleted", "net_units") if measurement.definitions is not None else ():
+            assert sum(getattr(each, name) for each in measurement.definitions) == getattr(measurement, name)
     return measurement
 
 
