@@ -49,6 +49,16 @@ def test_reference_patches_give_the_published_figures(run):
         assert {name: found[row["task_id"]][name] for name in stated} == stated
 
 
+def test_the_parts_add_up(run):
+    for view in ("definitions", "roles"):
+        sums = f"SELECT submission, task_id, sum(net_units) AS parts FROM {view} GROUP BY ALL"
+        joined = f"FROM attempts LEFT JOIN ({sums}) USING (submission, task_id) WHERE status = 'measured'"
+        assert rows(run, f"SELECT DISTINCT net_units - coalesce(parts, 0) AS rest {joined}") == [{"rest": 0}]
+    sums = "SELECT submission, 1 + sum(excess) AS parts FROM ratio_parts GROUP BY ALL"
+    ratios = rows(run, f"FROM ranking JOIN ({sums}) USING (submission)")
+    assert len(ratios) == 12 and all(row["parts"] == pytest.approx(row["ratio"]) for row in ratios)
+
+
 def test_the_ranking_is_as_expected(run):
     found = {row["submission"]: row for row in rows(run, "FROM ranking")}
     for row in expected("verified/expected-ranking.csv"):
