@@ -11,12 +11,10 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 import click
-import tabulate
-from wcwidth import wcswidth
 
 from pipeline.io.escaping import escape_terminal
 
@@ -29,10 +27,8 @@ _MARKDOWN_LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+]))")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 _FIGURE = re.compile(rf"{_NUMBER.pattern}%?|{UNKNOWN}")
-_GAP = 2  # between the columns of tabulate's "simple" format
+_GAP = 2  # between columns
 _NARROWEST_COLUMN = 10
-
-tabulate.MIN_PADDING = 0  # beside a header
 
 
 def escape_markdown(text: str) -> str:
@@ -189,18 +185,33 @@ def _table(columns: Sequence[str], rows: Iterable[list[Any]]) -> Iterator[str]:
     for number, block in enumerate(blocks):
         if number:
             yield ""
-        header, *cells = zip(*(table[at] for at in block), strict=True)
-        wrap_at = list(block.values()) if cells and any(block.values()) else None
-        yield tabulate.tabulate(
-            cells,
-            header,
-            colalign=["right" if _holds_figures(table[at][1:]) else "left" for at in block],
-            maxcolwidths=wrap_at,
-            maxheadercolwidths=wrap_at,
-            disable_numparse=True,
-            preserve_whitespace=True,
-            break_on_hyphens=False,
-        )
+        for cells in zip(*(_laid_out(table[at], room) for at, room in block.items()), strict=True):
+            blanks = [" " * _width(cell[0]) for cell in cells]
+            for line in zip_longest(*cells):
+                yield (" " * _GAP).join(text or blank for text, blank in zip(line, blanks, strict=True)).rstrip()
+
+
+def _laid_out(column: Sequence[str], room: int | None) -> list[list[str]]:
+    """The lines of a column's header, rule and cells, all of one width."""
+    cells = [[text] if room is None or _width(text) <= room else _wrapped(text, room) for text in column]
+    width = max(_width(line) for cell in cells for line in cell)
+    cells.insert(1, ["-" * width])
+    pad = str.rjust if _holds_figures(column[1:]) else str.ljust
+    return [[pad(line, width + len(line) - _width(line)) for line in cell] for cell in cells]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth  # slow to load, and most tables do without
+
+    return wcswidth(text)
+
+
+def _wrapped(text: str, room: int) -> list[str]:
+    from wcwidth import wrap
+
+    return wrap(text, room, break_on_hyphens=False) or [""]
 
 
 def _blocks(table: Sequence[Sequence[str]], room: int) -> list[dict[int, int | None]]:
@@ -208,7 +219,7 @@ def _blocks(table: Sequence[Sequence[str]], room: int) -> list[dict[int, int | N
 
     Every group repeats the first column of text, which names the row.
     """
-    widths = [max(map(wcswidth, column)) for column in table]
+    widths = [max(map(_width, column)) for column in table]
     if sum(widths) + _GAP * (len(table) - 1) <= room:
         return [dict.fromkeys(range(len(table)))]
     is_text = [not _holds_figures(column[1:]) for column in table]
