@@ -1,14 +1,13 @@
 """Measures, ranks and verifies a whole benchmark."""
 
 import os
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-# Each name's module is imported on first use, so that a worker, or `parsimony measure`, never loads DuckDB.
+from parsimony.core.errors import InputError, ParsimonyError
+from parsimony.core.lazy import imported_on_use
+
 _HOMES = {
     "BrokenRunError": "pipeline.store.manifest",
-    "InputError": "parsimony.core.errors",
-    "ParsimonyError": "parsimony.core.errors",
     "Progress": "pipeline.model.progress",
     "UnfinishedRunError": "pipeline.store.manifest",
     "rank": "pipeline.operations.rank",
@@ -30,18 +29,13 @@ __all__ = [
 if TYPE_CHECKING:
     import duckdb
 
-    from parsimony.core.errors import InputError, ParsimonyError
     from pipeline.model.progress import Progress
     from pipeline.operations.rank import rank
     from pipeline.operations.run import run
     from pipeline.operations.verify import verify
     from pipeline.store.manifest import BrokenRunError, UnfinishedRunError
 else:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+    __getattr__ = imported_on_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -173,8 +173,10 @@ class Repository:
     def merge_base(self, base: str, head: str = "HEAD", *merged: str) -> str:
         """Returns the last commit that `base` shares with `head`, once that has taken in the commits of `merged`."""
         try:
-            return self.git("merge-base", self.commit(base), self.commit(head), *merged).decode().strip()
+            return self.git("merge-base", "--end-of-options", base, head, *merged).decode().strip()
         except GitError as error:
+            for revision in (base, head):
+                self.commit(revision)  # a name that is wrong has a message of its own
             raise InputError(
                 f"{base} and {head} share no commit here. In a shallow clone, run `git fetch --unshallow` first."
             ) from error
@@ -196,7 +198,7 @@ class Repository:
 
     def names_in(self, commit: str, folder: str) -> list[str]:
         """Returns the names in one of a commit's folders, or none if it has no such folder."""
-        mode, object_id = self._find(commit, folder.removesuffix("/"))
+        mode, object_id = self._find(commit, folder.removesuffix("/")) if folder else (_FOLDER_MODE, commit)
         return list(map(os.fsdecode, self._tree(object_id))) if mode == _FOLDER_MODE else []
 
     def read_blob(self, blob: str, path: str) -> bytes:

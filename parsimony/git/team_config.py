@@ -33,9 +33,9 @@ def config_blobs(repository: Repository, commit: str) -> list[str]:
 
 
 def read_team_config(repository: Repository, commit: str) -> TeamConfig:
-    config = TeamConfig()
+    config, present = TeamConfig(), repository.names_in(commit, "")
     for name, section in _FILES.items():
-        content = repository.read_through_links(commit, name)
+        content = name in present and repository.read_through_links(commit, name)
         if content and (not section or _MAY_HAVE_SECTIONS.search(content.replace(b"\0", b""))):
             from parsimony.git.team_config_keys import parse_sections  # pydantic takes as long to load as all the rest
 

@@ -1,5 +1,7 @@
 """The `parsimony` command. Each subcommand is the `command` of one module here, imported only when it is used."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -33,6 +35,12 @@ COMMANDS = {
 
 
 class _Commands(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """Run as the process's program. Little of what it loads is ever garbage, so it seldom looks for any."""
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
