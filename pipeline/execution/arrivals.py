@@ -19,11 +19,12 @@ _MOST_WAITING_BYTES, _BYTES_BESIDE_A_PATCH = 32 << 20, 2048
 
 @contextmanager
 def plan_while_downloading(
-    benchmark: Benchmark, cache: Path | None, meanwhile: Callable[[Plan], None]
+    benchmark: Benchmark, cache: Path | None, at_once: Callable[[], object] | None, meanwhile: Callable[[Plan], None]
 ) -> Iterator[Plan]:
     """The whole plan. Until it is ready, `meanwhile` gets plans of the attempts that have arrived since its last call.
 
     Local inputs never call it: they are read soon, and a commit's attempts are measured fastest together.
+    `at_once` is called before it, as soon as planning has begun.
     """
     arrivals, whole = _Arrivals(benchmark), Future[Plan]()
     with ExitStack() as stack:
@@ -39,6 +40,8 @@ def plan_while_downloading(
         threading.Thread(target=read, daemon=True).start()  # Ctrl-C must not wait for a download
         stack.callback(arrivals.abandoned.set)
         started, is_first = time.monotonic(), True
+        if at_once:
+            at_once()
         # Ever longer waits, so that a long download makes a few dozen rounds and not thousands.
         while not wait([whole], timeout=max(FIRST_WAIT_SECONDS, (time.monotonic() - started) / 5)).done:
             if any(map(is_url, list(benchmark.inputs))):

@@ -19,12 +19,22 @@ from urllib.parse import urlsplit
 from tenacity import RetryError, Retrying, retry_if_exception_type, stop_after_attempt
 
 from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.execution.bare_ray import without_services
 
 # Ray reads some of these when it is imported, so this module imports it late.
 _NO_SECOND_ENVIRONMENT = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it would aim at a public DNS server, on Linux too
 _NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
+_NO_PROBE_FILE = (
+    "ray_bootstrap_config.yaml"  # Ray probes cloud metadata addresses unless it finds this. It has no switch
+)
 _PATIENT_WITH_ITS_NODE = {"RAY_health_check_failure_threshold": "60"}  # it is busy, not cut off, and the only one
+_NO_STATISTICS = {"RAY_task_events_report_interval_ms": "0", "RAY_enable_metrics_collection": "0"}  # nothing shows them
+# The raylet often asks for its object store just before that is up, and would then wait for a second.
+_QUICK_RETRIES = {
+    "RAY_raylet_client_connect_timeout_milliseconds": "20",
+    "RAY_raylet_client_num_connect_attempts": "500",
+}
 _START_TRIES = 3
 _OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
 _LOCAL_TOKEN = secrets.token_hex(32)  # one for each process, because Ray remembers the first that it reads
@@ -49,10 +59,11 @@ def loopback_environment() -> Iterator[str]:
     """Ray's processes contact nothing beyond loopback if they are started in here. Gives their private HOME."""
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_SOCKET_FOLDER else "/tmp"
     with tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as home:
-        # Ray probes cloud metadata addresses unless it finds this file. There is no switch.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        for entry in Path("~").expanduser().glob(".*"):  # another thread may be looking for credentials meanwhile
-            if entry.name != ".ray":
+        Path(home, _NO_PROBE_FILE).write_text("{}")
+        for entry in (
+            Path("~").expanduser().glob("*")
+        ):  # another thread may be reading settings or credentials meanwhile
+            if entry.name not in (".ray", _NO_PROBE_FILE):
                 Path(home, entry.name).symlink_to(entry)
         private = {"HOME": home, "RAY_TMPDIR": home, "PYTHONUSERBASE": site.getuserbase()}
         with _environment(_NO_SECOND_ENVIRONMENT | _NO_ADDRESS_LOOKUP | _NO_USAGE_REPORTS | private):
@@ -66,7 +77,7 @@ def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
     with _ONE_AT_A_TIME, ExitStack() as stack:
         environment = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
         private_home = stack.enter_context(loopback_environment())
-        stack.enter_context(_environment(token | _PATIENT_WITH_ITS_NODE))
+        stack.enter_context(_environment(token | _PATIENT_WITH_ITS_NODE | _NO_STATISTICS | _QUICK_RETRIES))
         options = {
             "address": "local",
             "num_cpus": workers,
@@ -79,7 +90,8 @@ def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
         # Ray gives its own processes a fixed, short time to start, which a busy machine can miss.
         retrying = Retrying(stop=stop_after_attempt(_START_TRIES), retry=retry_if_exception_type(Exception))
         try:
-            retrying(lambda: stack.enter_context(_connected(**options)))
+            with without_services():
+                retrying(lambda: stack.enter_context(_connected(**options)))
         except RetryError as error:
             cause = error.last_attempt.exception()
             raise ParsimonyError(f"Ray did not start: {cause}\nTry again, or give --workers 0.") from cause

@@ -12,12 +12,13 @@ from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
 from pipeline.execution.arrivals import plan_while_downloading
 from pipeline.execution.measuring import measure_batch
+from pipeline.execution.node_check import NodeCheck
 from pipeline.execution.planning import Plan, PlannedShard, plan_benchmark
 from pipeline.execution.reuse import EarlierWork
 from pipeline.execution.scheduler import Scheduler, ray_scheduler
 from pipeline.execution.settings import Settings
 from pipeline.execution.versions import node_versions, versions
-from pipeline.execution.worker import NodeCheck, ShardWork, result_columns
+from pipeline.execution.worker import ShardWork, result_columns
 from pipeline.io.locations import Folder
 from pipeline.model.benchmark import Benchmark
 from pipeline.model.progress import SILENT, Progress
@@ -28,6 +29,8 @@ from pipeline.store.replacing import OutputFolder
 from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER
 from pipeline.store.spool import Spool
 from pipeline.store.writer import seal
+
+MANY_TASKS = 100
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,14 @@ class RepoForecast:
 def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress = SILENT) -> RunResult:
     """Write the benchmark's run, and measure only the rows that the output does not hold yet."""
     folder = Folder(settings.output)
-    _checked_output(folder, benchmark, settings)  # before any patch is downloaded
+    output = _checked_output(folder, benchmark, settings)  # before any patch is downloaded
+    # Where there is much to do and nothing to reuse, Ray starts while the attempts are read.
+    needs_ray = settings.workers != 0 and len(benchmark.tasks) >= MANY_TASKS and not (output.shards or settings.address)
     with ExitStack() as stack:
         run = _Run(benchmark, folder, settings, progress, stack)
         with run.workers:
-            plan = stack.enter_context(plan_while_downloading(benchmark, settings.cache, run.measure_early))
+            at_once = run.scheduler if needs_ray else None
+            plan = stack.enter_context(plan_while_downloading(benchmark, settings.cache, at_once, run.measure_early))
             settings.parsers.require(plan.languages_with_patches)
             notes = run.claimed.output.notes_on_dropped_rows(map(plan.inputs, plan.shards))
             for text in notes:
@@ -107,7 +113,7 @@ class _Claim(NamedTuple):
 
 
 class _Run:
-    """A run under way. It takes the folder, and starts Ray, only when it first needs them."""
+    """A run under way. It takes the folder only when it first needs it."""
 
     def __init__(
         self, benchmark: Benchmark, folder: Folder, settings: Settings, progress: Progress, stack: ExitStack
@@ -122,6 +128,13 @@ class _Run:
     def claimed(self) -> _Claim:
         lease = self._stack.enter_context(Lease(self._folder))
         return _Claim(lease, _checked_output(self._folder, self._benchmark, self._settings))
+
+    def scheduler(self, most_shards: int | None = None) -> Scheduler:
+        """The first call starts or joins Ray."""
+        self._scheduler = self._scheduler or self.workers.enter_context(
+            ray_scheduler(self._settings.address, self._settings.workers, self._progress, most_shards)
+        )
+        return self._scheduler
 
     def measure_early(self, part: Plan) -> None:
         """Measure some of the attempts into spare shards, where `measure_all`, or a rerun, finds their results."""
@@ -165,11 +178,9 @@ class _Run:
                 work = build(shard)
                 yield shard, work.write(measure_batch(work.batch))
             return
-        self._scheduler = self._scheduler or self.workers.enter_context(
-            ray_scheduler(settings.address, settings.workers, self._progress, len(shards) if is_last else None)
-        )
+        scheduler = self.scheduler(len(shards) if is_last else None)
         check = self._node_check(plan) if settings.address else None
-        yield from self.workers.enter_context(closing(self._scheduler.run(shards, build, check)))
+        yield from self.workers.enter_context(closing(scheduler.run(shards, build, check)))
 
     def _node_check(self, plan: Plan) -> NodeCheck:
         languages, repos = frozenset(plan.languages_with_patches), list(dict.fromkeys(s.repo for s in plan.shards))

@@ -13,9 +13,10 @@ from functools import partial
 from typing import Any
 
 from parsimony.core.errors import InputError, ParsimonyError
+from pipeline.execution.node_check import NodeCheck
 from pipeline.execution.planning import PlannedShard
 from pipeline.execution.ray_session import WorkerEnvironment, joined_ray, local_ray
-from pipeline.execution.worker import NodeCheck, ShardWork, WrittenShard, run_shard
+from pipeline.execution.worker import ShardWork, WrittenShard, run_shard
 from pipeline.io.locations import StorageError
 from pipeline.model.progress import Progress
 

@@ -12,14 +12,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from parsimony.core.cache_folder import default_cache
 from pipeline.io.locations import Folder, write_atomically
 
-_Manifest = TypeVar("_Manifest", bound=BaseModel)  # or the description that one is made from
+if TYPE_CHECKING:  # slow to import, and workers do without
+    from pydantic import BaseModel
+
+_Manifest = TypeVar("_Manifest", bound="BaseModel")  # or the description that one is made from
 
 _NO_LOCATIONS = {"scope", "marks", "name", "label", "harness", "tags", "columns", "ids"}  # keys of a config
 _FILE_URL = r"(?:(?:file|local)://)?"

@@ -1,15 +1,17 @@
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.metadata import version
 
 import pyarrow.parquet as pq
 import pytest
 
 from pipeline.cli import execution_options
-from pipeline.execution import arrivals, planning, ray_session, reuse
+from pipeline.execution import arrivals, bare_ray, planning, ray_session, reuse
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
 from pipeline.io.config_files import load_config
@@ -250,3 +252,25 @@ def test_a_ray_that_is_slow_to_start_is_started_again_and_then_one_message(made_
     monkeypatch.setattr(ray_session, "_connected", time_out)
     result = made_up.run("--workers", 1)
     assert (result.exit_code, len(starts), "timed out during startup" in result.stderr) == (1, 3, True)
+
+
+@pytest.mark.skipif(not version("ray").startswith(bare_ray.TRIED_RELEASES), reason="this Ray starts whole")
+def test_ray_starts_while_the_attempts_are_read_and_runs_no_service(made_up):
+    program = """if True:
+        import psutil, sys, threading
+        from pipeline import run
+        from pipeline.execution import planning, runner
+
+        def read_once_ray_is_up(benchmark):
+            assert is_up.wait(120)
+            print(*(word for child in psutil.Process().children(True) for word in child.cmdline()[:3]))
+            return read(benchmark)
+
+        is_up, start, read = threading.Event(), runner._Run.scheduler, planning._reference_attempts
+        runner._Run.scheduler = lambda *arguments: (start(*arguments), is_up.set())[0]
+        runner.MANY_TASKS, planning._reference_attempts = 1, read_once_ray_is_up
+        run(sys.argv[1], cache=sys.argv[2], workers=1)
+    """
+    started = subprocess.check_output([sys.executable, "-c", program, made_up.config, made_up.cache], text=True)
+    assert "raylet" in started and not re.search(r"(monitor|dashboard|agent|main)\.py", started)
+    assert digests(made_up.out) == made_up.undisturbed_digests()
