@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 Row = Mapping[str, Any]
+Digests = dict[str, str]  # of some rows: group of columns -> hex digest
 
 KEY = ("submission", "task_id", "attempt", "language")
 FIGURES = (

@@ -20,7 +20,6 @@ from pipeline.model.benchmark import Benchmark
 from pipeline.model.progress import SILENT, Progress
 from pipeline.model.row import Row
 from pipeline.query import Run, querying
-from pipeline.query.database import stream_rows
 from pipeline.query.notices import CAUTION, left_out_notes
 from pipeline.repos.bases import BaseSource
 from pipeline.sources.history.authors import BOT
@@ -120,7 +119,7 @@ def _parsers(history: History, cache: Path | None) -> Parsers:
 
 
 def _view(run: Run, name: str) -> View:
-    columns, rows = stream_rows(run.connection.execute(f"FROM {name}"))
+    columns, rows = run.stream(f"FROM {name}")
     return View(columns, list(rows))
 
 

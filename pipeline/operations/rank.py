@@ -97,7 +97,7 @@ def _ranking(run: Run, variant: Variant, language: str | None) -> Ranking:
     elif not any(entry.rows for entry in run.manifest.submissions):
         ranking.notes.append("This run has no attempts to rank.")
         ranking.references = run.table(_REFERENCES, language=one_board)
-    elif language == ALL_LANGUAGES or len(ranking.boards["language"].unique()) > 1:
+    elif language == ALL_LANGUAGES or len(set(ranking.boards["language"].to_pylist())) > 1:
         ranking.overall = run.all_languages(variant)
     elif one_board and not ranking.boards.num_rows:
         ranking.notes.append(f"No submission has an attempt in {one_board}.")

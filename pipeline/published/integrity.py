@@ -14,11 +14,11 @@ from pipeline.io.local_paths import with_absolute_paths
 from pipeline.io.locations import Folder, StorageError
 from pipeline.model.addresses import is_http
 from pipeline.model.benchmark import HUMAN
-from pipeline.model.row import KEY, SCHEMA
+from pipeline.model.row import KEY, SCHEMA, Digests
 from pipeline.published.findings import Check, Row
 from pipeline.published.rows import RowIndex
 from pipeline.query.notices import incompleteness
-from pipeline.store.digests import GROUPS, HEADLINE_GROUPS, Digests
+from pipeline.store.digests import GROUPS, HEADLINE_GROUPS
 from pipeline.store.manifest import (
     CHECKSUMS,
     MANIFEST,

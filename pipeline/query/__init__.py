@@ -1,4 +1,4 @@
-"""Reads a stored run through DuckDB. The views and rankings are the files of `views/`, run in the order of names."""
+"""Reads a stored run through DuckDB. The views and rankings are the files of `views/`, in the order of their names."""
 
 from pipeline.model.variant import Variant
 from pipeline.query.database import Run, load_run, querying

@@ -10,9 +10,8 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from importlib.resources import files
+from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from pipeline.io.locations import Folder
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import SCHEMA
 from pipeline.model.variant import Variant
+from pipeline.query.definitions import Definitions
 from pipeline.query.statistics import register_functions
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, ShardEntry, read_manifest
 
@@ -46,26 +46,44 @@ _RUN = pa.schema(
 _SUBMISSIONS = pa.schema({"submission": _TEXT, "label": _TEXT, "harness": _TEXT, "ranked": pa.bool_(), "tags": _TEXTS})
 _PUBLISHED_RATES = pa.schema({"submission": _TEXT, "language": _TEXT, "resolved": _INTEGER, "attempts": _INTEGER})
 _BATCH_ROWS = 2048
+# A small run is read into memory once. Opening its shards for each query, threads and large blocks would cost more.
+_MOST_ROWS_OF_A_SMALL_RUN = 10_000
+_FOR_SMALL_RUNS = {"threads": 1, "default_block_size": 16_384}
 _READERS = 8
 _GLOB_SYNTAX = re.compile(r"[*?\[\\\ud800-\udfff]")  # DuckDB would read these in a path as more than a name
 _REMEDY = "Copy the run again, or repeat the command that wrote it."
 
 
-@dataclass(frozen=True)
 class Run:
-    """An open run, with every view and macro defined on its connection."""
+    """An open run."""
 
-    folder: Folder
-    manifest: Manifest
-    connection: duckdb.DuckDBPyConnection
+    def __init__(self, folder: Folder, manifest: Manifest, connection: duckdb.DuckDBPyConnection) -> None:
+        self.folder, self.manifest = folder, manifest
+        self._connection, self._definitions = connection, Definitions(connection)
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """The run's database, for any query: with every view and macro, and on every core."""
+        self._definitions.create_all()
+        self._connection.execute("RESET threads")
+        return self._connection
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def stream(self, query: str, **parameters: Any) -> tuple[list[str], Iterator[dict[str, Any]]]:
+        """A query's columns and rows. `$name` in the query is the parameter of that name."""
+        self._definitions.create_for(query)
+        return stream_rows(self._connection.execute(query, parameters))
 
     def rows(self, query: str, **parameters: Any) -> list[dict[str, Any]]:
-        """A query's rows. `$name` in the query is the parameter of that name."""
-        return list(stream_rows(self.connection.execute(query, parameters))[1])
+        """A query's rows."""
+        return list(self.stream(query, **parameters)[1])
 
     def table(self, query: str, **parameters: Any) -> pa.Table:
         """A query's rows, as a table."""
-        return self.connection.sql(query, params=parameters).to_arrow_table()
+        self._definitions.create_for(query)
+        return self._connection.sql(query, params=parameters).to_arrow_table()
 
     def languages(self) -> list[str]:
         """The language of each board, in order."""
@@ -74,7 +92,7 @@ class Run:
     def store_ranking(self, variant: Variant) -> None:
         """Keep the rows of `ranking_with` in the table `_ranked`, so that several queries cost one ranking."""
         arguments = ", ".join(f"{name} := ${name}" for name in asdict(variant))
-        self.connection.execute(f"CREATE OR REPLACE TABLE _ranked AS FROM ranking_with({arguments})", asdict(variant))
+        self.rows(f"CREATE OR REPLACE TABLE _ranked AS FROM ranking_with({arguments})", **asdict(variant))
 
     def rankings(self, variant: Variant) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
         """The rows of `ranking_with` and of `all_languages_with`."""
@@ -111,8 +129,7 @@ class _TemporaryFolder:
 def querying(url: str | os.PathLike[str]) -> Iterator[Run]:
     """The run, open for the block. DuckDB's reports of Ctrl-C, a failed read or too little memory become ours."""
     try:
-        run = load_run(url)
-        with run.connection:
+        with closing(load_run(url)) as run:
             yield run
     except (duckdb.Error, RuntimeError) as error:
         # Ctrl-C inside a Python function that the SQL calls comes back only as text.
@@ -129,11 +146,13 @@ def load_run(url: str | os.PathLike[str]) -> Run:
     manifest = read_manifest(folder)
     scratch = _TemporaryFolder()
     shard_groups = _checked_shards(folder, manifest, scratch.path)
+    is_small = manifest.rows <= _MOST_ROWS_OF_A_SMALL_RUN
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": str(scratch.path / "spill"),
+            **(_FOR_SMALL_RUNS if is_small else {}),
         }
     )
     connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
@@ -143,10 +162,7 @@ def load_run(url: str | os.PathLike[str]) -> Run:
     connection.execute(f"CREATE MACRO _all_flags() AS {_list_literal(FLAGS)}")
     connection.execute(f"CREATE MACRO _all_roles() AS {_list_literal(ROLES)}")
     _create_tables(connection, manifest)
-    _create_stored_view(connection, shard_groups)
-    for file in sorted((files(__package__) / "views").iterdir(), key=lambda file: file.name):
-        if file.name.endswith(".sql"):
-            connection.execute(file.read_text("utf-8"))
+    _create_stored(connection, shard_groups, "TABLE" if is_small else "VIEW")
     return Run(folder, manifest, connection)
 
 
@@ -199,10 +215,10 @@ def _create_tables(connection: duckdb.DuckDBPyConnection, manifest: Manifest) ->
     create("_no_rows", SCHEMA, [])
 
 
-def _create_stored_view(connection: duckdb.DuckDBPyConnection, shard_groups: list[list[str]]) -> None:
+def _create_stored(connection: duckdb.DuckDBPyConnection, shard_groups: list[list[str]], kind: str) -> None:
     """`_stored` is every row. The union with `_no_rows` gives it the columns that an older run lacks."""
     scans = [f"FROM read_parquet({_list_literal(paths)}, hive_partitioning = false)" for paths in shard_groups]
-    connection.execute(f"CREATE VIEW _stored AS {' UNION ALL BY NAME '.join(['FROM _no_rows', *scans])}")
+    connection.execute(f"CREATE {kind} _stored AS {' UNION ALL BY NAME '.join(['FROM _no_rows', *scans])}")
 
 
 def _list_literal(texts: Iterable[str]) -> str:

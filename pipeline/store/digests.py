@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.model.row import Digests
+
 _KEY = ("submission", "task_id", "attempt", "language")
 
 # Frozen, and so spelled out: a new column goes into a new group.
@@ -41,8 +43,6 @@ GROUPS: dict[str, tuple[str, ...]] = {
 }
 HEADLINE_GROUPS = ("inputs/1", "figures/1")
 JUDGED_GROUPS = ("flags/1", "explaining/1")  # their rules may change with the analyzer
-
-Digests = dict[str, str]  # group -> hex digest
 
 
 def row_hashes(rows: pa.Table, group: str) -> list[bytes]:

@@ -8,7 +8,7 @@ from parsimony.core.errors import InputError, ParsimonyError
 from pipeline.io.locations import Folder
 from pipeline.io.versioned_json import parse_versioned
 from pipeline.model.addresses import is_http
-from pipeline.store.digests import Digests
+from pipeline.model.row import Digests
 from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER
 
 FORMAT_VERSION = 1
