@@ -59,7 +59,7 @@ def _sides(stretch: Stretch, edits: Sequence[Edit]) -> tuple[_Side, _Side]:
 
 def _side(units: Units, outer: _Owner, edits: Sequence[Edit]) -> _Side:
     owners, defined = [outer] * len(units.labels), []
-    for name, start, end, line, title in sorted(units.definitions, key=_outer_first):
+    for name, start, end, line, title in sorted([*units.definitions, *units.unlisted], key=_outer_first):
         holder = owners[start]
         defined.append((("" if holder is _MODULE else f"{holder[0]}.") + (title or name), line_after(edits, line)))
         owners[start:end] = defined[-1:] * (end - start)

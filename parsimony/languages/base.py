@@ -40,6 +40,7 @@ class Units:
     extras: Sequence[tuple[int, Any]] = ()  # a line and a node, for checks that only this language has
     roles: bytes = b""  # one for each label
     anchors: Sequence[int] = ()  # `lines`, but that a block end that is not written has the line of its statement
+    unlisted: Sequence[Definition] = ()  # other named code, with only a `title`: it owns units, but flags pass it over
 
 
 def joined(parts: Sequence[Units]) -> Units:

@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING
 
 from parsimony.languages.macros import PARSER_SOURCES, without_macros
+from parsimony.languages.roles import LOGIC, TYPES
 from parsimony.languages.scope_rules import VENDORED, scope_rules
 from parsimony.languages.treesitter import TreeSitterLanguage
-from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
+from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field, own_name
+from parsimony.languages.treesitter.role_tables import RoleTables, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _BODIES = kinds("field_declaration_list enumerator_list declaration_list")
+_SPECIFIERS = kinds("struct_specifier union_specifier enum_specifier")
 
 
 def declared_name(definition: "Node") -> "Node | None":
@@ -21,6 +24,33 @@ def declared_name(definition: "Node") -> "Node | None":
         inner = definition.child_by_field_name("declarator") or name_field(definition)
         definition = inner or definition.named_children[-1]
     return definition if definition.type.endswith(("identifier", "operator_name")) else None
+
+
+def type_title(specifier: "Node") -> str:
+    """The name of a type that is defined here, unless a `typedef` gives it one."""
+    is_defined = (
+        specifier.child_by_field_name("body") and specifier.parent and specifier.parent.type != "type_definition"
+    )
+    return qualified_name(name) if is_defined and (name := name_field(specifier)) else ""
+
+
+def qualified_name(node: "Node") -> str:
+    """What a node declares: `Cart.total`, for `int &Cart<T>::total()`."""
+    names = []
+    while node.named_child_count and node.type not in ("destructor_name", "operator_name", "operator_cast"):
+        if scope := node.child_by_field_name("scope"):
+            names.append(own_name(scope) or text_of(scope))
+        node = node.child_by_field_name("declarator") or name_field(node) or node.named_children[-1]
+    return ".".join([*names, text_of(node).partition("(")[0] if node.type == "operator_cast" else text_of(node)])
+
+
+def _of_declaration(tables: RoleTables, node: "Node") -> int:
+    """A prototype is only a type. Inside a function, `Cart cart(limit);` looks like one."""
+    inner = node.child_by_field_name("declarator")
+    while inner and inner.type in ("pointer_declarator", "reference_declarator"):
+        inner = inner.named_children[-1]
+    is_function = inner and inner.type == "function_declarator"
+    return TYPES if is_function and node.parent and not node.parent.type.endswith("_statement") else LOGIC
 
 
 C = TreeSitterLanguage(
@@ -48,8 +78,20 @@ C = TreeSitterLanguage(
             conditional_expression
         """),
         lists=_BODIES | kinds("compound_statement case_statement initializer_list"),
-        definitions=kinds("function_definition type_definition struct_specifier union_specifier enum_specifier"),
+        definitions=_SPECIFIERS | kinds("function_definition type_definition"),
         name_of=declared_name,
+        titles=dict.fromkeys(_SPECIFIERS, type_title),
+        roles=RoleTables(
+            types=_SPECIFIERS | kinds("type_definition type_descriptor"),
+            typed=kinds("function_definition declaration parameter_declaration"),
+            classes=kinds("function_definition"),
+            branches=kinds("else_clause for_statement while_statement do_statement switch_statement case_statement"),
+            conditions=kinds("if_statement"),
+            body_after={"else_clause": "else", "case_statement": ":"},
+            sequences=kinds("compound_statement"),
+            callees=kinds("expression_statement call_expression field_expression"),
+            special={"declaration": _of_declaration},
+        ),
         respell=without_macros,
         stubs=("void x()", "void x", "struct x", "int x =", "switch (x)"),
     ),

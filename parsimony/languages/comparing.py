@@ -14,7 +14,7 @@ from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit, FileChange, split_lines
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
-from parsimony.languages.base import Comparison, Language, Stretch, Units
+from parsimony.languages.base import Comparison, Definition, Language, Stretch, Units
 from parsimony.languages.unparsed import Refused
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S|\r(?!\n)")  # a lone CR may end a statement
@@ -104,17 +104,19 @@ def without_lines(change: FileChange, language: Language, lines: Set[int]) -> Co
     gone = {at + 1 for edit in change.edits for at in range(edit.old_start, edit.old_end) if at in lines}
     old = file.comparison.before
     kept = [at for at, line in enumerate(old.lines) if line not in gone]
+
+    def remaining(definitions: Sequence[Definition]) -> list[Definition]:
+        staying = (each for each in definitions if each.line not in gone)
+        return [each._replace(start=bisect_left(kept, each.start), end=bisect_left(kept, each.end)) for each in staying]
+
     before = replace(
         old,
         labels=[old.labels[at] for at in kept],
         lines=[old.lines[at] for at in kept],
         roles=bytes(old.roles[at] for at in kept),
         anchors=old.anchors and [old.anchors[at] for at in kept],
-        definitions=[
-            each._replace(start=bisect_left(kept, each.start), end=bisect_left(kept, each.end))
-            for each in old.definitions
-            if each.line not in gone
-        ],
+        definitions=remaining(old.definitions),
+        unlisted=remaining(old.unlisted),
         extras=[extra for extra in old.extras if extra[0] not in gone],
     )
     comparison = file.comparison._replace(before=before)

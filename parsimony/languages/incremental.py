@@ -44,12 +44,12 @@ class ItemStart(NamedTuple):
 
 
 class ItemList(NamedTuple):
-    context: str  # the list's kind, and whatever else changes how its items parse
+    context: str  # the list's kind, and whatever else changes how its items parse, their roles or their names
     starts: Sequence[ItemStart]
 
 
 class ParsedFile(NamedTuple):
-    units: Units  # with definitions in the order in which they end
+    units: Units  # with all definitions, unlisted ones too, in the order in which they end
     lists: Sequence[ItemList]  # those with two starts or more
     depth: int
 
@@ -121,6 +121,7 @@ def spliced(base: ParsedFile, rest: ParsedFile, cuts: Sequence[Cut]) -> Units | 
     old, new = base.units, rest.units
     labels: list[str] = []
     lines: list[int] = []
+    roles = bytearray()
     done = 0
     nodes, complexity = new.nodes, new.complexity
     for place, (first, following, _, _, shift) in zip(places, cuts, strict=True):
@@ -129,12 +130,14 @@ def spliced(base: ParsedFile, rest: ParsedFile, cuts: Sequence[Cut]) -> Units | 
         labels += old.labels[cut]
         lines += new.lines[kept]
         lines += [line + shift for line in old.lines[cut]] if shift else old.lines[cut]
+        roles += new.roles[kept] + old.roles[cut]
         nodes += following.nodes - first.nodes
         complexity += following.complexity - first.complexity
         done = place.units
     labels += new.labels[done:]
     lines += new.lines[done:]
-    return Units(labels, lines, nodes, complexity, _definitions(old.definitions, new.definitions, places, cuts))
+    definitions = _definitions(old.definitions, new.definitions, places, cuts)
+    return Units(labels, lines, nodes, complexity, definitions, roles=bytes(roles + new.roles[done:]))
 
 
 def _stretches(edits: Sequence[Edit]) -> list[_Stretch]:
@@ -198,7 +201,7 @@ class IncrementalLanguage(Language):
         return ""
 
     def parse(self, source: bytes, path: str) -> Units:
-        return self.read(source, self.dialect(path), frozenset()).units
+        return _with_unlisted_apart(self.read(source, self.dialect(path), frozenset()).units)
 
     def refused_lines(self, source: bytes, path: str) -> list[Refused]:
         return search_refused_lines(source, self.error_finder(path), [stub.encode() for stub in (*_STUBS, *self.stubs)])
@@ -220,10 +223,10 @@ class IncrementalLanguage(Language):
         if not change.before or dialect != self.dialect(change.old_path or change.path):
             return None
         base = self._base(change.before, dialect)
-        if not change.after:
-            return Comparison(base.units, Units())
-        after = self._near_edits(base, change, dialect) or self.parse(change.after, change.path)
-        return Comparison(base.units, after)
+        after = Units()
+        if change.after:
+            after = self._near_edits(base, change, dialect) or self.read(change.after, dialect, frozenset()).units
+        return Comparison(_with_unlisted_apart(base.units), _with_unlisted_apart(after))
 
     @cache_up_to(128 * 2**20)
     def _base(self, source: bytes, dialect: str) -> tuple[ParsedFile, int]:
@@ -242,6 +245,12 @@ class IncrementalLanguage(Language):
         except (SourceSyntaxError, TooLargeError):
             return None  # blanking may be to blame
         return spliced(base, rest, cuts)
+
+
+def _with_unlisted_apart(units: Units) -> Units:
+    if not (unlisted := [each for each in units.definitions if not each.name]):
+        return units
+    return replace(units, definitions=[each for each in units.definitions if each.name], unlisted=unlisted)
 
 
 def _with_shared_labels(units: Units) -> Units:

@@ -2,7 +2,8 @@
 
 from parsimony.languages.scope_rules import scope_rules
 from parsimony.languages.treesitter import TreeSitterLanguage
-from parsimony.languages.treesitter.grammar import Grammar, kinds
+from parsimony.languages.treesitter.grammar import Grammar, kinds, own_name
+from parsimony.languages.treesitter.role_tables import RoleTables
 
 _BODIES = kinds("class_body interface_body annotation_type_body module_body switch_block")
 _BLOCKS = kinds("block constructor_body")
@@ -39,6 +40,30 @@ JAVA = TreeSitterLanguage(
             method_declaration constructor_declaration compact_constructor_declaration class_declaration
             interface_declaration enum_declaration record_declaration annotation_type_declaration
         """),
+        titles={"enum_constant": lambda constant: own_name(constant) if constant.child_by_field_name("body") else ""},
+        roles=RoleTables(
+            imports=kinds("import_declaration"),
+            types=kinds("annotation_type_declaration type_arguments type_parameters"),
+            checks=kinds("assert_statement"),
+            errors=kinds("throw_statement catch_clause"),
+            typed=kinds("""
+                method_declaration formal_parameter local_variable_declaration field_declaration constant_declaration
+                enhanced_for_statement resource cast_expression
+            """),
+            interfaces=kinds("interface_declaration"),
+            tries=kinds("try_statement try_with_resources_statement finally_clause"),
+            classes=kinds("class_declaration enum_declaration record_declaration"),
+            functions=kinds("method_declaration constructor_declaration compact_constructor_declaration"),
+            branches=kinds("""
+                for_statement enhanced_for_statement while_statement do_statement switch_expression switch_label
+                switch_block_statement_group switch_rule
+            """),
+            conditions=kinds("if_statement"),
+            bodies=kinds("finally_clause"),
+            body_after={"switch_block_statement_group": ":", "switch_rule": "->"},
+            sequences=kinds("block"),
+            callees=kinds("expression_statement method_invocation field_access"),
+        ),
         stubs=("class x", "void x()", "void x", "switch (x)", "case x ->", "case x -> x;"),
     ),
 )

@@ -7,10 +7,19 @@ from parsimony.core.measurement import ROLES
 
 IMPORTS, TYPES, LOGGING, CHECKS, ERRORS, DEFINITIONS, BRANCHING, LOGIC = range(len(ROLES))
 
-_WRITES = r"[efp]?print(?:ln|f)?|log|(?:\w+_)?warn(?:ings?)?(?:_\w+)?|std(?:out|err)\.write"
-_LOGGERS = r"(?:\w*_|get)?log(?:ger|ging)?"
-_LEVELS = r"trace|debug|info|error|exception|critical|fatal"
-_LOGGING_CALL = re.compile(rf"(?:^|\.)(?:{_WRITES}|{_LOGGERS}\.(?:\w+\.)*(?:{_LEVELS}))$", re.IGNORECASE)
+_WRITES = (
+    r"[efp]?print(?:ln|f)?|log[fv]?|(?:\w+_)?warn(?:ings?)?(?:_\w+)?|std(?:out|err)\.(?:write|puts)"
+    r"|puts|perror|(?:error_|sys|server)log|printstacktrace|cout|cerr|clog|console\.(?:\w+\.)?write(?:line)?"
+    r"|debug\.write(?:line)?"
+)
+_LOGGERS = r"(?:\w*_|get|[gks]|spd)?log(?:ger|ging|rus)?|console"
+_LEVELS = r"trace|debug|info|information|notice|warn|warning|error|exception|critical|fatal"
+# Node reads both patterns too. A macro's name ends in `!`.
+LOGGING_CALL = re.compile(
+    rf"(?:^|\.)(?:(?:{_WRITES})!?|(?:{_LOGGERS})\.(?:\w+\.)*(?:log)?(?:{_LEVELS}|msg)(?:f|ln|w)?|(?:{_LEVELS}|dbg)!)$",
+    re.IGNORECASE,
+)
+ASSERTING_CALL = re.compile(r"(?:^|\.)\w*assert(?:_\w+|\.\w+)?!?$", re.IGNORECASE)
 
 Claim = tuple[int, int, int]  # a role, and the start and end of the units that it is given to
 
@@ -27,4 +36,10 @@ def claimed_roles(claims: list[Claim], size: int, highest: int = LOGIC) -> bytes
 @lru_cache(4096)
 def is_logging(callee: str) -> bool:
     """True for what prints, logs or warns. `callee` is names joined by dots, as in `self.logger.info`."""
-    return _LOGGING_CALL.search(callee[-200:]) is not None
+    return LOGGING_CALL.search(callee[-200:]) is not None
+
+
+@lru_cache(4096)
+def role_of_call(callee: str) -> int:
+    """The role of a statement that is only this call, in a language that asserts by calling."""
+    return LOGGING if is_logging(callee) else CHECKS if ASSERTING_CALL.search(callee[-200:]) else LOGIC

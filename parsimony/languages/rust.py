@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from parsimony.languages.roles import BRANCHING, CHECKS, LOGIC
 from parsimony.languages.scope_rules import scope_rules
 from parsimony.languages.treesitter import UNSEEN, TreeSitterLanguage
-from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field
+from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field, own_name
+from parsimony.languages.treesitter.role_tables import RoleTables, only_leaves
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -41,6 +43,11 @@ def _name_of(definition: "Node") -> "Node | None":
     return definition
 
 
+def _of_let(tables: RoleTables, let: "Node") -> int:
+    otherwise = let.child_by_field_name("alternative")
+    return LOGIC if not otherwise else CHECKS if only_leaves(tables, otherwise) else BRANCHING
+
+
 RUST = TreeSitterLanguage(
     scope_rules((".rs",), parts=["benches", "target"], names=["tests.rs"]),
     Grammar(
@@ -68,6 +75,32 @@ RUST = TreeSitterLanguage(
         name_of=_name_of,
         attributes=kinds("attribute_item"),
         is_dropped_item=_is_test_module,
+        titles={"type_item": own_name},
+        roles=RoleTables(
+            imports=kinds("use_declaration extern_crate_declaration"),
+            types=kinds("""
+                struct_item enum_item union_item type_item associated_type function_signature_item type_arguments
+                type_parameters where_clause
+            """),
+            typed=kinds("""
+                function_item closure_expression parameter let_declaration const_item static_item type_cast_expression
+            """),
+            interfaces=kinds("trait_item"),
+            classes=kinds("impl_item macro_definition"),
+            functions=kinds("function_item"),
+            branches=kinds("""
+                else_clause for_expression while_expression loop_expression match_expression match_arm let_declaration
+            """),
+            conditions=kinds("if_expression"),
+            bodies=kinds("macro_rule"),
+            body_after={"else_clause": "else", "match_arm": "=>"},
+            returns=kinds("return_expression"),
+            sequences=kinds("block expression_statement"),
+            calls=kinds("expression_statement macro_invocation"),
+            callees=kinds("expression_statement macro_invocation call_expression field_expression scoped_identifier"),
+            raising=kinds("panic! unreachable! unimplemented! todo! bail! anyhow.bail!"),
+            special={"let_declaration": _of_let},
+        ),
         stubs=("fn x()", "fn x", "impl x", "struct x", "match x", "x =>"),
         respell=lambda source, path: _BORROWED_RAW.sub(rb"\g<0>" + UNSEEN.encode(), source),
         childless_modifiers_lend_text=True,

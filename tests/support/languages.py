@@ -40,6 +40,10 @@ class Dialect(NamedTuple):
         read_base = {path: as_bytes(text) for path, text in before.items()}.get
         measurement = parsimony.measure(patch, read_base, self.language)
         assert measurement == prepare(patch, self.language).measure(read_base, whole_file=True)
+        if measurement.status == "measured":
+            for rows in (measurement.roles, measurement.definitions):
+                assert sum(row.net_units for row in rows) == measurement.net_units
+            assert sum(row.units_added for row in measurement.definitions) == measurement.units_added
         return measurement
 
 

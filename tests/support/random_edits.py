@@ -8,6 +8,7 @@ WRAPPERS = [
     *[(b"/*", b"*/"), (b"x = `", b"`;"), (b'x = "', b'";'), (b"{", b"}"), (b"if (x) {", b"}"), (b"x = [", b"];")],
     *[(b"x = ({", b"});"), (b"f(", b");"), (b"m! {", b"}"), (b"#[cfg(test)] mod t {", b"}"), (b"?>", b"<?php")],
     *[(b"async function* w() {", b"}"), (b"class W {", b"}"), (b"$x = <<<T", b"T;"), (b"declare namespace N {", b"}")],
+    *[(b"try {", b"} catch (e) {}"), (b"try {} catch (e) {", b"}"), (b"print(", b");"), (b"begin; rescue", b"end")],
 ]
 FRAGMENTS = b"""
     x x; ; , ( ) { } [ ] . = => + * < > else async await yield export static case default: return // #[cfg(test)] @a \\

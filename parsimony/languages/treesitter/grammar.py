@@ -8,6 +8,7 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, NamedTuple
 
 from parsimony.core.errors import MissingPrerequisiteError
+from parsimony.languages.treesitter.role_tables import RoleRule, RoleTables, text_of
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -23,6 +24,10 @@ def kinds(names: str) -> frozenset[str]:
 
 def name_field(definition: "Node") -> "Node | None":
     return definition.child_by_field_name("name")
+
+
+def own_name(definition: "Node") -> str:
+    return text_of(name_field(definition))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +59,9 @@ class Grammar:
     name_of: Callable[["Node"], "Node | None"] = name_field  # the node that names a definition
     attributes: frozenset[str] = frozenset()  # items that belong to the next item
     is_dropped_item: Callable[[Sequence["Node"], "Node"], bool] | None = None  # given its attributes, then itself
+    # What people call a node of these kinds, wherever it stands. It is empty if the node defines nothing.
+    titles: Mapping[str, Callable[["Node"], str]] = field(default_factory=dict)
+    roles: RoleTables
 
     stubs: tuple[str, ...] = ()  # the shortest heads of constructs, such as `class x`, to stand in for refused lines
     respell: Callable[[bytes, str], bytes] | None = None  # given a file and its path, rewrites what would be refused
@@ -65,10 +73,10 @@ class Grammar:
 
 
 @dataclass(frozen=True, slots=True)
-class Role:
+class Kind:
     """What the tables say of one kind of node."""
 
-    kind: str
+    name: str
     token: bool  # unnamed
     folded: bool
     dropped: bool
@@ -83,11 +91,14 @@ class Role:
     is_list: bool
     token_tree: bool
     plain_string: tuple[str, frozenset[str]] | None
+    body: bool
+    rule: RoleRule | None
+    title_of: Callable[["Node"], str] | None
 
 
 class LoadedGrammar(NamedTuple):
     language: "tree_sitter.Language"
-    roles: list[Role]  # by kind id
+    kinds: list[Kind]  # by id
 
 
 def pins(grammar: Grammar) -> dict[str, str]:
@@ -107,7 +118,7 @@ def load(grammar: Grammar) -> LoadedGrammar:
     language = runtime.Language(getattr(module, grammar.entry_point)())
     ids = range(language.node_kind_count)
     return LoadedGrammar(
-        language, [_role(grammar, language.node_kind_for_id(n), language.node_kind_is_named(n)) for n in ids]
+        language, [_kind(grammar, language.node_kind_for_id(n), language.node_kind_is_named(n)) for n in ids]
     )
 
 
@@ -125,10 +136,10 @@ def _missing(grammar: Grammar, need: str) -> MissingPrerequisiteError:
     )
 
 
-def _role(grammar: Grammar, kind: str, named: bool) -> Role:
+def _kind(grammar: Grammar, kind: str, named: bool) -> Kind:
     name = kind if named else None  # a keyword may be spelled like a named kind
-    return Role(
-        kind=kind,
+    return Kind(
+        name=kind,
         token=not named,
         folded=not named and kind not in set(grammar.punctuation),
         dropped=name in grammar.dropped,
@@ -143,4 +154,7 @@ def _role(grammar: Grammar, kind: str, named: bool) -> Role:
         is_list=name in grammar.lists,
         token_tree=name in grammar.token_trees,
         plain_string=grammar.plain_strings.get(kind) if named else None,
+        body=name in grammar.closers | grammar.roles.bodies,
+        rule=grammar.roles.rule(kind) if named else None,
+        title_of=grammar.titles.get(kind) if named else None,
     )

@@ -15,6 +15,7 @@ from parsimony.languages.typescript.process import PARSER
 
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+_FROM_DIGITS = bytes.maketrans(b"0123456789", bytes(range(10)))
 _as_item_start = partial(tuple.__new__, ItemStart)  # `_make`, without a Python call for each item
 
 
@@ -48,7 +49,8 @@ class NodeLanguage(IncrementalLanguage):
 def _parsed_file(answer: dict[str, Any]) -> ParsedFile:
     definitions = [Definition(*each) for each in answer["definitions"]]
     lists = [ItemList(context, list(map(_as_item_start, starts))) for context, starts in answer["lists"]]
-    units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions)
+    roles = answer["roles"].encode().translate(_FROM_DIGITS)
+    units = Units(answer["labels"], answer["lines"], answer["nodes"], answer["complexity"], definitions, roles=roles)
     return ParsedFile(units, lists, answer["depth"])
 
 

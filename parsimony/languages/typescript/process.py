@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from parsimony.core.errors import MissingPrerequisiteError, ParsimonyError
+from parsimony.languages.roles import ASSERTING_CALL, LOGGING_CALL
 from parsimony.languages.typescript.package import LIBRARY, VERSION, Location, find_program
 
 _SERVER = Path(__file__).with_name("server.cjs")
@@ -26,7 +27,7 @@ class _Node:
         self.owner = os.getpid()
         self.idle = False  # true only between a whole answer and the next request
         self.process = subprocess.Popen(
-            [program, _SERVER, package / LIBRARY],
+            [program, _SERVER, package / LIBRARY, LOGGING_CALL.pattern, ASSERTING_CALL.pattern],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -1,126 +1,78 @@
-// What each kind of node counts as.
+// The role that each kind of node gives. The numbers are those of roles.py.
 "use strict";
 
-module.exports = (ts) => {
+const [IMPORTS, TYPES, LOGGING, CHECKS, ERRORS, DEFINITIONS, BRANCHING, LOGIC] = [0, 1, 2, 3, 4, 5, 6, 7];
+
+module.exports = (ts, { kinds }, patterns) => {
   const K = ts.SyntaxKind;
-  const names = [];
-  for (const [name, kind] of Object.entries(K)) {
-    if (typeof kind === "number") names[kind] ??= name; // later names are aliases, such as FirstStatement
-  }
+  const [logging, asserting] = patterns.map((pattern) => new RegExp(pattern, "i"));
+  const leaving = kinds("ReturnStatement ThrowStatement");
 
-  /** A table, by kind, of whether it is one of these. */
-  function kinds(list) {
-    const table = new Uint8Array(K.Count);
-    for (const name of list.trim().split(/\s+/)) table[K[name]] = 1;
-    return table;
-  }
-
-  const atomic = kinds(`
-    Identifier PrivateIdentifier StringLiteral NumericLiteral BigIntLiteral RegularExpressionLiteral
-    NoSubstitutionTemplateLiteral TemplateHead TemplateMiddle TemplateTail JsxText`);
-  const unitKeywords = kinds(`
-    TrueKeyword FalseKeyword NullKeyword ThisKeyword SuperKeyword AnyKeyword BigIntKeyword BooleanKeyword
-    IntrinsicKeyword NeverKeyword NumberKeyword ObjectKeyword StringKeyword SymbolKeyword UndefinedKeyword
-    UnknownKeyword VoidKeyword`);
-  const transparent = kinds(`
-    SourceFile ExpressionStatement ParenthesizedExpression ParenthesizedType TemplateSpan TemplateLiteralTypeSpan
-    ImportClause NamedImports NamedExports JsxExpression CaseBlock`);
-  const closers = kinds("Block ModuleBlock CaseBlock ClassDeclaration ClassExpression");
-  const branches = kinds(`
-    FunctionDeclaration FunctionExpression ArrowFunction MethodDeclaration Constructor GetAccessor SetAccessor
-    IfStatement ForStatement ForInStatement ForOfStatement WhileStatement DoStatement ConditionalExpression
-    CaseClause CatchClause`);
-  const branchOperators = kinds("AmpersandAmpersandToken BarBarToken");
-  const declarations = kinds(`
-    FunctionDeclaration MethodDeclaration GetAccessor SetAccessor ClassDeclaration InterfaceDeclaration
-    TypeAliasDeclaration EnumDeclaration`);
-  const functionValues = kinds("FunctionExpression ArrowFunction ClassExpression");
-
-  const itemFields = [];
-  for (const [field, list] of Object.entries({
-    statements: "SourceFile Block ModuleBlock CaseClause DefaultClause",
-    members: "ClassDeclaration ClassExpression InterfaceDeclaration TypeLiteral EnumDeclaration",
-    clauses: "CaseBlock",
-    properties: "ObjectLiteralExpression",
-    elements: "ArrayLiteralExpression NamedImports NamedExports",
-  })) {
-    for (const name of list.split(" ")) itemFields[K[name]] = field;
-  }
-
-  function declarationKeyword(list) {
-    const { Let, Const, Using, AwaitUsing, BlockScoped } = ts.NodeFlags;
-    const scoped = list.flags & BlockScoped;
-    if (scoped === Let) return " let";
-    if (scoped === Const) return " const";
-    if (scoped === Using) return " using";
-    return scoped === AwaitUsing ? " await using" : " var";
-  }
-
-  /** What is folded into a node although the parser keeps it in a field, not as a child. */
-  function impliedTokens(node) {
-    switch (node.kind) {
-      case K.PrefixUnaryExpression:
-      case K.PostfixUnaryExpression:
-      case K.TypeOperator:
-        return " " + ts.tokenToString(node.operator);
-      case K.HeritageClause:
-        return " " + ts.tokenToString(node.token);
-      case K.MetaProperty:
-        return " " + ts.tokenToString(node.keywordToken);
-      case K.VariableStatement:
-        return declarationKeyword(node.declarationList);
-      case K.VariableDeclarationList:
-        return declarationKeyword(node);
-      case K.ImportDeclaration:
-        return node.importClause?.isTypeOnly ? " type" : "";
-      case K.ImportSpecifier:
-      case K.ImportEqualsDeclaration:
-      case K.ExportSpecifier:
-      case K.ExportDeclaration:
-        return node.isTypeOnly ? " type" : "";
-      case K.ExportAssignment:
-        return node.isExportEquals ? " =" : "";
-      default:
-        return "";
-    }
-  }
-
-  const nameIfFunction = (name, value) => (value && functionValues[value.kind] ? name?.text : undefined);
-
-  /** The name of an item that defines a function, method, class or type, by declaring or by assigning it. */
-  function definedName(item, parent) {
-    switch (item.kind) {
-      case K.Constructor:
-        return parent.name?.text; // callers use the name of the class
-      case K.PropertyDeclaration:
-      case K.PropertyAssignment:
-        return nameIfFunction(item.name, item.initializer);
-      case K.VariableStatement: {
-        const all = item.declarationList.declarations;
-        return all.length === 1 ? nameIfFunction(all[0].name, all[0].initializer) : undefined;
-      }
-      case K.ExpressionStatement: {
-        const { left, operatorToken, right } = item.expression;
-        return operatorToken?.kind === K.EqualsToken ? nameIfFunction(left.name ?? left, right) : undefined;
-      }
-      default:
-        return declarations[item.kind] ? item.name?.text : undefined;
-    }
-  }
-
-  return {
-    names,
-    atomic,
-    closers,
-    itemFields,
-    impliedTokens,
-    definedName,
-    isFolded: ({ kind }) => kind <= K.LastToken && !atomic[kind] && !unitKeywords[kind],
-    isBranch: (node) =>
-      branches[node.kind] || (node.kind === K.BinaryExpression && branchOperators[node.operatorToken.kind]),
-    isTransparent: (node, parent) =>
-      transparent[node.kind] ||
-      (node.kind === K.VariableDeclarationList && parent.kind === K.VariableStatement) ||
-      (node.kind === K.JsxText && node.containsOnlyTriviaWhiteSpaces),
+  // The role of these stops at the statements of their bodies, unless it is CHECKS.
+  const HEADERS = {
+    [ERRORS]: "TryStatement",
+    [DEFINITIONS]: `FunctionDeclaration MethodDeclaration Constructor GetAccessor SetAccessor ClassDeclaration`,
+    [BRANCHING]: `IfStatement ForStatement ForInStatement ForOfStatement WhileStatement DoStatement SwitchStatement
+      CaseClause DefaultClause`,
   };
+  const WHOLES = {
+    [IMPORTS]: "ImportDeclaration ImportEqualsDeclaration",
+    [TYPES]: `InterfaceDeclaration TypeAliasDeclaration EnumDeclaration TypeParameter IndexSignature AnyKeyword
+      BigIntKeyword BooleanKeyword NeverKeyword NumberKeyword ObjectKeyword StringKeyword SymbolKeyword
+      UndefinedKeyword UnknownKeyword VoidKeyword`,
+    [ERRORS]: "ThrowStatement CatchClause",
+  };
+  const fixed = new Uint8Array(K.Count).fill(LOGIC).fill(TYPES, K.FirstTypeNode, K.LastTypeNode + 1);
+  for (const [role, list] of [...Object.entries(HEADERS), ...Object.entries(WHOLES)]) {
+    kinds(list).forEach((is, kind) => is && (fixed[kind] = role));
+  }
+
+  function isRequire(value) {
+    while (value?.kind === K.PropertyAccessExpression || value?.kind === K.CallExpression) {
+      if (value.kind === K.CallExpression) return value.expression.escapedText === "require";
+      value = value.expression;
+    }
+    return false;
+  }
+
+  function ofStatement({ expression }) {
+    let part = expression.kind === K.AwaitExpression ? expression.expression : expression;
+    if (part.kind !== K.CallExpression) return LOGIC;
+    let callee = "";
+    for (; part.kind === K.CallExpression || part.kind === K.PropertyAccessExpression; part = part.expression) {
+      if (part.name) callee = `.${part.name.text.replace("#", "")}${callee}`;
+    }
+    callee = ((part.kind === K.Identifier ? part.text : "") + callee).slice(-200);
+    return callee === "require" ? IMPORTS : logging.test(callee) ? LOGGING : asserting.test(callee) ? CHECKS : LOGIC;
+  }
+
+  function ofCondition({ thenStatement: body, elseStatement }) {
+    if (body.kind === K.Block && body.statements.length === 1) body = body.statements[0];
+    return !elseStatement && leaving[body.kind] ? CHECKS : BRANCHING;
+  }
+
+  function roleOf(node) {
+    switch (node.kind) {
+      case K.ExpressionStatement:
+        return ofStatement(node);
+      case K.IfStatement:
+        return ofCondition(node);
+      case K.VariableStatement:
+        return node.declarationList.declarations.every((each) => isRequire(each.initializer)) ? IMPORTS : LOGIC;
+      case K.ExportDeclaration:
+        return node.moduleSpecifier ? IMPORTS : LOGIC;
+      case K.FunctionDeclaration:
+      case K.MethodDeclaration:
+      case K.Constructor:
+        return node.body ? DEFINITIONS : TYPES;
+      default:
+        return fixed[node.kind];
+    }
+  }
+
+  const headers = kinds(Object.values(HEADERS).join(" "));
+  const blocks = kinds("Block CaseBlock");
+  const bodies = kinds("Block CaseBlock EmptyStatement FunctionDeclaration").fill(1, K.FirstStatement, K.LastStatement + 1);
+
+  return { CHECKS, DEFINITIONS, LOGIC, roleOf, headers, blocks, bodies };
 };

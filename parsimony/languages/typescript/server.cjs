@@ -12,7 +12,7 @@ const PARENT_CHECK_MS = 500;
 function supervise() {
   const parent = process.ppid;
   const die = () => process.kill(process.pid, "SIGKILL"); // process.exit would wait for the thread
-  new Worker(__filename, { workerData: process.argv[2], resourceLimits: LIMITS }).on("error", die).on("exit", die);
+  new Worker(__filename, { workerData: process.argv.slice(2), resourceLimits: LIMITS }).on("error", die).on("exit", die);
   // The end of the input also tells that the parent has gone, but a long parse does not see it.
   setInterval(() => process.ppid !== parent && die(), PARENT_CHECK_MS);
 }
@@ -56,9 +56,10 @@ function send(answer) {
 
 function serve() {
   try {
-    const ts = require(workerData);
+    const [library, ...callPatterns] = workerData;
+    const ts = require(library);
     send({ version: ts.version });
-    const read = require("./units.cjs")(ts);
+    const read = require("./units.cjs")(ts, callPatterns);
     for (;;) send(read(receive()));
   } catch (error) {
     // An exception leaves state behind in the parser, which could change the next file's tree.

@@ -27,8 +27,11 @@ class Lines {
   }
 }
 
-module.exports = (ts) => {
-  const roles = require("./roles.cjs")(ts);
+module.exports = (ts, callPatterns) => {
+  const K = ts.SyntaxKind;
+  const kinds = require("./kinds.cjs")(ts);
+  const names = require("./names.cjs")(ts, kinds);
+  const roles = require("./roles.cjs")(ts, kinds, callPatterns);
   const OPTIONS = { languageVersion: ts.ScriptTarget.Latest, jsDocParsingMode: ts.JSDocParsingMode.ParseNone };
 
   // A program gives the syntactic diagnostics of any file, so one with no files, which reads none, serves for all.
@@ -46,50 +49,76 @@ module.exports = (ts) => {
     constructor(file, lines, marked, maxDepth) {
       Object.assign(this, { file, lines, maxDepth, hasAwaitAsName: false, marked: marked && new Set(marked) });
       this.found = { labels: [], lines: [], nodes: 0, complexity: 0, definitions: [], lists: [], depth: 0 };
+      this.roles = [];
+      this.bound = new Map(); // for a function or object that is given a name: that name, and the role around it
     }
 
     start(node) {
       return node.pos === node.end ? node.pos : ts.skipTrivia(this.file.text, node.pos, false, ts.isJsxText(node));
     }
 
-    add(label, position) {
+    add(label, position, role) {
       this.found.labels.push(label);
       this.found.lines.push(this.lines.at(position));
+      this.roles.push(role);
     }
 
-    visit(node, parent, depth) {
+    /** `role` is the highest that the node's own units may have, and `inside` that for the statements of its bodies. */
+    visit(node, parent, depth, role, inside) {
       const { found } = this;
       const kind = node.kind;
-      const unit = roles.isTransparent(node, parent) ? -1 : found.labels.length;
-      if (unit >= 0) {
+      const first = found.labels.length;
+      const title = names.naming[kind] ? this.titleOf(node, parent, inside) : "";
+      const claim = Math.min(roles.roleOf(node), title ? roles.DEFINITIONS : roles.LOGIC);
+      if (claim < role) role = claim;
+      if (names.functionValues[kind]) inside = this.bound.get(node)?.inside ?? inside;
+      else if (claim < inside && (!roles.headers[kind] || claim === roles.CHECKS)) inside = claim;
+
+      const isUnit = !kinds.isTransparent(node, parent);
+      if (isUnit) {
         found.nodes++;
-        this.add(roles.atomic[kind] ? `${roles.names[kind]}\t${node.text}` : roles.names[kind], this.start(node));
+        this.add(kinds.atomic[kind] ? `${kinds.names[kind]}\t${node.text}` : kinds.names[kind], this.start(node), role);
       }
       if (node.escapedText === "await") this.hasAwaitAsName = true;
-      if (kind <= ts.SyntaxKind.LastToken) return;
+      if (kind <= K.LastToken) return;
       if (depth >= found.depth && (found.depth = depth + 1) > this.maxDepth) throw TOO_DEEP;
-      if (roles.isBranch(node)) found.complexity++;
-      const tokens = this.visitChildren(node, depth + 1) + roles.impliedTokens(node);
-      if (unit >= 0 && tokens) found.labels[unit] += tokens;
-      if (roles.closers[kind]) this.add(BLOCK_END, node.end);
+      if (kinds.isBranch(node)) found.complexity++;
+      const tokens = this.visitChildren(node, parent, depth + 1, role, inside) + kinds.impliedTokens(node);
+      if (isUnit && tokens) found.labels[first] += tokens;
+      if (kinds.closers[kind]) this.add(BLOCK_END, node.end, role);
+      if (title) found.definitions.push(["", first, found.labels.length, this.lines.at(this.start(node.name ?? node)), title]);
+      return title;
+    }
+
+    /** What people call the function, class or type that the node defines. Empty if it defines none. */
+    titleOf(node, parent, inside) {
+      if (names.functionValues[node.kind]) return (!this.bound.has(node) && node.name?.text) || "";
+      const value = names.boundValue(node);
+      const isObject = value?.kind === K.ObjectLiteralExpression;
+      if (value ? !(isObject || names.functionValues[value.kind]) || this.bound.has(value) : !names.declares(node)) return "";
+      const own = names.ownTitle(node) || value?.name?.text;
+      const title = [parent.kind === K.ObjectLiteralExpression && this.bound.get(parent)?.title, own].filter(Boolean).join(".");
+      if (value) this.bound.set(value, { title, inside });
+      return isObject ? "" : title || "default";
     }
 
     /** Returns the tokens that are folded into the node. */
-    visitChildren(node, depth) {
-      const field = roles.itemFields[node.kind];
+    visitChildren(node, parent, depth, role, inside) {
+      const field = kinds.itemFields[node.kind];
       let tokens = "";
       const one = (child) => {
-        if (roles.isFolded(child)) tokens += " " + (ts.tokenToString(child.kind) ?? roles.names[child.kind]);
-        else this.visit(child, node, depth);
+        if (kinds.isFolded(child)) tokens += " " + (ts.tokenToString(child.kind) ?? kinds.names[child.kind]);
+        else if (role === inside || !(roles.bodies[child.kind] || child === node.body)) this.visit(child, node, depth, role, role);
+        else this.visit(child, node, depth, roles.blocks[child.kind] ? role : inside, inside);
       };
       ts.forEachChild(node, one, (children) => {
-        if (field && children === node[field]) this.visitItems(children, node, one);
+        if (field && children === node[field]) this.visitItems(children, node, parent, depth, inside, one);
         else for (const child of children) one(child);
       });
       return tokens;
     }
 
-    visitItems(items, parent, visit) {
+    visitItems(items, parent, outer, depth, role, fold) {
       const { found, lines } = this;
       const starts = [];
       const mark = (line) =>
@@ -97,23 +126,24 @@ module.exports = (ts) => {
         starts.push([line, found.labels.length, found.nodes, found.complexity, found.definitions.length]);
       const markIfFirstOnLine = (position) => lines.begunAt(position) && mark(lines.at(position));
 
-      // Only a class's members tell their context, so one of them must stay.
+      // Only a class's members tell their context, so one of them must stay. So must one of a branch's statements,
+      // which may make it a check.
       const isClass = ts.isClassLike(parent);
-      if (!isClass && parent !== this.file) mark(lines.at(items.pos));
+      if (!isClass && parent !== this.file && outer.kind !== K.IfStatement) mark(lines.at(items.pos));
       for (const item of items) {
-        const [first, position] = [found.labels.length, this.start(item)];
+        const position = this.start(item);
         if (position < item.end) markIfFirstOnLine(position);
-        visit(item);
-        const name = roles.definedName(item, parent);
-        if (name) found.definitions.push([name, first, found.labels.length, lines.at(this.start(item.name ?? item))]);
+        if (kinds.isFolded(item)) fold(item);
+        else if (this.visit(item, parent, depth, role, role)) found.definitions.at(-1)[0] = names.definedName(item, parent) ?? "";
       }
       const end = parent === this.file ? parent.end : parent.end - 1;
       if (!ts.isCaseOrDefaultClause(parent)) markIfFirstOnLine(end);
 
-      if (starts.length > 1 && !items.some(roles.isFolded)) {
+      if (starts.length > 1 && !items.some(kinds.isFolded)) {
         // The flags tell whether `await` and `yield` are keywords here.
         const { flags } = (isClass && items[0]) || parent;
-        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags}`, starts]);
+        const name = isClass ? parent.name?.text : this.bound.get(parent)?.title;
+        found.lists.push([`${parent.kind} ${flags & ts.NodeFlags.ContextFlags} ${role} ${name}`, starts]);
       }
     }
   }
@@ -136,13 +166,13 @@ module.exports = (ts) => {
     const walk = new Walk(file, lines, request.marked, request.maxDepth);
     try {
       // Depth comes before syntax, as it does when the parser's own stack overflows.
-      walk.visit(file, undefined, 0);
+      walk.visit(file, undefined, 0, roles.LOGIC, roles.LOGIC);
     } catch (error) {
       if (error === TOO_DEEP) return { tooDeep: true };
       throw error;
     }
     const [first] = program.getSyntacticDiagnostics(file);
-    if (!first) return hasUnsettledAwait(walk) ? { ...walk.found, lists: [] } : walk.found;
+    if (!first) return { ...walk.found, roles: walk.roles.join(""), ...(hasUnsettledAwait(walk) && { lists: [] }) };
     const line = lines.at(Math.max(0, Math.min(first.start, request.text.length - 1)));
     return { syntaxError: ts.flattenDiagnosticMessageText(first.messageText, " ").replace(/\.$/, ""), line };
   };

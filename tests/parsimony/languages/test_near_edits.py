@@ -11,6 +11,7 @@ from parsimony.core.caching import clear_caches
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages import get_language, incremental, language_of_path
 from parsimony.languages.base import Units
+from parsimony.measuring import prepare
 from tests.support.languages import DIALECTS
 from tests.support.patching import diff
 from tests.support.random_edits import both_ways, random_change
@@ -97,6 +98,29 @@ def test_untouched_code_can_become_too_deep(dialect):
 def test_an_edit_can_change_what_a_distant_await_means(language, before, after):
     body = f"{CALLS}await (a);\n{CALLS}"
     assert DIALECTS[language].measure(before % body, after % body).units_deleted > 0
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+@pytest.mark.parametrize("steps", ["", CALLS], ids=["only leaves", "does more"])
+def test_an_edit_far_from_a_branchs_body_can_make_it_a_check(dialect, steps):
+    branch = f"if ($a) {{\n{steps}return send($a, $b, 1, 2, 3, 4, 5, 6);\n"
+    otherwise = "else\nsend();\n}" if dialect.language == "ruby" else "} // or\n else { send(); }"
+    if dialect.language == "go":
+        otherwise = "} else { send(); }"
+    result = dialect.measure(*(dialect.program(pay=branch + end) for end in (otherwise, "} // or")))
+    assert (dict(result.roles)["checks"] > 0) == (not steps)
+
+
+@pytest.mark.parametrize("holder", ["const %s = {", "class %s {"])
+def test_an_edit_can_rename_untouched_methods(holder):
+    methods = ["constructor", *"abc"]
+    body = "".join(f"\n{name}() {{ send(1, 2, 3); }}{',' * ('=' in holder)}" for name in methods) + "\n}\n"
+    needs_parser("javascript")
+    change = prepare(diff(holder % "A" + body, holder % "B" + body, "s/a.js"), "javascript").changes(
+        lambda path: (holder % "A" + body).encode()
+    )[0]
+    fast, whole = both_ways(get_language("javascript"), change)
+    assert fast == whole
 
 
 def test_an_attribute_can_drop_an_untouched_module():

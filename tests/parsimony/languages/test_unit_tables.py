@@ -157,7 +157,8 @@ def test_a_scripts_lines_end_at_line_feeds_only():
 def test_tables_name_only_kinds_that_the_grammar_has(language):
     grammar = get_language(language).grammar
     tables = [table for table in vars(grammar).values() if isinstance(table, frozenset)]
-    assert set().union(*tables) <= {role.kind for role in grammars.load(grammar).roles}
+    tables += [table for name, table in vars(grammar.roles).items() if name not in ("raising", "importing")]
+    assert set().union(grammar.titles, *tables) <= {kind.name for kind in grammars.load(grammar).kinds}
 
 
 def test_the_pins_are_those_of_the_package():
