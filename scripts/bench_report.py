@@ -1,4 +1,4 @@
-"""Times `parsimony report` on a made-up board whose attempts have files, repairs and flags, and weighs the page."""
+"""Times `parsimony report` on a made-up board whose attempts have files, definitions and flags, and weighs it."""
 
 import argparse
 import random
@@ -8,10 +8,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from parsimony.core.measurement import ROLES
 from pipeline.io.locations import Folder
 from pipeline.model.benchmark import HUMAN
 from pipeline.store.manifest import Description
@@ -27,12 +28,27 @@ def made_up_rows(submissions: int, tasks: int) -> Iterator[dict[str, Any]]:
     for task in range(tasks):
         size = dice.lognormvariate(3, 1)
         paths = [f"project/package_{dice.randrange(99)}/module_{dice.getrandbits(24):x}.py" for _ in range(6)]
+        names = [f"SomeClass{dice.getrandbits(16):x}.some_method_{dice.getrandbits(24):x}" for _ in range(8)]
         for submission, chance in {HUMAN: 0, **skill}.items():
-            files = [
+            files: list[dict[str, Any]] = [
                 {"path": path, "net_units": round(size * dice.lognormvariate(0, 0.7))}
                 for path in dice.sample(paths, dice.randint(1, 3))
             ]
-            net = sum(file["net_units"] for file in files)  # type: ignore[misc]
+            net = sum(file["net_units"] for file in files)
+            definitions = [
+                {
+                    "path": file["path"],
+                    "name": name,
+                    "change": dice.choice(["new", "edited", "edited"]),
+                    "net_units": units,
+                }
+                for file in files
+                for name, units in zip(dice.sample(names, 2), split(file["net_units"], 2, dice), strict=True)
+            ]
+            roles = [
+                {"role": role, "net_units": units}
+                for role, units in zip(ROLES, split(net, len(ROLES), dice), strict=True)
+            ]
             scratch = [{"path": f"test_{dice.getrandbits(32):x}.py", "excluded_because": "name"}] * dice.randint(0, 1)
             flags = ["hardcoded_test_input"] * (dice.random() < 0.03)
             yield {
@@ -51,10 +67,17 @@ def made_up_rows(submissions: int, tasks: int) -> Iterator[dict[str, Any]]:
                 "net_units_guarded": net,
                 "cost_usd": dice.random(),
                 "files": files + scratch,
+                "definitions": definitions,
+                "roles": roles,
+                "duplicated_units": dice.randint(0, net) * (dice.random() < 0.1),
                 "flags": flags,
                 "flags_unchecked": [],
                 "flag_details": [{"flag": flag, "path": paths[0], "line": 1, "reason": "made up"} for flag in flags],
             }
+
+
+def split(units: int, parts: int, dice: random.Random) -> list[int]:
+    return [high - low for low, high in pairwise([0, *sorted(dice.randint(0, units) for _ in range(parts - 1)), units])]
 
 
 def timed(*arguments: str) -> tuple[float, float]:

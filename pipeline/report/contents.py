@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.resources import files
 from itertools import permutations
 from typing import Any
@@ -16,13 +16,16 @@ from pipeline.model.addresses import without_secrets
 from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run, Variant, notices
 from pipeline.query.comparison import compare_pairs, pair_warnings
+from pipeline.query.explanation import PART_MEANINGS, explain_submissions
 from pipeline.query.variants import guard_notes, offered_variants
+from pipeline.report.code import CodeReader, add_code
 from pipeline.report.redaction import Redactor
 
-_MOST_FILES_AND_FLAGS = 12  # of each attempt
+_MOST_OF_AN_ATTEMPT = 12  # files, definitions or flags
 _MOST_DRAWN_CHANGES = 400  # of each author and language
 _SHARES = {"solve_rate", "solve_rate_tried", "largest_task_share", "largest_task_gap", "weight"}
-_UNITS = ("mean_net", "median_net", "difference")
+_UNITS = ("mean_net", "median_net", "difference", "own_units", "base_units")
+_EXPLAINED = ("peers", "human", "strict")
 _MOST_NOTES = 50
 _CONFIG = "config.toml"
 _PUBLISHED = ("https://", "http://", "s3://", "gs://", "hf://")
@@ -42,6 +45,7 @@ class Limits:
 
     max_attempts: int = 50_000
     max_compared: int = 40
+    max_code: int = 1_000_000  # units added and deleted
 
 
 @dataclass(frozen=True)
@@ -50,37 +54,55 @@ class Contents:
     details: list[dict[str, Any]]  # for each board; compressed
 
 
-def page_contents(run: Run, usual: Variant, limits: Limits) -> Contents:
-    """The page's data. `usual` is the variant that it opens with."""
+def page_contents(run: Run, usual: Variant, limits: Limits, read_code: CodeReader | None = None) -> Contents:
+    """The page's data. `usual` is the variant that it opens with. Without `read_code`, it holds no code."""
     redact = Redactor(run.manifest)
     boards = run.rows(_BOARDS)
     summary = _description(run, boards, redact) | {
-        "repeat": _how_to_repeat(run, usual, redact),
+        "repeat": _how_to_repeat(run, usual, read_code is not None, redact),
         "coverage": run.rows(_query("coverage")),
         "contradictions": run.rows(_CONTRADICTIONS),
+        "has_code": read_code is not None,
     }
+    details: list[dict[str, Any]] = [
+        {"language": language, "tasks": _listed_tasks(run, language, limits.max_attempts // len(boards), redact)}
+        for language in (board["language"] for board in boards)
+    ]
     if run.manifest.kind == "history":
-        return Contents({**summary, "history": _history(run)}, [])
+        for board in details:
+            board["sizes"] = run.rows(_query("sizes"), language=board["language"], most=_MOST_DRAWN_CHANGES)
+        summary["history"] = _history(run)
+    else:
+        summary |= _rank_and_compare(run, usual, limits, details)
+    if read_code:
+        add_code(details, limits.max_code, read_code, redact)
+    return Contents(summary, details)
+
+
+def _rank_and_compare(run: Run, usual: Variant, limits: Limits, boards: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Adds each board's explanations and comparisons to it, and returns the rankings with their notes."""
     variants = offered_variants(run, usual)
     ranked = {name: _ranking(run, variant, len(boards) > 1) for name, variant in variants.items()}
-    summary |= {
+    explained = {name: explain_submissions(run, variant) for name, variant in variants.items() if name in _EXPLAINED}
+    for board in boards:
+        language = board["language"]
+        board["explanations"] = {
+            name: [as_printed(asdict(each)) for each in found if each.language == language]
+            for name, found in explained.items()
+        }
+        names = [row["submission"] for row in ranked["peers"] if row["language"] == language]
+        # Pairs grow with the square of the board, so only a small one has them in every variant.
+        compared = variants if len(names) <= limits.max_compared // 2 else {"peers": usual}
+        board |= _comparisons(run, language, names[: limits.max_compared], compared, board["tasks"])
+    return {
         "min_peers": usual.min_peers,
         "min_tasks": usual.min_tasks,
         "rankings": ranked,
         "harness_notes": _harness_notes(run, ranked["peers"]),
         "guard_notes": [{"language": language, "text": text} for language, text in guard_notes(run).items()],
         "references": [as_printed(row) for row in run.rows("FROM _references")],
+        "part_meanings": PART_MEANINGS,
     }
-    details = []
-    for board in boards:
-        language = board["language"]
-        tasks = _listed_tasks(run, language, limits.max_attempts // len(boards), redact)
-        names = [row["submission"] for row in ranked["peers"] if row["language"] == language]
-        # Pairs grow with the square of the board, so only a small one has them in every variant.
-        compared = variants if len(names) <= limits.max_compared // 2 else {"peers": usual}
-        comparisons = _comparisons(run, language, names[: limits.max_compared], compared, tasks)
-        details.append({"language": language, "tasks": tasks, **comparisons})
-    return Contents(summary, details)
 
 
 def _description(run: Run, boards: Sequence[Row], redact: Redactor) -> dict[str, Any]:
@@ -159,7 +181,6 @@ def _pairs(run: Run, language: str, names: Sequence[str], variant: Variant) -> l
     }
     for row in compare_pairs(run, names, names, variant, language):
         del row["language"]
-        row["heaviest_tasks"] = [as_printed(task) for task in row["heaviest_tasks"]]
         pairs[row["submission_a"], row["submission_b"]] |= as_printed(row)
     return list(pairs.values())
 
@@ -179,7 +200,7 @@ def _listed_tasks(run: Run, language: str, max_attempts: int, redact: Redactor) 
     tasks = run.rows(_query("tasks"), language=language, max_attempts=max_attempts)
     task_ids = [task["task_id"] for task in tasks]
     attempts = defaultdict(list)
-    for row in run.rows(_query("attempts"), language=language, task_ids=task_ids, most=_MOST_FILES_AND_FLAGS):
+    for row in run.rows(_query("attempts"), language=language, task_ids=task_ids, most=_MOST_OF_AN_ATTEMPT):
         row["detail"] = row["detail"] and redact.text(row["detail"])
         attempts[row.pop("task_id")].append(row)
     return [
@@ -192,7 +213,6 @@ def _history(run: Run) -> dict[str, Any]:
     return {
         "authors": run.rows("SELECT * EXCLUDE (first_date, last_date) FROM history_summary"),
         "trend": run.rows("FROM history_trend"),
-        "sizes": run.rows(_query("sizes"), most=_MOST_DRAWN_CHANGES),
         "changes": run.rows("SELECT count(DISTINCT task_id) AS changes FROM tasks")[0]["changes"],
         "caution": notices.CAUTION,
     }
@@ -203,14 +223,18 @@ def _query(name: str) -> str:
 
 
 def as_printed(row: Mapping[str, Any]) -> dict[str, Any]:
-    """The row with floats rounded as the commands print them, and shares as percentages.
+    """The row, and the rows in its lists, with floats rounded as the commands print them, and shares as percentages.
 
     JavaScript would round halves another way.
     """
-    return {column: _rounded(column, value) if isinstance(value, float) else value for column, value in row.items()}
+    return {column: _rounded(column, value) for column, value in row.items()}
 
 
-def _rounded(column: str, value: float) -> float | None:
+def _rounded(column: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [as_printed(item) if isinstance(item, dict) else item for item in value]
+    if not isinstance(value, float):
+        return value
     if not math.isfinite(value):
         return None
     if column in _SHARES:
@@ -219,10 +243,10 @@ def _rounded(column: str, value: float) -> float | None:
         return round(value, 2)
     if column == "mean_cost_usd":
         return value
-    return round(value, 1 if column.startswith(_UNITS) else 3)
+    return round(value, 1 if column.startswith(_UNITS) else 3) + 0  # never -0
 
 
-def _how_to_repeat(run: Run, usual: Variant, redact: Redactor) -> dict[str, Any]:
+def _how_to_repeat(run: Run, usual: Variant, has_code: bool, redact: Redactor) -> dict[str, Any]:
     """For a reader on another machine: the `commands`, their `config`, a `remark`, and what to call the `run`."""
     folder = "runs/" + (re.sub(r"[^\w.-]+", "-", run.manifest.name).strip(".-") or "run")
     recipes = {
@@ -241,7 +265,7 @@ def _how_to_repeat(run: Run, usual: Variant, redact: Redactor) -> dict[str, Any]
     commands = [
         [*make, "--out", folder],
         ["verify", folder, "--against", published] if published else ["status", folder],
-        ["report", folder, *ranking, "--out", "index.html"],
+        ["report", folder, *ranking, *["--code"] * has_code, "--out", "index.html"],
     ]
     check = "`verify` compares your run with this one." if published else "`status` prints the digest to compare."
     return {

@@ -1,4 +1,5 @@
--- The attempts and reference patches of the listed tasks, each with its largest files and its first flags.
+-- The attempts and reference patches of the listed tasks, each with its largest files and definitions, and its first flags,
+-- with at least one of each kind.
 WITH listed AS (
     SELECT
         *,
@@ -25,14 +26,24 @@ compared AS (
 )
 SELECT
     task_id, nullif(submission, _human()) AS submission, attempt, outcome, status, left(detail, 500) AS detail, repairs,
-    net_units, units_added, units_deleted, complexity_delta, net_units_guarded,
+    net_units, units_added, units_deleted, complexity_delta, net_units_guarded, duplicated_units,
     len(list_filter(every_file, lambda file: file.excluded_because IS NULL)) AS counted_files,
     len(every_file) - counted_files AS uncounted_files,
     list_select(every_file, list_grade_up(list_transform(
         every_file, lambda file: (file.excluded_because IS NOT NULL, -abs(file.net_units), file.path)
     ))[:$most]) AS files,
+    len(definitions) AS definition_count,
+    list_transform(
+        list_select(definitions, list_grade_up(list_transform(
+            definitions, lambda each: (-abs(each.net_units), each.path, each.line, each.name)
+        ))[:$most]),
+        lambda each: {'path': each.path, 'name': each.name, 'change': each.change, 'net_units': each.net_units}
+    ) AS definitions,
     flags, flags_unchecked, len(flag_details) AS flag_count,
-    list_transform(flag_details[:$most], lambda place: struct_insert(place, peers_flagged := peers[place]))
-        AS flag_details
+    list_transform(
+        list_filter(flag_details, lambda place, number: number <= $most
+            OR number = list_position([each.flag FOR each IN flag_details], place.flag)),
+        lambda place: struct_insert(place, peers_flagged := peers[place])
+    ) AS flag_details
 FROM listed LEFT JOIN compared USING (submission, task_id)
 ORDER BY task_id, submission, attempt

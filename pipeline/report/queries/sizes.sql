@@ -1,14 +1,14 @@
--- For each author and language of a history: its changes' net units, thinned evenly by size where there are too many.
+-- For each author of a history: its changes and their net units, thinned evenly by size where there are too many.
 WITH sorted AS (
-    SELECT submission, language, list_sort(list(net_units)) AS sizes
-    FROM attempts WHERE net_units IS NOT NULL
-    GROUP BY submission, language
+    SELECT submission, list({'task_id': task_id, 'net_units': net_units} ORDER BY net_units, task_id) AS sizes
+    FROM attempts WHERE net_units IS NOT NULL AND language = $language
+    GROUP BY submission
 )
 SELECT
-    submission, language,
+    submission,
     CASE
         WHEN len(sizes) <= $most THEN sizes
         ELSE list_select(sizes, list_transform(range($most), lambda step: 1 + step * (len(sizes) - 1) // ($most - 1)))
     END AS sizes
 FROM sorted
-ORDER BY language, submission
+ORDER BY submission

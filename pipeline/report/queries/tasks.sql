@@ -1,9 +1,13 @@
 -- The tasks of a board that the page lists. Where not all fit, those on which the solutions differ most come first.
+-- In a history none differ, which leaves the flagged changes, then the latest.
 WITH summed AS (
     SELECT
         task_id,
         min(repo) AS repo,
         min(base_commit) AS base_commit,
+        left(min(subject), 200) AS subject,
+        min(date) AS latest,
+        bool_or(len(flags) > 0) IS TRUE AS flagged,
         count(*) AS rows,
         count(*) FILTER (submission <> _human()) AS tried,
         count(*) FILTER (submission <> _human() AND outcome <> 'unknown') AS verdicts,
@@ -16,8 +20,10 @@ WITH summed AS (
     GROUP BY task_id
 )
 SELECT
-    task_id, repo, base_commit, tried, if(verdicts > 0, resolved, NULL) AS resolved,
-    human_net, median_net, min_net, max_net
+    task_id, repo, base_commit, subject, strftime(latest, '%Y-%m-%d %H:%M') AS date,
+    tried, if(verdicts > 0, resolved, NULL) AS resolved,
+    human_net, median_net, min_net, max_net, row_number() OVER by_interest AS priority
 FROM summed
-QUALIFY sum(rows) OVER (ORDER BY max_net - min_net DESC NULLS LAST, task_id) <= $max_attempts
-ORDER BY task_id
+WINDOW by_interest AS (ORDER BY max_net - min_net DESC NULLS LAST, flagged DESC, latest DESC, task_id)
+QUALIFY sum(rows) OVER by_interest <= $max_attempts
+ORDER BY latest DESC, task_id

@@ -46,7 +46,6 @@ def test_comparisons_are_those_of_compare(run, page, variant, entrants):
         (expected,) = compare_pairs(
             stored, [a.name], [b.name], Variant(strict=variant == "strict", guarded=variant == "guarded")
         )
-        expected["heaviest_tasks"] = [as_printed(task) for task in expected["heaviest_tasks"]]
         assert {**pairs[a.name, b.name], "language": "python", "warnings": []} == {
             **as_printed(expected),
             "warnings": [],
@@ -65,7 +64,6 @@ def test_comparisons_of_equal_zero_and_negative_sizes_are_those_of_compare(tmp_p
     for pair in pairs:
         a, b = entries[pair["submission_a"]], entries[pair["submission_b"]]
         (expected,) = compare(run, a.name, b.name, Variant()).rows
-        expected["heaviest_tasks"] = [as_printed(task) for task in expected["heaviest_tasks"]]
         assert {**pair, "language": "python"} == {**as_printed(expected), "warnings": pair_warnings(a, b)}
 
 
@@ -114,10 +112,21 @@ def test_limits_cut_the_lists_and_leave_the_ranking_whole(run, page, tmp_path):
 def test_a_patch_of_many_files_keeps_the_largest_and_counts_the_rest(tmp_path, report):
     files = [{"path": f"out{n}.txt", "excluded_because": "extension"} for n in range(30)]
     files += [{"path": f"in{n}.py", "net_units": -n} for n in range(20)]
-    _, details = embedded(report(make_run(tmp_path / "run", [row("a", "t", -190, files=files)])))
+    definitions = [{"path": f"in{n}.py", "name": f"f{n}", "net_units": -n} for n in range(20)]
+    _, details = embedded(
+        report(make_run(tmp_path / "run", [row("a", "t", -190, files=files, definitions=definitions)]))
+    )
     (attempt,) = details["python"]["tasks"][0]["attempts"]
     assert [file["net_units"] for file in attempt["files"]] == list(range(-19, -7))
-    assert (attempt["counted_files"], attempt["uncounted_files"]) == (20, 30)
+    assert [each["net_units"] for each in attempt["definitions"]] == list(range(-19, -7))
+    assert (attempt["counted_files"], attempt["uncounted_files"], attempt["definition_count"]) == (20, 30, 20)
+
+
+def test_each_kind_of_flag_keeps_a_reason(tmp_path, report):
+    places = [{"flag": "removed_check", "line": n} for n in range(20)] + [{"flag": "scratch_file", "line": 1}] * 2
+    _, details = embedded(report(make_run(tmp_path / "run", [row("a", "t", 1, flag_details=places)])))
+    (attempt,) = details["python"]["tasks"][0]["attempts"]
+    assert [place["flag"] for place in attempt["flag_details"]] == ["removed_check"] * 12 + ["scratch_file"]
 
 
 def test_ranking_options_reach_the_ranking_and_the_command(tmp_path, report):

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import cli, real_data
-from tests.support.pages import HOSTILE, chart_points, column, open_view
+from tests.support.pages import HOSTILE, chart_points, column, open_view, saved_chart, words
 from tests.support.runs import grid, make_run, reference, row
 
 DASH = "\N{EN DASH}"
@@ -35,7 +35,7 @@ def test_an_incomplete_imported_run_with_a_changed_scope_says_so(tmp_path, repor
     assert column(page, "Measured") == ["6"] * 4
     assert column(page, "Attempts")[0] == "7"
     expect(page.locator("#view")).to_contain_text("Not checked on 24 of the 24 measured.")
-    assert len(tour(page)) == 6
+    assert len(tour(page)) == 7
 
 
 def test_a_partial_run_shows_both_solve_rates(tmp_path, report, visit):
@@ -53,7 +53,7 @@ def test_several_languages(tmp_path, report, visit):
         printed = json.loads(cli("rank", run, "--language", language, "--format", "json").stdout)
         assert column(page, "Ratio") == [f"{entry['ratio']:.3f}" for entry in printed]
     expect(page.locator("tr.faded")).to_contain_text("No Python")
-    assert len(tour(page)) == 6
+    assert len(tour(page)) == 7
 
 
 def test_references_alone(tmp_path, report, visit):
@@ -84,7 +84,7 @@ def test_without_verdicts_or_figures_nothing_reads_as_zero(tmp_path, report, vis
     assert {*column(page, "Ratio"), *column(page, "Solved"), *column(page, "Mean units")} == {DASH}
     open_view(page, "compare")
     expect(page.locator(".empty")).to_contain_text("cannot be compared")
-    assert len(tour(page)) == 6
+    assert len(tour(page)) == 7
 
 
 def test_a_large_run_says_what_the_page_leaves_out(tmp_path, report, visit):
@@ -95,6 +95,23 @@ def test_a_large_run_says_what_the_page_leaves_out(tmp_path, report, visit):
     expect(page.locator("#view")).to_contain_text("Only the 2 tasks that this page lists are drawn.")
     page.select_option("#choose-b", "d")
     expect(page.locator("pre")).to_have_text("parsimony compare runs/example a d")
+
+
+def test_next_and_back_keep_the_lists_order_and_place(tmp_path, report, visit):
+    page = visit(report(make_run(tmp_path / "run", grid({"a": range(130), "b": range(130)}))), "view=tasks")
+    page.click("#sort-median_net")
+    page.get_by_role("link", name="t30", exact=True).click()  # the last that is shown
+    expect(page.locator("#task-title")).to_be_in_viewport()
+    page.go_back()
+    expect(page.locator("tr.place")).to_be_in_viewport()
+    page.go_forward()
+    page.click("#sort-net_units")
+    page.click("#next-task")
+    expect(page.locator("#task-title")).to_have_text("t29")
+    page.click("#back")
+    expect(page.locator("th[aria-sort=descending]")).to_have_text("Median")
+    expect(page.locator("tr.place a")).to_have_text("t29")
+    expect(page.locator("tr.place")).to_be_in_viewport()
 
 
 def test_a_history_has_distributions_and_a_trend_and_no_ratio(tmp_path, report, visit):
@@ -110,19 +127,26 @@ def test_a_history_has_distributions_and_a_trend_and_no_ratio(tmp_path, report, 
         *changes("bot", 2, [2]),
         *changes("unattributed", 4, [8], language="go"),
     ]
-    page = visit(report(make_run(tmp_path / "run", rows, kind="history", scope={"new_root_files": True})))
+    page = visit(
+        report(make_run(tmp_path / "run", rows, kind="history", scope={"new_root_files": True}), "--max-attempts", 1000)
+    )
     expect(page.locator("#notices p")).to_have_text([re.compile("may come from the work that each was given")])
     assert column(page, "Median units") == ["20", DASH, "499.5", "2"]
     assert column(page, "Flagged") == [DASH] * 4
-    medians, *layers = chart_points(page)
-    assert [point["name"] for point in medians] == ["model-a", "unattributed"]
-    assert [len(layer) for layer in layers if len(layer) > 2] == [7, 400]
+    assert [len(layer) for layer in chart_points(page) if len(layer) > 2] == [7, 400]
+    chart, frame = saved_chart(page)
+    assert "model-a 7 changes unattributed 1,000 changes" in words(chart)
+    assert "No two models did the same task" in words(frame)
+    open_view(page, "changes")
+    expect(page.locator("#view .notice")).to_contain_text("lists 500 of 1,010 changes")
+    assert column(page, "Date")[:6] == ["2025-03-01"] * 5 + ["2025-02-01"]
+    assert set(page.locator("tbody th").all_text_contents()) == {DASH}  # an older run has no subjects
     open_view(page, "trend")
     months = [(point["x"], (point["row"] or {}).get("median_net")) for point in chart_points(page)[0]]
     assert months == [("2025-01", 5), ("2025-02", None), ("2025-03", 40)]
     page.select_option("#choose-language", "go")
     assert column(page, "Month") == ["2025-04"]
-    assert tour(page) == ["distribution", "trend", "coverage", "about"]
+    assert tour(page) == ["distribution", "changes", "trend", "coverage", "about"]
 
 
 def test_the_published_deepswe_board(tmp_path, report, visit):
@@ -143,7 +167,7 @@ def test_what_is_only_partly_known_is_marked(tmp_path, report, visit):
     ]
     published = [{"name": "b", "published_rates": {"python": {"resolved": 30, "attempts": 50}}}]
     file = report(make_run(tmp_path / "run", rows, submissions=published, kind="import"))
-    page = visit(file, "open=a")
+    page = visit(file, "view=submission&submission=a")
     for said in ("are published totals", "No harness is stated for any submission", "known for 1 of 6 attempts"):
         expect(page.locator("body")).to_contain_text(said)
     open_view(page, "coverage")
@@ -156,7 +180,7 @@ def test_what_is_only_partly_known_is_marked(tmp_path, report, visit):
 def test_one_without_a_ratio_stays_off_the_frontier(tmp_path, report, visit):
     file = report(make_run(tmp_path / "run", [*grid(FOUR), row("lonely", "apart", 1)]))
     page = visit(file, "view=tradeoff&y=mean_net_solved")
-    assert [point["name"] for point in chart_points(page)[0] if point["stressed"]] == ["a"]
+    expect(page.locator("tr:has(.chip.good) a")).to_have_text(["a"])
 
 
 def test_comparing_one_that_is_not_on_the_board_says_so(tmp_path, report, visit):

@@ -7,10 +7,19 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import cli
-from tests.support.pages import HOSTILE, chart_points, column, example_board, open_view
+from tests.support.pages import (
+    HOSTILE,
+    PHONE,
+    chart_points,
+    click_point,
+    column,
+    example_board,
+    open_view,
+    saved_chart,
+    words,
+)
 
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
-VIEWS = ("ranking", "tradeoff", "tasks", "compare", "coverage", "about")
+VIEWS = ("ranking", "submission", "tradeoff", "tasks", "flags", "compare", "coverage", "about")
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +85,10 @@ def test_filters_hide_rows_and_change_no_ratio(visit, file):
     expect(page.locator("td.key")).to_have_text(ratios)
 
 
-def test_a_row_opens_on_how_firm_its_ratio_is(visit, file):
+def test_a_name_leads_to_how_firm_its_ratio_is(visit, file):
     page = visit(file)
-    page.get_by_role("button", name="Lean One").click()
-    expect(page.locator("tr.more")).to_contain_text(re.compile(r"without any one peer0\.\d{3} to 0\.\d{3}"))
+    page.get_by_role("link", name="Lean One").click()
+    expect(page.locator(".facts").last).to_contain_text(re.compile(r"without any one peer0\.\d{3} to 0\.\d{3}"))
     page.get_by_role("link", name="Compare it with another").click()
     expect(page.locator("#choose-a")).to_have_value("lean")
 
@@ -87,8 +96,8 @@ def test_a_row_opens_on_how_firm_its_ratio_is(visit, file):
 def test_choosing_a_task(visit, file):
     page = visit(file)
     open_view(page, "tasks")
-    page.fill("#search-find", "t00")
-    expect(page.locator("tbody tr")).to_have_count(1)
+    page.fill("#search-find", "t0")
+    expect(page.locator("tbody tr")).to_have_count(10)
     page.get_by_role("link", name="t00").press("Enter")
     expect(page.locator("#task-title")).to_be_focused()
     expect(page.locator("tbody th").first).to_have_text("Human fix")
@@ -113,6 +122,14 @@ def test_coverage_counts_flags_and_tells_unchecked_from_clean(visit, file):
     names = page.locator("tbody th").all_text_contents()
     flagged = dict(zip(names, column(page, "Hardcoded test input"), strict=True))
     assert (flagged["heavy"], flagged["Lean One"], flagged["rare"]) == ("1", "0", "\N{EN DASH}")
+    page.locator("td a").click()
+    expect(page.locator("tbody")).to_contain_text(f"Hardcoded test input app/core.py:7 compares with {HOSTILE}")
+    assert column(page, "Submission") == ["heavy"]
+    page.get_by_role("link", name="t00").click()
+    expect(page.locator("tr.marked th")).to_contain_text(["heavy"])
+    page.locator(".note").get_by_role("link", name="heavy").click()
+    page.locator(".facts a").click()
+    expect(page.locator("#choose-flag")).to_have_value("hardcoded_test_input")
 
 
 def test_comparing(visit, run, file):
@@ -134,12 +151,40 @@ def test_comparing(visit, run, file):
     expect(page.locator("#task-title")).to_have_text(expected["heaviest_tasks"][0]["task_id"])
 
 
+def test_choosing_the_other_side_swaps_them_and_the_link_holds_both(visit, file):
+    page = visit(file, "view=compare&b=rare")  # which is the first of the ranking
+    assert page.url.endswith("a=lean&b=rare")
+    page.select_option("#choose-a", "rare")
+    assert page.url.endswith("a=rare&b=lean")
+    page.select_option("#choose-b", "rare")
+    assert page.url.endswith("a=lean&b=rare")
+
+
+def test_a_task_marks_the_compared_pair_and_no_filter_hides_it(visit, file):
+    page = visit(file, "view=compare&a=heavy&b=lean&q=rare")
+    click_point(page, "t15")
+    expect(page.locator("tbody th")).to_have_text(["Human fix", "B Lean One", "A heavy", "rare"])
+    expect(page.locator("tr.marked")).to_have_count(2)
+    page.get_by_role("link", name="unmark").click()
+    expect(page.locator("tbody th")).to_have_text(["Human fix", "rare"])
+
+
+def test_a_saved_comparison_has_its_verdict_warnings_and_heaviest_tasks(visit, file):
+    page = visit(file, "view=compare&a=heavy&b=self-graded")
+    said = words(saved_chart(page)[1])
+    expected = page.locator(".verdict, #view .notice, table a").all_text_contents()
+    assert len(expected) == 8
+    assert [text for text in expected if text not in said] == []
+
+
 def test_the_frontier_leaves_out_the_unranked_and_those_with_few_tasks(visit, file):
     page = visit(file, "view=tradeoff")
-    assert {point["name"] for point in chart_points(page)[0] if point["stressed"]} == {"Lean One", "heavy"}
+    frontier = page.locator("tr:has(.chip.good) a")
+    expect(frontier).to_have_text(["Lean One", "heavy"])
     page.select_option("#choose-x", "mean_cost_usd")
     points = chart_points(page)[0]
-    assert [(point["name"], point["x"]) for point in points if point["stressed"]] == [("Lean One", 0.5)]
+    expect(frontier).to_have_text(["Lean One"])
+    assert (points[0]["name"], points[0]["x"]) == ("Lean One", 0.5)
     assert "rare" not in [point["name"] for point in points]  # its cost is unknown
     expect(page.locator("#view")).to_contain_text("Not drawn, as a figure is unknown: 1 submission.")
 
@@ -166,11 +211,11 @@ def test_the_url_keeps_the_view(visit, file):
     assert page.inner_text("#view") == shown
 
 
-@pytest.mark.parametrize("view", ["constructor", "tradeoff", "tasks", "compare"])
+@pytest.mark.parametrize("view", ["constructor", "submission", "tradeoff", "tasks", "compare"])
 def test_nonsense_in_the_url_falls_back(visit, file, view):
-    keys = ("language", "variant", "x", "y", "a", "b", "sort", "task", "tag", "rows", "theme")
+    keys = ("language", "variant", "x", "y", "a", "b", "sort", "task", "tag", "rows", "theme", "submission")
     page = visit(file, f"view={view}&" + "&".join(f"{key}=toString%" for key in keys))
-    assert page.locator("tbody tr").count() >= 5
+    assert page.locator("tbody tr").count() >= (3 if view == "submission" else 5)
 
 
 @pytest.mark.parametrize("screen", [{}, PHONE])

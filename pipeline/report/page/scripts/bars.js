@@ -1,9 +1,18 @@
 // The bars inside a table's column, all on one scale.
 
+/** The ends of an axis for the values and their [low, high] ranges. A range that would flatten the rest runs off it. */
+function extentOf(values, ranges = []) {
+  const ends = (numbers) => [Math.min, Math.max].map((pick) => numbers.reduce((a, b) => pick(a, b)));
+  const [low, high] = ends(present(values));
+  const known = ranges.filter((range) => !range.includes(null));
+  const usual = known.map(([from, to]) => to - from).sort((a, b) => a - b)[(known.length - 1) >> 1];
+  const reach = Math.max(high - low, 2 * usual);
+  return ends([low, high, ...known.flat().filter((end) => low - reach <= end && end <= high + reach)]);
+}
+
 /** A scale with round ticks that holds every known value. */
-function scaleOver(values) {
-  const known = values.filter((value) => value != null);
-  let [low, high] = [known.reduce((a, b) => Math.min(a, b)), known.reduce((a, b) => Math.max(a, b))];
+function scaleOver(values, ranges) {
+  let [low, high] = extentOf(values, ranges);
   if (low === high) [low, high] = [Math.min(0, low), high + 1];
   const power = 10 ** Math.floor(Math.log10((high - low) / 5));
   const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => (high - low) / size <= 5.5);
@@ -11,6 +20,8 @@ function scaleOver(values) {
   const ticks = Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step || 0);
   const share = (length) => `${(100 * length) / (high - low)}%`;
   return {
+    low,
+    high,
     ticks,
     at: (value) => ({ left: share(value - low) }),
     between: (a, b) => ({ left: share(Math.min(a, b) - low), width: share(Math.abs(b - a)) }),
@@ -33,8 +44,10 @@ function plotColumn(title, scale, baseline, marks) {
 }
 
 function rangeMarks(scale, value, low, high) {
+  const cuts = `${low < scale.low ? "cut-low" : ""}.${high > scale.high ? "cut-high" : ""}`;
+  const style = scale.between(Math.max(low, scale.low), Math.min(high, scale.high));
   return [
-    low != null && high != null && el("div.span", { style: scale.between(low, high) }),
+    low != null && high != null && el(`div.span.${cuts}`, { style }),
     value != null && el("div.dot", { style: scale.at(value) }),
   ];
 }

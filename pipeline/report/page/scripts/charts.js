@@ -1,8 +1,6 @@
-// What every Chart.js chart shares: the theme, its life on the page, and saving it as an image.
+// What every Chart.js chart shares: the theme, its life on the page, and its axes.
 
-const IMAGE = { width: 1200, height: 760, scale: 2 };
-const CAPTION_LINE_HEIGHT = 18;
-const TICK_WIDTH = 42;
+const TICK_WIDTH = 36;
 const SERIES = Array.from({ length: 8 }, (_, at) => `series-${at}`);
 const pendingCharts = [];
 const liveCharts = [];
@@ -10,7 +8,7 @@ const liveCharts = [];
 /** The page's colours as they are now. A canvas cannot read CSS variables. */
 function palette() {
   const probe = document.body.appendChild(el("span", { hidden: "" }));
-  const names = ["card", "ink", "muted", "rule", "edge", "accent", "accent-soft", "second", "faded", ...SERIES];
+  const names = ["card", "ink", "muted", "rule", "edge", "accent", "accent-soft", "second", "warning", ...SERIES];
   const colours = names.map((name) => {
     probe.style.color = `var(--${name})`;
     return [name, getComputedStyle(probe).color];
@@ -28,15 +26,20 @@ function axis(colours, title, more = {}) {
   };
 }
 
-/** A card with a chart and its export button. `configure(colours)` gives the chart's configuration. */
-function chartCard({ id, title, subtitle, caption, configure, height, short = false }) {
+/**
+ * A card with a chart and its export button. `configure(colours)` gives the chart's configuration, and `empty`, if it
+ * is set, why there is nothing to draw. `saveImage` takes what only the image needs.
+ */
+function chartCard(chart) {
+  const { id, title, caption, configure, height, empty } = chart;
+  if (empty) return el("section.card", el("h2", title), el("p.empty", "No data to draw. ", withCode(empty)));
   const canvas = el("canvas", { role: "img", "aria-label": `${title}. ${caption}` });
   pendingCharts.push(() => new Chart(canvas, configure(palette())));
-  const onclick = () => saveImage(id, title, [subtitle, caption], configure);
+  const save = el("button.button", { id: `save-${id}`, onclick: () => saveImage(chart) }, "Save as image");
   return el(
     "section.card",
-    el("div.bar-of-actions", el("h2", title), el("button.button", { id: `save-${id}`, onclick }, "Save as image")),
-    el(`div.chart.${short ? "short" : ""}`, { style: { height } }, canvas),
+    el("div.bar-of-actions", el("h2", title), save),
+    el(`div.chart.${id}`, { style: { height: height && `${height}px` } }, canvas),
     el("p.note", caption),
   );
 }
@@ -48,56 +51,6 @@ function drawCharts() {
   liveCharts.splice(0).forEach((chart) => chart.destroy());
   liveCharts.push(...pendingCharts.splice(0).map((make) => make()));
 }
-
-/** An image travels without the page, so it carries the run's name, its warnings, its digest and a key to its marks. */
-function saveImage(id, title, [subtitle, caption], configure) {
-  const wrapped = (text) => text.match(/\S.{0,170}(?=\s|$)|\S+/g) ?? [];
-  const source = [run.name, subtitle, ...run.qualifiers, `digest ${run.digest.slice(0, 12)}`].join(" · ");
-  const lines = [source, ...wrapped(caption)];
-  const draft = imageChart(title, lines, IMAGE.height, configure);
-  const entries = (draft.keyToMarks ?? []).sort(collator.compare);
-  const key = wrapped(entries.join(" · "));
-  draft.destroy();
-  // Taller by just the key, so that every label keeps its place.
-  const chart = imageChart(title, [...lines, ...key], IMAGE.height + key.length * CAPTION_LINE_HEIGHT, configure);
-  el("a", { href: chart.toBase64Image(), download: `${run.name}-${id}.png` }).click();
-  chart.destroy();
-}
-
-function imageChart(title, lines, height, configure) {
-  const colours = palette();
-  const config = configure(colours);
-  Object.assign(config.options, { responsive: false, devicePixelRatio: IMAGE.scale, layout: { padding: 28 } });
-  Object.assign(config.options.plugins, {
-    title: {
-      display: true,
-      text: title,
-      align: "start",
-      color: colours.ink,
-      font: { size: 20 },
-      padding: { bottom: 6 },
-    },
-    subtitle: {
-      display: true,
-      text: lines,
-      align: "start",
-      font: { lineHeight: `${CAPTION_LINE_HEIGHT}px` },
-      padding: { bottom: 18 },
-    },
-  });
-  config.plugins = [backdrop(colours.card), ...(config.plugins ?? [])];
-  return new Chart(el("canvas", { width: IMAGE.width, height }), config);
-}
-
-const backdrop = (colour) => ({
-  id: "backdrop",
-  beforeDraw({ ctx, width, height }) {
-    ctx.save();
-    ctx.fillStyle = colour;
-    ctx.fillRect(0, 0, width, height);
-    ctx.restore();
-  },
-});
 
 /** A dataset that is one line through points. */
 const lineThrough = (data, colour, more = {}) => ({
@@ -113,12 +66,25 @@ const lineThrough = (data, colour, more = {}) => ({
   ...more,
 });
 
-/** Tooltips for the first dataset only. Each of its points has a `name` and `lines`. */
-const pointTooltips = () => ({
-  displayColors: false,
-  filter: (item) => item.datasetIndex === 0,
-  callbacks: { title: () => "", label: ({ raw }) => [shortened(raw.name, 60), ...raw.lines] },
-});
+/** Tooltips for the points that have a `name` and `lines`. A click on one makes the changes of its `leadsTo()`. */
+function pointOptions() {
+  const target = (hits, chart) =>
+    hits.map((hit) => chart.data.datasets[hit.datasetIndex].data[hit.index].leadsTo).find(Boolean);
+  const tooltip = {
+    displayColors: false,
+    filter: ({ raw }) => raw.name != null,
+    callbacks: { title: () => "", label: ({ raw }) => [shortened(raw.name, 60), ...raw.lines] },
+  };
+  return {
+    interaction: { mode: "nearest", intersect: true },
+    plugins: { legend: { display: false }, tooltip },
+    onHover: (_, hits, chart) => (chart.canvas.style.cursor = target(hits, chart) ? "pointer" : ""),
+    onClick(_, hits, chart) {
+      const changes = target(hits, chart);
+      if (changes) setTimeout(() => go(changes())); // Chart.js still needs the chart that this destroys
+    },
+  };
+}
 
 /** Sizes span several powers of ten and can be 0 or negative, which a logarithm cannot show. */
 const compress = (size) => Math.asinh(size / 5);
@@ -138,7 +104,7 @@ function compressedAxis(colours, title, sizes) {
     min,
     max,
     afterBuildTicks(scale) {
-      const crowded = scale.isHorizontal() && scale.chart.width / ticks.length < TICK_WIDTH;
+      const crowded = scale.isHorizontal() && scale.maxWidth / ticks.length < TICK_WIDTH;
       const kept = ticks.filter((_, at) => !crowded || (at - ticks.indexOf(0)) % 2 === 0);
       scale.ticks = kept.map((size) => ({ value: compress(size) }));
     },

@@ -6,7 +6,8 @@ function compareChoices() {
   const language = currentLanguage();
   const board = details.get(language);
   const names = onBoard(run.rankings.peers, language).map((row) => row.submission);
-  const a = chosen("a", names);
+  const [wantedA, wantedB] = ["a", "b"].map((side) => state().get(side));
+  const a = names.includes(wantedA) ? wantedA : (names.find((name) => name !== wantedB) ?? names[0]);
   const b = chosen(
     "b",
     names.filter((name) => name !== a),
@@ -20,15 +21,11 @@ const compareView = {
   controls() {
     const { names, a, b, countings, counting } = compareChoices();
     const alphabetical = [...names].sort((first, second) => collator.compare(labelOf(first), labelOf(second)));
+    const absent = (side) => state().has(side) && !names.includes(state().get(side)); // it gets a notice
+    history.replaceState(null, "", fragment({ ...(!absent("a") && { a }), ...(!absent("b") && { b }) }));
     const sides = present([
-      select("A", "a", alphabetical, a, labelOf),
-      select(
-        "B",
-        "b",
-        alphabetical.filter((name) => name !== a),
-        b,
-        labelOf,
-      ),
+      select("A", "a", alphabetical, a, labelOf, (name) => ({ a: name, b: name === b ? a : b })),
+      select("B", "b", alphabetical, b, labelOf, (name) => ({ a: name === a ? b : a, b: name })),
     ]);
     sides.forEach((side) => side.classList.add("wide"));
     const swap = b && el("button.button", { id: "swap", onclick: () => go({ a: b, b: a }) }, "Swap");
@@ -41,9 +38,7 @@ const compareView = {
   },
   body() {
     const choices = compareChoices();
-    const absent = present(["a", "b"].map((side) => state().get(side))).filter((name) => !choices.names.includes(name));
-    const notices = absent.map((name) => el("p.notice", `This board has no submission called ${labelOf(name)}.`));
-    return [notices, comparison(choices)];
+    return [absentSubmissions(["a", "b"], choices.names), comparison(choices)];
   },
 };
 
@@ -84,12 +79,11 @@ function commandInstead({ a, b, counting }) {
 }
 
 function pairFacts(pair) {
-  const range = (low, high, format) => low != null && `95% range ${span(low, high, format)}`;
   const units = (value) => signed(value, tenths);
   return facts(
     ["Measured tasks that both solved", whole(pair.shared_tasks)],
-    ["A ÷ B", thousandths(pair.ratio), range(pair.ratio_low, pair.ratio_high, thousandths)],
-    ["A − B, in units a task", units(pair.difference), range(pair.difference_low, pair.difference_high, units)],
+    ["A ÷ B", thousandths(pair.ratio), rangeText(pair.ratio_low, pair.ratio_high, thousandths)],
+    ["A − B, in units a task", units(pair.difference), rangeText(pair.difference_low, pair.difference_high, units)],
   );
 }
 
@@ -113,6 +107,7 @@ function sideBySide(pair, ranking) {
 
 function heaviestTasks(pair) {
   const columns = [
+    { title: "Point", kind: "rank", cell: (task) => el("b", pair.heaviest_tasks.indexOf(task) + 1) },
     { title: "Task", kind: "name", cell: (task) => taskLink(task.task_id) },
     { title: "A", kind: "number", cell: (task) => tenths(task.mean_net_a) },
     { title: "B", kind: "number", cell: (task) => tenths(task.mean_net_b) },
@@ -124,9 +119,11 @@ function heaviestTasks(pair) {
 
 function pairChart({ language, board, a, b, counting }, pair) {
   const [ofA, ofB] = [a, b].map((name) => board.means[counting][board.compared.indexOf(name)]);
+  const markOf = (id) => pair.heaviest_tasks.findIndex((task) => task.task_id === id) + 1;
   const tasks = board.tasks
-    .map((task, at) => ({ name: task.task_id, a: ofA[at], b: ofB[at] }))
+    .map(({ task_id: name }, at) => ({ name, a: ofA[at], b: ofB[at], mark: markOf(name) }))
     .filter((task) => task.a != null && task.b != null);
+  const sides = onBoard(run.rankings[counting], language).filter((row) => [a, b].includes(row.submission));
   const partly =
     tasks.length < pair.shared_tasks
       ? ` Only the ${counted(tasks.length, "task")} that this page lists are drawn.`
@@ -135,9 +132,17 @@ function pairChart({ language, board, a, b, counting }, pair) {
     id: "comparison",
     title: "Net units, task by task",
     subtitle: `${languageName(language)} · ${COUNTINGS[counting].toLowerCase()}`,
-    caption: `Each point is a task. Below the dashed line, A adds less. The axes are roughly logarithmic.${partly}`,
+    findings: [pair.sentence],
+    warnings: [pair.warnings, sides.map(caveatSentences)],
+    caption:
+      "Each point is a task, and those that weigh most are numbered. Below the dashed line, A adds less; at grey points they add the same. " +
+      `The axes are roughly logarithmic, and points are moved apart where there is room.${partly}`,
+    key: pair.heaviest_tasks.map((task, at) => [
+      at + 1,
+      `${task.task_id}: A ${tenths(task.mean_net_a)}, B ${tenths(task.mean_net_b)}`,
+    ]),
     configure: (colours) => pairScatter(tasks, a, b, colours),
-    short: true,
+    empty: !tasks.length && "This page lists none of the tasks that both solved.",
   });
 }
 
@@ -146,35 +151,34 @@ function pairScatter(tasks, a, b, colours) {
   const scale = (title) => compressedAxis(colours, shortened(title, 44), sizes);
   const { min, max } = scale("");
   const points = {
-    data: tasks.map(({ name, a, b }) => ({
+    data: tasks.map(({ name, a, b, mark }) => ({
       x: compress(b),
       y: compress(a),
       name,
+      mark,
+      leadsTo: () => toTask(name),
       lines: [`A: ${tenths(a)}`, `B: ${tenths(b)}`],
     })),
     pointBackgroundColor: tasks.map((task) =>
       task.a < task.b ? colours.accent : task.a > task.b ? colours.second : colours.edge,
     ),
-    pointBorderColor: colours.card,
-    pointRadius: 4,
-    pointHoverRadius: 6,
+    pointBorderWidth: 0,
+    pointRadius: tasks.map((task) => (task.mark ? MARK_RADIUS : 3)),
+    pointHoverRadius: tasks.map((task) => (task.mark ? MARK_RADIUS + 1 : 5)),
+    pointHitRadius: 3,
   };
   const diagonal = lineThrough(
     [min, max].map((end) => ({ x: end, y: end })),
     colours.edge,
     { borderDash: [5, 4], borderWidth: 1 },
   );
-  const onClick = (_, hits) => {
-    const hit = hits.find(({ datasetIndex }) => datasetIndex === 0);
-    if (hit) location.hash = fragment(toView("tasks", { task: tasks[hit.index].name }));
-  };
   return {
     type: "scatter",
     data: { datasets: [points, diagonal] },
     options: {
       scales: { x: scale(`B: ${labelOf(b)}`), y: scale(`A: ${labelOf(a)}`) },
-      plugins: { legend: { display: false }, tooltip: pointTooltips() },
-      onClick,
+      ...pointOptions(),
     },
+    plugins: [namedPoints(colours)],
   };
 }

@@ -10,10 +10,10 @@ const VARIANTS = {
 
 const field = (label, control) => el("div.field", el("label", { for: control.id }, label), control);
 
-function select(label, key, choices, current, name = String) {
+function select(label, key, choices, current, name = String, changes = (value) => ({ [key]: value })) {
   if (choices.length < 2) return null;
   const options = choices.map((value) => el("option", { value, selected: value === current ? "" : null }, name(value)));
-  const onchange = (event) => go({ [key]: choices[event.target.selectedIndex] });
+  const onchange = (event) => go(changes(choices[event.target.selectedIndex]));
   return field(label, el("select", { id: `choose-${key}`, onchange }, options));
 }
 
@@ -31,14 +31,13 @@ const languageSwitch = (choices = languages) =>
   select("Language", "language", choices, currentLanguage(choices), languageName);
 
 /** A board with too few submissions for a peer ratio opens on the human baseline. */
-function currentVariant(language) {
-  const names = Object.keys(run.rankings);
+function currentVariant(language, names = Object.keys(run.rankings)) {
   const hasRatios = (name) => onBoard(run.rankings[name], language).some((row) => row.ratio != null);
   return chosen("variant", [...names.filter(hasRatios), ...names]);
 }
 
-function variantSwitch(language) {
-  return select("Ranking", "variant", Object.keys(run.rankings), currentVariant(language), (name) => VARIANTS[name]);
+function variantSwitch(language, names = Object.keys(run.rankings)) {
+  return select("Ranking", "variant", names, currentVariant(language, names), (name) => VARIANTS[name]);
 }
 
 function submissionFilters() {

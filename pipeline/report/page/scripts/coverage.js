@@ -30,6 +30,9 @@ const coverageView = {
 const total = (rows, key) => rows.reduce((sum, row) => sum + row[key], 0);
 const attemptNoun = isHistory ? "change" : "attempt";
 
+const raisedFlags = (rows) =>
+  [...new Set(rows.flatMap((row) => row.flags.filter((count) => count.flagged > 0).map(({ flag }) => flag)))].sort();
+
 function coverageSentence(rows) {
   const share = `${whole(total(rows, "measured"))} of ${counted(total(rows, "attempts"), attemptNoun)} were measured. `;
   return `${rows.length ? share : ""}Whatever was not measured is left out of the sizes, and never counted as 0.`;
@@ -52,7 +55,6 @@ function uncheckedTotals(rows) {
 function coverageColumns(rows) {
   const tally = (entries) =>
     entries.map(([count, name]) => `${whole(count)} ${name.replaceAll("_", " ")}`.replaceAll(" ", "\u00a0")).join(", ");
-  const raised = new Set(rows.flatMap((row) => row.flags.filter((count) => count.flagged > 0).map(({ flag }) => flag)));
   const judged = !isHistory && anyKnown(rows, "resolved");
   return [
     nameColumn(isHistory ? { title: "Written by" } : {}),
@@ -71,7 +73,7 @@ function coverageColumns(rows) {
       kind: "text",
       cell: (row) => tally(row.not_measured.map((count) => [count.attempts, count.status])),
     },
-    ...[...raised].sort().map(flagColumn),
+    raisedFlags(rows).map(flagColumn),
   ];
 }
 
@@ -83,7 +85,7 @@ function flagColumn(flag) {
   };
   return numberColumn(flag, inWords(flag), whole, {
     value,
-    cell: (row) => whole(value(row)),
+    cell: (row) => flaggedLink(value(row), row.submission, flag),
     hint: "How many raised this flag",
     largestFirst: true,
   });

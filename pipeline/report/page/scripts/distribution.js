@@ -2,6 +2,7 @@
 
 const ROW_HEIGHT = 44;
 const GOLDEN_RATIO = 0.618034; // its multiples spread dots evenly, and the same on every visit
+const DOTS = { showLine: false, pointRadius: 2.5, pointHoverRadius: 5, pointHitRadius: 5, pointBorderWidth: 0 };
 
 const isBot = (row) => row.kind === "bot";
 const isAgent = (row) => row.kind === "model" || row.kind === "tool";
@@ -18,7 +19,7 @@ const distributionView = {
     const authors = shown.filter((row) => !isBot(row));
     const drawn = sortedRows(authors, authorColumns()).filter((row) => row.measured > 0);
     return [
-      drawn.length > 0 && distributionCard(drawn, language),
+      distributionCard(drawn, language),
       table("Authors", authorColumns(), shown, { classes: (row) => [isBot(row) && "faded"] }),
       hiddenByFilters(shown, rows),
       glossary([
@@ -37,7 +38,10 @@ function authorColumns() {
   return [
     nameColumn({
       title: "Written by",
-      cell: (row) => [row.submission, chips(isBot(row) && el("span.chip", "Set apart"))],
+      cell: (row) => [
+        link(toView("changes", { submission: row.submission }), row.submission),
+        chips(isBot(row) && el("span.chip", "Set apart")),
+      ],
     }),
     numberColumn("changes", "Changes", whole, large),
     numberColumn("measured", "Measured", whole, large),
@@ -47,7 +51,7 @@ function authorColumns() {
     numberColumn("total_net", "Total units", whole, large),
     numberColumn("total_churn", "Churn", whole, large),
     numberColumn("total_complexity", "Complexity", signed, large),
-    numberColumn("flagged", "Flagged", whole, large),
+    numberColumn("flagged", "Flagged", whole, { ...large, cell: (row) => flaggedLink(row.flagged, row.submission) }),
   ];
 }
 
@@ -56,47 +60,44 @@ const nearestEven = (value) =>
   whole((Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value)) || 0);
 
 function distributionCard(rows, language) {
-  const sizes = rows.map(
-    (row) => onBoard(run.history.sizes, language).find((entry) => entry.submission === row.submission).sizes,
-  );
+  const sizes = rows.map((row) => details.get(language).sizes.find((own) => own.submission === row.submission).sizes);
   const thinned = rows.some((row, at) => sizes[at].length < row.measured);
   return chartCard({
     id: "sizes",
     title: "Net units of each change",
-    subtitle: `${languageName(language)} · no two models did the same task`,
+    subtitle: languageName(language),
     caption:
       "Each dot is a change. The box holds the middle half, the mark is the median, and the line through it is the median's 95% range. " +
       `The axis is roughly logarithmic.${thinned ? " The dots of the largest groups are thinned evenly." : ""}`,
     configure: (colours) => distributionChart(rows, sizes, colours),
-    height: `${rows.length * ROW_HEIGHT + 70}px`,
+    height: rows.length * ROW_HEIGHT + 70,
+    empty: !rows.length && "No author that is shown has a measured change.",
   });
 }
 
 function distributionChart(rows, sizes, colours) {
   const colour = (row) => (isAgent(row) ? colours.accent : colours.edge);
   const across = (low, high, y) => [low, high].map((size) => ({ x: compress(size), y }));
-  const medians = {
-    data: rows.map((row, y) => ({
-      x: compress(row.median_net),
-      y,
-      name: row.submission,
-      lines: [`Median: ${exact(row.median_net)}`, counted(row.measured, "measured change")],
-    })),
-    pointStyle: "line",
-    pointRotation: 90,
-    pointRadius: 11,
-    pointHoverRadius: 11,
-    pointBorderWidth: 3,
-    pointHoverBorderWidth: 3,
-    pointBorderColor: colours.ink,
-  };
+  const subjects = new Map(listedTasks().map((task) => [task.task_id, task.subject]));
+  const dot = ({ task_id: id, net_units: size }, at, y) => ({
+    x: compress(size),
+    y: y + (((at * GOLDEN_RATIO + 0.98) % 1) - 0.5) * 0.66,
+    name: subjects.get(id) ?? id,
+    lines: [`${id.slice(0, 8)}: ${signed(size)} units`],
+    leadsTo: () => toTask(id, { submission: rows[y].submission, sort: "net_units" }),
+  });
   const layers = rows.flatMap((row, y) => [
+    lineThrough(
+      [-0.25, 0.25].map((end) => ({ x: compress(row.median_net), y: y + end })),
+      colours.ink,
+      { borderWidth: 3, order: 1 },
+    ),
     row.median_low != null && lineThrough(across(row.median_low, row.median_high, y), colours.ink, { order: 1 }),
     lineThrough(across(row.q1_net, row.q3_net, y), translucent(colour(row), 0.28), { borderWidth: 22, order: 3 }),
     lineThrough(
-      sizes[y].map((size, at) => ({ x: compress(size), y: y + (((at * GOLDEN_RATIO + 0.5) % 1) - 0.5) * 0.66 })),
+      sizes[y].map((change, at) => dot(change, at, y)),
       colour(row),
-      { showLine: false, pointRadius: 2, pointBorderWidth: 0, backgroundColor: translucent(colour(row), 0.55) },
+      { ...DOTS, backgroundColor: translucent(colour(row), 0.55) },
     ),
   ]);
   function callback(y) {
@@ -113,10 +114,17 @@ function distributionChart(rows, sizes, colours) {
   });
   return {
     type: "scatter",
-    data: { datasets: [medians, ...present(layers)] },
+    data: { datasets: present(layers) },
     options: {
-      scales: { x: compressedAxis(colours, "Net units", sizes.flat()), y: names },
-      plugins: { legend: { display: false }, tooltip: pointTooltips() },
+      scales: {
+        x: compressedAxis(
+          colours,
+          "Net units",
+          sizes.flat().map((change) => change.net_units),
+        ),
+        y: names,
+      },
+      ...pointOptions(),
     },
   };
 }

@@ -25,7 +25,7 @@ function fill(element, ...children) {
 }
 
 /** A sentence in which `this` is code. */
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? el("code", part) : part));
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
 
 const emptyCard = (text) => el("p.card.empty", withCode(text));
 

@@ -24,6 +24,7 @@ const percent = (value) => (value == null ? UNKNOWN : `${value > 0 && value < 0.
 const dollars = (value) =>
   value == null ? UNKNOWN : `$${value > 0 && value < 0.1 ? value.toPrecision(2) : hundredths(value)}`;
 const span = (low, high, format) => (low == null || high == null ? UNKNOWN : `${format(low)} to ${format(high)}`);
+const rangeText = (low, high, format) => low != null && `95% range ${span(low, high, format)}`;
 const outOf = (part, all) => (part == null ? UNKNOWN : `${whole(part)} of ${whole(all)}`);
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -6,11 +6,13 @@ function offeredViews() {
   const [hasRows, hasAttempts] = [languages.length > 0, run.coverage.some((row) => row.submission !== null)];
   const ofBenchmark = {
     ranking: rankingView,
+    submission: hasAttempts && submissionView,
     tradeoff: hasAttempts && tradeoffView,
     tasks: hasRows && tasksView,
+    flags: raisedFlags(run.coverage).length > 0 && flagsView,
     compare: hasAttempts && submissions.size > 1 && compareView,
   };
-  const ofHistory = { distribution: distributionView, trend: trendView };
+  const ofHistory = { distribution: distributionView, changes: hasRows && changesView, trend: trendView };
   const views = { ...(isHistory ? ofHistory : ofBenchmark), coverage: hasRows && coverageView, about: aboutView };
   return new Map(Object.entries(views).filter(([, view]) => view));
 }
@@ -28,18 +30,20 @@ function drawView() {
   fill(byId("views"), [...views].map(tab));
   fill(byId("view"), views.get(currentView()).body());
   drawCharts();
+  lastDrawn = state();
 }
 
 /** Everything is rebuilt, so the focus is handed to the element that has the same id. */
 function drawPage() {
   const focused = document.activeElement;
+  const moved = ["view", "task"].some((key) => lastDrawn.get(key) !== state().get(key));
   drawTheme();
   fill(byId("controls"), views.get(currentView()).controls());
   drawView();
-  if (focused.isConnected) return;
+  if (focused.isConnected && !moved) return;
   const successor = focused.id && byId(focused.id);
   if (successor) successor.focus({ preventScroll: true });
-  else (byId("task-title") ?? byId(`view-${currentView()}`)).focus();
+  else (document.querySelector(".place a") ?? byId("task-title") ?? byId(`view-${currentView()}`)).focus();
 }
 
 function drawTheme() {
@@ -71,5 +75,5 @@ function drawFrame() {
 
 drawFrame();
 drawPage();
-addEventListener("hashchange", drawPage);
+addEventListener("popstate", drawPage); // unlike hashchange, it comes before the browser restores the scroll position
 darkByDefault.addEventListener("change", drawPage);

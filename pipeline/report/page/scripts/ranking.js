@@ -29,8 +29,7 @@ const rankingView = {
       ratioExplained(variant, language, rows),
       harnessNotes(language).map((text) => el("p.notice", text)),
       table("Ranking", rankingColumns(rows, language), shown, {
-        classes: (row) => [row.rank == null && "faded", isDoubtful(row) && "doubtful", isOpen(row) && "open"],
-        more: (row) => isOpen(row) && rankingDetails(row),
+        classes: (row) => [row.rank == null && "faded", isDoubtful(row) && "doubtful"],
       }),
       hiddenByFilters(shown, rows),
       el("h2", "How to read it"),
@@ -41,14 +40,17 @@ const rankingView = {
 
 const harnessNotes = (language) => onBoard(run.harness_notes, language).map((note) => note.text);
 const isDoubtful = (row) => row.caveats.includes("few_tasks");
-const isOpen = (row) => row.language !== ALL_LANGUAGES && state().getAll("open").includes(row.submission);
+const baselineOf = (rows) =>
+  [...new Set(present(rows.map((row) => row.ranked_against)))]
+    .map((name) => (name === "human" ? "the human fixes" : "its peers"))
+    .join(" or ");
+const ratioMeaning = (rows) =>
+  `A ratio of 0.8 means 20% less code than ${baselineOf(rows)} on the same solved tasks. Smaller is less to review, not better.`;
 
 function ratioExplained(variant, language, rows) {
   const ofBoards = language === ALL_LANGUAGES ? run.rankings[variant] : rows;
-  const against = new Set(present(ofBoards.map((row) => row.ranked_against)));
-  const baseline = [...against].map((name) => (name === "human" ? "the human fixes" : "its peers")).join(" or ");
   if (!anyKnown(rows, "ratio")) {
-    const needs = against.has("human")
+    const needs = ofBoards.some((row) => row.ranked_against === "human")
       ? "solved tasks whose human fixes add up to more than 0 units"
       : `tasks that ${counted(run.min_peers, "other ranked submission")} also solved, with a positive sum of units`;
     return el("p.notice", `There is no ratio here: it needs ${needs}.`);
@@ -59,19 +61,22 @@ function ratioExplained(variant, language, rows) {
     upstream: `${STRICT} A rank takes 15 tasks shared with peers, or half the board's, and equal ratios share one.`,
     guarded: `Unrelated deletions earn nothing, hidden code counts, and a hard-coded test input disqualifies. ${gaps}`,
   }[variant];
-  const meaning = `A ratio of 0.8 means 20% less code than ${baseline} on the same solved tasks. Smaller is less to review, not better.`;
-  return el("p.note", meaning, " ", remark);
+  const flagged = variant === "guarded" && views.has("flags") && link(toView("flags"), "See the flagged attempts");
+  return el("p.note", ratioMeaning(ofBoards), " ", remark, " ", flagged);
 }
 
 function rankingColumns(rows, language) {
   const ofOneBoard = language !== ALL_LANGUAGES;
-  const scale = scaleOver([1, ...rows.flatMap((row) => [row.ratio, row.ratio_low, row.ratio_high])]);
+  const scale = scaleOver(
+    [1, ...rows.map((row) => row.ratio)],
+    rows.map((row) => [row.ratio_low, row.ratio_high]),
+  );
   const marks = (row) => rangeMarks(scale, row.ratio, row.ratio_low, row.ratio_high);
   const range = (row) =>
     row.ratio_low == null ? UNKNOWN : el("small", span(row.ratio_low, row.ratio_high, thousandths));
   return [
     { key: "rank", title: "Rank", kind: "rank", value: (row) => row.rank, cell: rankCell, hint: "With its 95% range" },
-    nameColumn({ cell: (row) => [ofOneBoard ? opener(row, rows) : labelOf(row.submission), rowChips(row)] }),
+    nameColumn({ cell: (row) => [ofOneBoard ? submissionLink(row) : labelOf(row.submission), rowChips(row)] }),
     numberColumn("ratio", "Ratio", thousandths, { kind: "number.key" }),
     anyKnown(rows, "ratio") && plotColumn("The ratio and its range", scale, 1, marks),
     anyKnown(rows, "ratio_low") && { title: "95% range", kind: "number", cell: range },
@@ -96,16 +101,10 @@ function solvedCell(row) {
   ];
 }
 
-function opener(row, rows) {
-  const others = state()
-    .getAll("open")
-    .filter((name) => name !== row.submission);
-  const onclick = () => go({ open: isOpen(row) ? others : [...others, row.submission] });
-  const attributes = { id: `open-${rows.indexOf(row)}`, "aria-expanded": String(isOpen(row)), onclick };
-  return el("button.opener", attributes, labelOf(row.submission));
-}
-
+const toSubmission = (row) => toView("submission", { language: row.language, submission: row.submission });
+const submissionLink = (row) => link(toSubmission(row), labelOf(row.submission));
 const caveatName = (caveat) => CAVEAT_NAMES[caveat] ?? inWords(caveat);
+const caveatSentences = (row) => row.caveats.map((caveat) => `${labelOf(row.submission)}: ${run.meanings[caveat]}.`);
 
 function rowChips(row) {
   return chips(
@@ -124,8 +123,9 @@ function readingNotes(rows, language, variant) {
       ? ["Ratio", "The mean of each language's ratio, weighted by shared tasks. One that lacks a language has no rank."]
       : [
           "Ranges",
-          "The bar, and the ranks in brackets, are 95% ranges, from drawing the tasks again. To tell whether two submissions differ, use Compare.",
+          "The bar, and the ranks in brackets, are 95% ranges, from drawing the tasks again. A bar that ends in an arrow runs off the scale. To tell whether two submissions differ, use Compare.",
         ],
+    language !== ALL_LANGUAGES && ["Names", "Each leads to where its ratio comes from."],
     ["Units", "Net units of code: the names, operators, literals and statements added, less those deleted."],
     run.min_tasks > 0 &&
       variant !== "upstream" && ["Shared tasks", `With fewer than ${whole(run.min_tasks)}, a submission has no rank.`],
@@ -134,7 +134,7 @@ function readingNotes(rows, language, variant) {
       `Spearman's correlation between ratio and solve rate is ${signed(correlation, hundredths)}.` +
         " Above 0, those that solve more tend to add more.",
     ],
-    ...caveats.map((caveat) => [el("span.chip.caveat", caveatName(caveat)), meaningOf(caveat)]),
+    ...caveats.map((caveat) => [el("span.chip.caveat", caveatName(caveat)), withCode(meaningOf(caveat))]),
     rows.some((row) => !row.ranked) && [
       el("span.chip", "Unranked"),
       "It is measured against the others, but has no rank and is nobody's peer.",

@@ -1,6 +1,7 @@
 // What is shown is kept in the URL's fragment, so any view can be linked to and Back works.
 
 const state = () => new URLSearchParams(location.hash.slice(1));
+let lastDrawn = state();
 
 /** The state's value if it is one of the choices, or else the first of them. */
 function chosen(key, choices) {
@@ -30,29 +31,30 @@ function refine(changes) {
 }
 
 /** The changes that lead to a view, dropping what belonged to the last one. */
-const toView = (view, changes = {}) => ({
-  view,
-  sort: null,
-  order: null,
-  open: null,
-  task: null,
-  rows: null,
-  ...changes,
-});
+function toView(view, changes = {}) {
+  const own = ["sort", "order", "attempt-sort", "attempt-order", "task", "rows", "find", "submission", "flag"];
+  return { view, ...Object.fromEntries(own.map((key) => [key, null])), ...changes };
+}
 
 const link = (changes, ...children) => el("a", { href: fragment(changes) }, children);
 
+/** Whether each word of the query is in one of the texts. Case and separators do not count: gpt-5 finds GPT_5. */
+function matches(query, texts) {
+  const plain = (text) => text.toLowerCase().replace(/[-_. ]/g, "");
+  const text = plain(texts.join("\n"));
+  return (query ?? "").split(/\s+/).every((word) => text.includes(plain(word)));
+}
+
 /** Whether the filters let a submission through. They hide rows, and never change a figure. */
 function passesFilters() {
-  const words = (state().get("q") ?? "").toLowerCase().split(/\s+/);
   const tags = state()
     .getAll("tag")
     .filter((tag) => everyTag.includes(tag));
   return ({ submission }) => {
     const entry = submissions.get(submission);
     if (!entry) return true;
-    const text = [entry.submission, entry.label, entry.harness, ...entry.tags].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word)) && tags.every((tag) => entry.tags.includes(tag));
+    const texts = [entry.submission, entry.label, entry.harness, ...entry.tags];
+    return matches(state().get("q"), texts) && tags.every((tag) => entry.tags.includes(tag));
   };
 }
 

@@ -11,6 +11,8 @@ const numberColumn = (key, title, format, more = {}) => ({
   ...more,
 });
 
+const textColumn = (key, title, more = {}) => numberColumn(key, title, (text) => text, { kind: "text", ...more });
+
 const nameColumn = (more = {}) => ({
   key: "name",
   title: "Submission",
@@ -20,11 +22,11 @@ const nameColumn = (more = {}) => ({
   ...more,
 });
 
-/** Unknown values come last in either direction. */
-function sortedRows(rows, columns) {
-  const column = columns.find(({ key }) => key && key === state().get("sort"));
+/** Unknown values come last in either direction. `scope` starts the keys under which the URL keeps the order. */
+function sortedRows(rows, columns, scope = "") {
+  const column = columns.find(({ key }) => key && key === state().get(`${scope}sort`));
   if (!column) return rows;
-  const direction = state().get("order") === "descending" ? -1 : 1;
+  const direction = state().get(`${scope}order`) === "descending" ? -1 : 1;
   return [...rows].sort((first, second) => {
     const [a, b] = [column.value(first), column.value(second)];
     if (a == null || b == null) return (a == null) - (b == null);
@@ -32,11 +34,12 @@ function sortedRows(rows, columns) {
   });
 }
 
-function headerCell({ key, title, kind, header, hint, largestFirst }) {
+function headerCell({ key, title, kind, header, hint, largestFirst }, scope) {
   if (!key) return el(`th.${kind}`, { scope: "col", role: "columnheader", title: hint }, header ?? title);
-  const active = state().get("sort") === key;
-  const descending = state().get("order") === "descending";
-  const onclick = () => go({ sort: key, order: (active ? !descending : largestFirst) ? "descending" : null });
+  const active = state().get(`${scope}sort`) === key;
+  const descending = state().get(`${scope}order`) === "descending";
+  const onclick = () =>
+    go({ [`${scope}sort`]: key, [`${scope}order`]: (active ? !descending : largestFirst) ? "descending" : null });
   const sort = active ? (descending ? "descending" : "ascending") : null;
   const button = el("button", { id: `sort-${key}`, onclick, title: hint }, title);
   return el(`th.sortable.${kind}`, { scope: "col", role: "columnheader", "aria-sort": sort }, button);
@@ -49,8 +52,8 @@ function bodyCell({ kind, title, cell }, row) {
 }
 
 /** `classes(row)` styles a row, and `more(row)` puts something under it. The roles outlast the phone's layout. */
-function table(label, allColumns, rows, { classes = () => [], more = () => null, limit = Infinity } = {}) {
-  const columns = allColumns.filter(Boolean);
+function table(label, allColumns, rows, { classes = () => [], more = () => null, limit = Infinity, scope = "" } = {}) {
+  const columns = present(allColumns);
   const line = (row) => {
     const under = more(row);
     return [
@@ -62,8 +65,15 @@ function table(label, allColumns, rows, { classes = () => [], more = () => null,
       under && el("tr.more", { role: "row" }, el("td", { role: "cell", colspan: columns.length }, under)),
     ];
   };
-  const head = el("thead", el("tr", { role: "row" }, columns.map(headerCell)));
-  const body = el("tbody", sortedRows(rows, columns).slice(0, limit).map(line));
+  const head = el(
+    "thead",
+    el(
+      "tr",
+      { role: "row" },
+      columns.map((column) => headerCell(column, scope)),
+    ),
+  );
+  const body = el("tbody", sortedRows(rows, columns, scope).slice(0, limit).map(line));
   return el("div.table", el("table", { role: "table", "aria-label": label }, head, body));
 }
 

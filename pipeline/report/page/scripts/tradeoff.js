@@ -1,10 +1,15 @@
 // A scatter of one measure against another, with the frontier of those that nothing beats on both.
 
 const MEASURES = {
-  ratio: { title: "Ratio", format: thousandths, range: ["ratio_low", "ratio_high"] },
+  ratio: { title: "Ratio", of: "Code added", format: thousandths, range: ["ratio_low", "ratio_high"] },
   solve_rate: { title: "Solve rate", format: percent, tick: (value) => `${shortest(value)}%`, larger: true },
-  complexity_ratio: { title: "Complexity ratio", format: thousandths, range: ["complexity_low", "complexity_high"] },
-  human_ratio: { title: "Ratio to the human fix", format: thousandths },
+  complexity_ratio: {
+    title: "Complexity ratio",
+    of: "Complexity added",
+    format: thousandths,
+    range: ["complexity_low", "complexity_high"],
+  },
+  human_ratio: { title: "Ratio to the human fix", of: "Code added", format: thousandths },
   mean_net_solved: { title: "Mean units", format: tenths },
   median_net_solved: { title: "Median units", format: tenths },
   mean_cost_usd: {
@@ -17,9 +22,19 @@ const MEASURES = {
 
 const hasFewCosts = (row) => row.attempts_with_cost * 10 < row.attempts * 9;
 
-/** A row's figure in words, with how much of it is known. */
+/** A measure's name on a chart, where a ratio must say what it divides. */
+function fullTitle(key, rows) {
+  const { title, of } = MEASURES[key];
+  const toHuman = key === "human_ratio" || rows[0].ranked_against === "human";
+  return of ? `${of} as a ratio to ${toHuman ? "the human fix" : "peers"}` : title;
+}
+
+const rangeOf = (row, key) => MEASURES[key].range?.map((end) => row[end]) ?? [null, null];
+
+/** A row's figure in words, with its range or how much of it is known. */
 function figureText(row, key) {
-  const remark = MEASURES[key].remark?.(row);
+  const [low, high] = rangeOf(row, key);
+  const remark = low == null ? MEASURES[key].remark?.(row) : span(low, high, thousandths);
   return MEASURES[key].format(row[key]) + (remark ? ` (${remark})` : "");
 }
 
@@ -49,20 +64,36 @@ const tradeoffView = {
     const known = shown.filter((row) => row[x] != null && row[y] != null);
     const plotted = known.filter((row) => !([x, y].includes("mean_cost_usd") && hasFewCosts(row)));
     const best = frontier(plotted, x, y);
+    const numbered = [...rows.filter((row) => row.rank != null), ...rows.filter((row) => row.rank == null)];
+    const marks = new Map(numbered.map((row, at) => [row, at + 1]).filter(([row]) => plotted.includes(row)));
+    const entry = ([row, mark]) => [
+      mark,
+      present([
+        labelOf(row.submission),
+        [y, x].map((key) => figureText(row, key)),
+        !row.ranked && "Unranked",
+        row.caveats.map(caveatName),
+      ]).join(" · "),
+    ];
     const notDrawn = (count, why) =>
       count > 0 && el("p.note", `Not drawn, as ${why}: ${counted(count, "submission")}.`);
     return [
       chartCard({
         id: "tradeoff",
-        title: `${MEASURES[y].title} against ${MEASURES[x].title.toLowerCase()}`,
+        title: `${fullTitle(y, rows)}, against ${fullTitle(x, rows).toLowerCase()}`,
         subtitle: `${languageName(language)} · ${VARIANTS[variant].toLowerCase()}`,
+        findings: [[x, y].includes("ratio") && ratioMeaning(rows)],
+        warnings: harnessNotes(language),
+        key: [...marks].map(entry),
         caption: tradeoffCaption(plotted, rows, x, y),
-        configure: (colours) => tradeoffChart(plotted, best, x, y, colours),
+        configure: (colours) => tradeoffChart(marks, best, x, y, colours),
+        empty: !plotted.length && "No submission that is shown has both figures.",
       }),
+      harnessNotes(language).map((text) => el("p.notice", text)),
       notDrawn(shown.length - known.length, "a figure is unknown"),
       notDrawn(known.length - plotted.length, "under 90% of the attempts have a cost"),
       hiddenByFilters(shown, rows),
-      tradeoffTable(shown, best, x, y),
+      tradeoffTable(shown, marks, best, x, y),
     ];
   },
 };
@@ -79,23 +110,23 @@ function frontier(rows, x, y) {
 function tradeoffCaption(plotted, rows, x, y) {
   const corner = `${MEASURES[y].larger ? "upper" : "lower"} ${MEASURES[x].larger ? "right" : "left"}`;
   return present([
+    "Points are numbered in the order of the ranking, and moved apart where they would overlap.",
     plotted.some(contends) &&
       `The dashed frontier runs through those that no filled point beats on both, towards the ${corner}.`,
-    (MEASURES[x].range || MEASURES[y].range) && "Pale bars are 95% ranges.",
-    anyKnown(plotted, "rank") && "Where a name does not fit, #N is the rank.",
+    (MEASURES[x].range || MEASURES[y].range) &&
+      "Pale bars and figures in brackets are 95% ranges; a bar with an arrow runs off the chart.",
     !plotted.every(contends) && "Hollow points have no rank or rest on few tasks, and stay off the frontier.",
     plotted.length < rows.length && `It shows ${whole(plotted.length)} of ${counted(rows.length, "submission")}.`,
-    harnessNotes(rows[0].language),
   ]).join(" ");
 }
 
-/** The ends of an axis: everything drawn, with a margin for labels. */
+/** The ends of an axis, with a margin for labels. */
 function extent(rows, key) {
-  const values = rows
-    .flatMap((row) => [key, ...(MEASURES[key].range ?? [])].map((name) => row[name]))
-    .filter((value) => value != null);
-  const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
-  const margin = (high - low) * 0.09 || Math.abs(high) * 0.1 || 1;
+  const [low, high] = extentOf(
+    rows.map((row) => row[key]),
+    rows.map((row) => rangeOf(row, key)),
+  );
+  const margin = (high - low) * 0.07 || Math.abs(high) * 0.1 || 1;
   return { min: low - margin, max: high + margin };
 }
 
@@ -110,7 +141,8 @@ function staircase(best, x, y, extents) {
   return [...steps, { x: rows.at(-1)[x], y: worst(y) }];
 }
 
-function tradeoffChart(rows, best, x, y, colours) {
+function tradeoffChart(marks, best, x, y, colours) {
+  const rows = [...marks.keys()];
   const at = (row) => ({ x: row[x], y: row[y] });
   const ordered = [...best, ...rows.filter((row) => !best.includes(row))];
   const colour = (row) => (best.includes(row) ? colours.second : contends(row) ? colours.accent : colours.edge);
@@ -118,51 +150,69 @@ function tradeoffChart(rows, best, x, y, colours) {
     data: ordered.map((row) => ({
       ...at(row),
       name: labelOf(row.submission),
-      mark: row.rank == null ? null : `#${row.rank}`,
-      stressed: best.includes(row),
+      label: shortened(labelOf(row.submission), 36),
+      mark: marks.get(row),
+      leadsTo: () => toSubmission(row),
       lines: [y, x].map((key) => `${MEASURES[key].title}: ${figureText(row, key)}`),
     })),
     pointBackgroundColor: ordered.map((row) => (contends(row) ? colour(row) : colours.card)),
     pointBorderColor: ordered.map(colour),
-    pointBorderWidth: 1.5,
-    pointRadius: 4.5,
-    pointHoverRadius: 6.5,
-    pointHitRadius: 5,
+    pointRadius: MARK_RADIUS,
+    pointHoverRadius: MARK_RADIUS + 1,
   };
-  const ranges = Object.entries({ x, y }).flatMap(([side, key]) => {
-    const ends = MEASURES[key].range;
-    const bar = (row) => ends.map((end) => ({ ...at(row), [side]: row[end] }));
-    return ends ? rows.filter((row) => row[ends[0]] != null).map(bar) : [];
-  });
   const extents = { [x]: extent(rows, x), [y]: extent(rows, y) };
+  const bar = (row, side, key) => {
+    const ends = rangeOf(row, key);
+    const drawn = ends.map((end) => clamp(end, extents[key].min, extents[key].max));
+    return lineThrough(
+      drawn.map((end) => ({ ...at(row), [side]: end })),
+      colours["accent-soft"],
+      {
+        borderWidth: 2,
+        backgroundColor: colours["accent-soft"],
+        pointStyle: "triangle",
+        pointRadius: ends.map((end, at) => (end === drawn[at] ? 0 : 5)),
+        pointRotation: side === "x" ? [270, 90] : [180, 0],
+        clip: false,
+      },
+    );
+  };
+  const ranges = Object.entries({ x, y }).flatMap(([side, key]) =>
+    rows.filter((row) => !rangeOf(row, key).includes(null)).map((row) => bar(row, side, key)),
+  );
   const scale = (key) => {
     const callback = (value) =>
       key === "solve_rate" && (value < 0 || value > 100) ? "" : (MEASURES[key].tick ?? shortest)(value);
-    return axis(colours, MEASURES[key].title, {
+    return axis(colours, fullTitle(key, rows), {
       ...extents[key],
       ticks: { callback, maxTicksLimit: 10, includeBounds: false },
     });
   };
   const lines = [
     lineThrough(staircase(best, x, y, extents), colours.second, { borderDash: [5, 4], borderWidth: 1.25, order: 1 }),
-    ...ranges.map((bar) => lineThrough(bar, colours["accent-soft"], { borderWidth: 2 })),
+    ...ranges,
   ];
   return {
     type: "scatter",
     data: { datasets: [points, ...lines] },
     options: {
       scales: { x: scale(x), y: scale(y) },
-      plugins: { legend: { display: false }, tooltip: pointTooltips() },
+      layout: { padding: { top: 6, right: 6 } },
+      ...pointOptions(),
     },
-    plugins: [pointLabels(colours)],
+    plugins: [namedPoints(colours)],
   };
 }
 
-function tradeoffTable(rows, best, x, y) {
+function tradeoffTable(rows, marks, best, x, y) {
   const onFrontier = (row) => chips(best.includes(row) && el("span.chip.good", "On the frontier"));
   const columns = [
-    numberColumn("rank", "Rank", whole, { kind: "rank" }),
-    nameColumn({ cell: (row) => [labelOf(row.submission), onFrontier(row), rowChips(row)] }),
+    numberColumn("point", "Point", whole, {
+      kind: "rank",
+      value: (row) => marks.get(row),
+      cell: (row) => (marks.has(row) ? el("b", marks.get(row)) : UNKNOWN),
+    }),
+    nameColumn({ cell: (row) => [submissionLink(row), onFrontier(row), rowChips(row)] }),
     ...[y, x].map((key) =>
       numberColumn(key, MEASURES[key].title, MEASURES[key].format, {
         largestFirst: MEASURES[key].larger,

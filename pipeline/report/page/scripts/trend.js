@@ -67,13 +67,14 @@ function trendCard(rows, language) {
   return chartCard({
     id: "trend",
     title: `${TRENDS[key]} by month`,
-    subtitle: `${languageName(language)} · no two models did the same task`,
+    subtitle: languageName(language),
     caption:
       `A hollow point rests on fewer than ${FEW_CHANGES} measured changes. The axis is roughly logarithmic.` +
       (rest > 0
         ? ` The ${counted(rest, "author")} with the fewest changes are not drawn: filter by name to see one.`
         : ""),
     configure: (colours) => trendChart(drawn, rows, key, colours),
+    empty: !anyKnown(rows, key) && "This figure is unknown in these months.",
   });
 }
 
