@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
 
-from pathspec import GitIgnoreSpec
-
 from parsimony.core.errors import InputError
 from parsimony.core.scope import JudgedScope, Scope, ScopeRules, TeamScope
 
@@ -87,12 +85,14 @@ def _name_exclusion(name: str, rules: ScopeRules) -> str | None:
 
 
 def matches(globs: tuple[str, ...], path: str) -> bool:
-    return bool(globs) and _compile(globs).match_file(path.lower())
+    return bool(globs) and _matcher(globs)(path.lower())
 
 
 @lru_cache(maxsize=64)
-def _compile(globs: tuple[str, ...]) -> GitIgnoreSpec:
+def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec  # slow to load, and the published scope has no globs
+
     try:
-        return GitIgnoreSpec.from_lines(glob.lower() for glob in globs)
+        return GitIgnoreSpec.from_lines(glob.lower() for glob in globs).match_file
     except ValueError as error:
         raise InputError(f"A scope glob cannot be read ({error}). Write it as in a .gitignore file.") from error

@@ -14,9 +14,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from parsimony.core.errors import InputError, ParsimonyError
 from parsimony.core.measurement import Measurement
 from parsimony.review.change import Change
+from parsimony.review.choices import FailOn
 from parsimony.review.committed_files import Document
 from parsimony.review.findings import SEVERITIES, Finding, merged
-from parsimony.review.settings import FailOn
 
 ROUNDS = 2
 _NAME_LENGTH = 32

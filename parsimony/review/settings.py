@@ -6,18 +6,16 @@ from collections.abc import Iterator, Mapping
 from ipaddress import ip_address
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from parsimony.core.config_files import parse_toml, validate_config
 from parsimony.core.errors import InputError, MissingPrerequisiteError
+from parsimony.review.choices import DEFAULT_LIMITS, FailOn, OpenAIApi, Provider
 from parsimony.review.committed_files import BaseBranch, Document
 
-Provider = Literal["anthropic", "openai", "none"]
-OpenAIApi = Literal["responses", "chat"]
-FailOn = Literal["blocker", "should-fix", "nit", "never"]
 Positive = Annotated[int, Field(gt=0)]
 
 _SECTION = "tool.parsimony.review"
@@ -39,12 +37,12 @@ class Keys(BaseModel):
     openai_api: OpenAIApi | None = None
     exclude: list[str] = []
     fail_on: FailOn = "should-fix"
-    max_turns: Positive = 20
-    max_tokens: Positive = 1_000_000
-    max_answer_tokens: Positive = 32_000  # thinking counts towards it
-    part_size: Annotated[int, Field(ge=1000)] = 80_000
-    timeout: Annotated[int, Field(gt=0, le=86_400)] = 600
-    retries: Annotated[int, Field(ge=0)] = 3
+    max_turns: Positive = DEFAULT_LIMITS["max_turns"]
+    max_tokens: Positive = DEFAULT_LIMITS["max_tokens"]
+    max_answer_tokens: Positive = DEFAULT_LIMITS["max_answer_tokens"]
+    part_size: Annotated[int, Field(ge=1000)] = DEFAULT_LIMITS["part_size"]
+    timeout: Annotated[int, Field(gt=0, le=86_400)] = DEFAULT_LIMITS["timeout"]
+    retries: Annotated[int, Field(ge=0)] = DEFAULT_LIMITS["retries"]
 
 
 class Settings(Keys):

@@ -1,8 +1,7 @@
-"""The `parsimony` command. Each subcommand is the `command` of one module here, imported only when it is used."""
+"""The `parsimony` command: how every subcommand starts, and how an error or a signal ends it."""
 
 import atexit
 import gc
-import importlib
 import os
 import signal
 import sys
@@ -13,25 +12,9 @@ from typing import Any
 import click
 
 from parsimony.core.errors import ParsimonyError
-
-COMMANDS = {
-    "run": "run",
-    "rank": "rank",
-    "sql": "sql",
-    "status": "status",
-    "measure": "measure",
-    "init": "init",
-    "import": "import_",
-    "merge": "merge",
-    "verify": "verify",
-    "bundle": "bundle",
-    "compare": "compare",
-    "explain": "explain",
-    "report": "report",
-    "history": "history",
-    "review": "review",
-    "setup": "setup",
-}
+from pipeline.cli.commands import COMMANDS
+from pipeline.cli.output import note
+from pipeline.model.addresses import without_secrets
 
 
 class _Commands(click.Group):
@@ -42,17 +25,11 @@ class _Commands(click.Group):
         return super().__call__(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        # Read when NumPy loads. Its threads wait by spinning, which takes cores from DuckDB and the workers.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
-        return command
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Read when NumPy loads. Its threads wait by spinning, which takes cores from DuckDB and the workers.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         received: list[int] = []
 
         def interrupt(number: int, _: object) -> None:
@@ -64,11 +41,11 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:  # it repeats the arguments
-            if (message := _without_secrets(error.format_message())) == error.format_message():
+            if (message := without_secrets(error.format_message())) == error.format_message():
                 raise
             raise click.UsageError(message, error.ctx) from None
         except ParsimonyError as error:
-            _complain(str(error))
+            note(f"Error: {without_secrets(str(error))}")
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
             click.echo("Terminated." if received else "Interrupted.", err=True)
@@ -78,23 +55,13 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(141)
         except OSError as error:
-            _complain(str(error))
+            note(f"Error: {without_secrets(str(error))}")
             ctx.exit(1)
 
 
-def _complain(message: str) -> None:
-    from pipeline.cli.output import note
-
-    note(f"Error: {_without_secrets(message)}")
-
-
-def _without_secrets(message: str) -> str:
-    from pipeline.model.addresses import without_secrets
-
-    return without_secrets(message)
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.group(
+    cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120}
+)
 @click.version_option(package_name="parsimony-pipeline", prog_name="parsimony")
 def main() -> None:
     """Measure how much code AI agents add to solve a task."""

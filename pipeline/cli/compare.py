@@ -1,32 +1,15 @@
 """`parsimony compare`."""
 
-import click
-
-from pipeline.cli.options import count_option, format_option, guarded_option, strict_option
 from pipeline.cli.output import FOR_READING, note, percent, print_rows, say, span, tenths
 from pipeline.model.row import Row
 from pipeline.operations.compare import compare
 from pipeline.query import Variant
-from pipeline.query.comparison import HEAVIEST_TASKS
 from pipeline.query.notices import require_complete, title
 
 
-@click.command()
-@click.argument("url", metavar="RUN")
-@click.argument("a")
-@click.argument("b")
-@click.option("--language", type=str.lower, metavar="L", help="Compare on one board only.")
-@strict_option
-@guarded_option
-@count_option("--top", HEAVIEST_TASKS, "How many of the tasks that weigh most to list.")
-@format_option
 def command(
     url: str, a: str, b: str, language: str | None, top: int, output_format: str, strict: bool, guarded: bool
 ) -> None:
-    """Compare two submissions, by name or label, on the tasks that both solved.
-
-    A side may also be '(human)', the reference patches, or '(peers)', the mean of the other ranked submissions.
-    """
     variant = Variant(strict=strict, guarded=guarded)
     result = compare(url, a, b, variant, language=language, top=top)
     note(*result.notes)

@@ -4,40 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-import click
-
 from parsimony.explaining.lines import DiffLine
-from pipeline.cli.options import (
-    baseline_option,
-    count_option,
-    format_option,
-    input_options,
-    min_peers_option,
-    strict_option,
-)
 from pipeline.cli.output import FOR_READING, UNKNOWN, by_role, note, print_rows, say, tenths
 from pipeline.model.row import Row
 from pipeline.model.variant import Variant
 from pipeline.operations.changed_code import ChangedCode
 from pipeline.operations.explain import ExplainedSubmission, ExplainedTask, explain_submission, explain_task
 from pipeline.operations.original_inputs import InputOverrides
-from pipeline.query.explanation import HEAVIEST_TASKS, PART_MEANINGS
+from pipeline.query.explanation import PART_MEANINGS
 from pipeline.query.notices import require_complete, title
 
 _SIDES = {"own": "this", "peer": "smallest peer", "reference": "reference"}
 
 
-@click.command()
-@click.argument("url", metavar="RUN")
-@click.argument("submission")
-@click.argument("task", required=False)
-@click.option("--language", type=str.lower, metavar="L", help="Explain one board only.")
-@baseline_option
-@min_peers_option
-@strict_option
-@count_option("--top", HEAVIEST_TASKS, "How many of the tasks that weigh most to list.", least=1)
-@input_options
-@format_option
 def command(
     url: str,
     submission: str,
@@ -53,7 +32,6 @@ def command(
     offline: bool,
     output_format: str,
 ) -> None:
-    """Say where a submission's ratio comes from. With a task, show what it added there, line by line."""
     result: ExplainedSubmission | ExplainedTask
     if task is None:
         variant = Variant(baseline=baseline, min_peers=min_peers, strict=strict)

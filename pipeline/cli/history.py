@@ -1,4 +1,4 @@
-"""The flags and the output of `parsimony history`."""
+"""`parsimony history`."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -8,22 +8,8 @@ import click
 
 from parsimony.core.measurement import ROLES
 from parsimony.core.scope import Scope
-from pipeline.cli.execution_options import (
-    announce,
-    attempt_timeout_option,
-    overwrite_option,
-    shown_progress,
-    workers_option,
-)
-from pipeline.cli.options import (
-    cache_option,
-    exclude_option,
-    format_option,
-    include_option,
-    language_option,
-    path_option,
-)
 from pipeline.cli.output import FOR_READING, note, print_rows, say, span
+from pipeline.cli.progress import announce, shown_progress
 from pipeline.model.addresses import without_secrets
 from pipeline.model.row import Row
 from pipeline.operations.history import MeasuredHistory, measure_history
@@ -34,38 +20,21 @@ _RECENT_MONTHS = 6
 _MOST_LEFT_OUT = 0.05
 
 
-def _period_end(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+def _period_end(flag: str, text: str | None) -> datetime | None:
     try:
-        return None if text is None else parse_period(text)[parameter.name == "until"]
+        return None if text is None else parse_period(text)[flag == "--until"]
     except (ValueError, OverflowError):
-        raise click.BadParameter(f"{text!r} is not a date. Write 2026-03-31, 2026-03 or '90 days ago'.") from None
+        fault = f"{text!r} is not a date. Write 2026-03-31, 2026-03 or '90 days ago'."
+        raise click.BadParameter(fault, param_hint=[flag]) from None
 
 
-@click.command()
-@click.argument("repo")
-@click.option("--out", required=True, metavar="RUN", help="Where the run goes: a folder or a URL.")
-@overwrite_option
-@click.option("--branch", metavar="REV", help="The branch whose changes are measured.  [default: HEAD]")
-@click.option("--since", callback=_period_end, metavar="DATE", help="Only changes accepted on or after this date.")
-@click.option("--until", callback=_period_end, metavar="DATE", help="Only changes accepted on or before this date.")
-@language_option
-@path_option
-@include_option
-@exclude_option
-@click.option("--config", "config_file", metavar="FILE", help="A TOML file with your own marks, bots and scope.")
-@click.option("--overrides", metavar="FILE", help="A CSV of commit and model, which wins over any mark.")
-@click.option("--trend", is_flag=True, help="Print every month's figures instead of the summary.")
-@cache_option
-@workers_option
-@attempt_timeout_option
-@format_option
 def command(
     repo: str,
     out: str,
     overwrite: bool,
     branch: str | None,
-    since: datetime | None,
-    until: datetime | None,
+    since: str | None,
+    until: str | None,
     languages: tuple[str, ...],
     only: tuple[str, ...],
     include: tuple[str, ...],
@@ -78,7 +47,6 @@ def command(
     attempt_timeout: float,
     output_format: str,
 ) -> None:
-    """Measure the changes that a repository accepted, by the model that wrote them. REPO is a folder or a URL."""
     with shown_progress() as progress:
         history = measure_history(
             repo,
@@ -86,8 +54,8 @@ def command(
             Scope(include=include, exclude=exclude, only=only),
             overwrite=overwrite,
             branch=branch,
-            since=since,
-            until=until,
+            since=_period_end("--since", since),
+            until=_period_end("--until", until),
             languages=languages,
             config_file=config_file,
             overrides_file=overrides,

@@ -1,29 +1,19 @@
-"""The flags and the output of `parsimony measure`."""
+"""`parsimony measure`."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
-from parsimony.core.errors import InputError, ParsimonyError
 from parsimony.core.measurement import Measurement
 from parsimony.core.scope import Scope
 from parsimony.explaining.lines import FileExplanation
 from parsimony.git.budget import Budget
 from parsimony.git.team_config import TeamConfig
-from pipeline.cli.options import (
-    cache_option,
-    exclude_option,
-    format_option,
-    include_option,
-    language_option,
-    path_option,
-)
 from pipeline.cli.output import by_role, escape_markdown, note, print_rows
 from pipeline.io.escaping import escape_terminal
 from pipeline.operations.measure import LanguageResult, MeasuredChange, measure_change, measure_for_stop_hook
@@ -34,52 +24,6 @@ _NESTED = ("files", "definitions", "roles")
 _UNIT_COLUMNS = ("language", "path", "change", "line", "unit", "source")
 
 
-class _Measure(click.Command):
-    """Exit code 2 makes an agent work on, so under --stop-hook bad usage and bad input end with 1."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _never_code_2(any(arg.startswith("--stop-hook") for arg in args)):
-            return super().parse_args(ctx, args)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        with _never_code_2(ctx.params["stop_hook"]):
-            return super().invoke(ctx)
-
-
-@contextmanager
-def _never_code_2(is_stop_hook: bool) -> Iterator[None]:
-    try:
-        yield
-    except (click.UsageError, InputError) as error:
-        if is_stop_hook:
-            raise ParsimonyError(error.format_message() if isinstance(error, click.UsageError) else error) from error
-        raise
-
-
-@click.command(cls=_Measure)
-@click.argument("patch_file", metavar="[PATCH]", type=click.File("rb"), required=False)
-@click.option("--repo", default=".", metavar="DIR", help="The repository.  [default: this folder]")
-@click.option("--staged", is_flag=True, help="Measure the index.")
-@click.option("--worktree", is_flag=True, help="Measure the working tree, with its untracked files.")
-@click.option("--head", metavar="REV", help="Measure the commits up to REV.  [default: HEAD]")
-@click.option("--stop-hook", is_flag=True, help="Be a coding agent's stop hook: tell it once if it is over the budget.")
-@click.option(
-    "--base",
-    metavar="REV",
-    help="What PATCH applies to, or the branch to compare with.  [default: the default branch for commits, else HEAD]",
-)
-@language_option
-@click.option("--explain", is_flag=True, help="Show the units by definition and role, and beside their source lines.")
-@click.option("--max-net", type=int, metavar="N", help="Exit with 1 if a language nets more, or cannot be measured.")
-@click.option("--max-churn", type=click.IntRange(0), metavar="N", help="The same, for a language's churn.")
-@click.option("--max-total", type=int, metavar="N", help="The same, for the sum of the languages' net units.")
-@click.option("--require-budget", is_flag=True, help="Refuse to run if neither a flag nor the base sets a limit.")
-@click.option("--tests", type=click.File("rb"), metavar="FILE", help="The test patch, for hardcoded_test_input.")
-@path_option
-@include_option
-@exclude_option
-@cache_option
-@format_option
 def command(
     patch_file: BinaryIO | None,
     repo: str,
@@ -101,7 +45,6 @@ def command(
     cache: Path | None,
     output_format: str,
 ) -> None:
-    """Measure one patch (- is standard input), uncommitted work, or the commits of a branch."""
     if sum(map(bool, (patch_file, staged, worktree or stop_hook, head))) > 1:
         raise click.UsageError("Give only one of PATCH, --staged, --worktree, --head and --stop-hook.")
     flags = TeamConfig(Budget(max_net, max_churn, max_total), Scope(include=include, exclude=exclude, only=only))

@@ -1,4 +1,4 @@
-"""Options that several commands share. `measure` imports this, so it must not load pyarrow or DuckDB."""
+"""Options that several commands share."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ import click
 
 from parsimony.languages import LANGUAGES
 from pipeline.cli.output import FORMATS
+from pipeline.model.defaults import ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS
 from pipeline.model.variant import BASELINES, LARGEST_COUNT, Variant
 
 _Command = Callable[..., Any]
@@ -34,6 +35,28 @@ cache_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Where clones, downloads and parsers are kept.  [default: $PARSIMONY_CACHE, or your user cache folder]",
+)
+
+# Writing a run.
+
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="How many shards are measured at once; 0 stays in this process. [default: every core]",
+)
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace a run of something else in --out. Other files are never touched.",
+)
+attempt_timeout_option = click.option(
+    "--attempt-timeout",
+    type=click.IntRange(min=1, max=LONGEST_ATTEMPT_SECONDS),
+    default=ATTEMPT_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="An attempt that takes longer gets the status worker_failed.",
 )
 
 # Variants of the ranking.
@@ -65,19 +88,18 @@ guarded_option = click.option(
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="Of text files that have no byte-order mark, such as cp1252. [default: UTF-8]"
 )
+threshold_option = click.option(
+    "--threshold", type=float, metavar="REWARD", help="The least reward in a table that counts as resolved."
+)
 
 
-def input_options(command: _Command) -> _Command:
-    """Add the flags that say where a run's original inputs are now."""
-    options = [
-        click.option("--config", metavar="CONFIG", help="Where the inputs are now. [default: as the run recorded]"),
-        click.option("--repo-url", metavar="TEMPLATE", help="Where repositories are, with {owner} and {name}."),
-        cache_option,
-        click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+# Where a run's original inputs are now.
+input_options = [
+    click.option("--config", metavar="CONFIG", help="Where the inputs are now. [default: as the run recorded]"),
+    click.option("--repo-url", metavar="TEMPLATE", help="Where repositories are, with {owner} and {name}."),
+    cache_option,
+    click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds."),
+]
 
 
 # The files and languages of a team's own repository.

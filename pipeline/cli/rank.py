@@ -5,38 +5,13 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-import click
-
-from pipeline.cli.options import (
-    baseline_option,
-    format_option,
-    guarded_option,
-    min_peers_option,
-    min_tasks_option,
-    strict_option,
-)
 from pipeline.cli.output import FOR_READING, note, percent, print_rows, say, span, tenths
 from pipeline.model.row import Row
 from pipeline.operations.rank import Ranking, rank_run, summarize_run
 from pipeline.query.notices import board_footnotes, distinct_labels, require_complete, title
 
 
-@click.command()
-@click.argument("url", metavar="RUN")
-@baseline_option
-@min_peers_option
-@min_tasks_option
-@strict_option
-@guarded_option
-@click.option(
-    "--like-upstream",
-    is_flag=True,
-    help="Rank as upstream's site does: strict, against the reference patches if there are any, with its minimum.",
-)
-@click.option("--language", metavar="L", help="Show one board, or with `all` the ranking over all.")
-@format_option
 def command(url: str, output_format: str, **variant: Any) -> None:
-    """Rank a run's submissions by the code that they add."""
     ranking = rank_run(url, **variant)
     print_ranking(ranking, output_format)
     require_complete(ranking.manifest)

@@ -12,11 +12,9 @@ import click
 from parsimony.review.findings import Finding
 from parsimony.review.prompt import figures
 from parsimony.review.rounds import ROUNDS, Outcome, Review
-from pipeline.cli.output import FORMATS, escape_markdown, note, print_rows
+from pipeline.cli.output import escape_markdown, note, print_rows
 from pipeline.io.escaping import escape_terminal
 from pipeline.model.row import Row
-
-REVIEW_FORMATS = (*FORMATS, "rdjsonl")
 
 _FLAGS_SHOWN, _FILES_SHOWN = 10, 20
 _BLOCK_MARK = re.compile(r"^(?=[#+=-])")

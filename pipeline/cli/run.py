@@ -1,17 +1,8 @@
 from dataclasses import asdict
 from typing import Any
 
-import click
-
-from pipeline.cli.execution_options import (
-    announce,
-    attempt_timeout_option,
-    overwrite_option,
-    shown_progress,
-    workers_option,
-)
-from pipeline.cli.options import cache_option, format_option
 from pipeline.cli.output import note, print_rows
+from pipeline.cli.progress import announce, shown_progress
 from pipeline.cli.rank import show_run
 from pipeline.execution.runner import RepoForecast
 from pipeline.model.addresses import without_secrets
@@ -19,21 +10,7 @@ from pipeline.model.benchmark import describe_layouts
 from pipeline.operations import run as operation
 
 
-@click.command()
-@click.argument("config_location", metavar="CONFIG")
-@click.option("--out", metavar="RUN", help="Where the run goes: a folder or a URL. [default: the config's output]")
-@click.option("--repo-url", metavar="TEMPLATE", help="Where repositories are, with {owner} and {name}.")
-@cache_option
-@workers_option
-@click.option("--address", metavar="RAY", help="Join this Ray cluster: HOST:PORT, or auto.")
-@click.option("--dry-run", is_flag=True, help="Only print what would be fetched, measured and reused.")
-@click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds.")
-@click.option("--refresh", is_flag=True, help="Download again what the cache holds.")
-@overwrite_option
-@attempt_timeout_option
-@format_option
 def command(config_location: str, output_format: str, dry_run: bool, **options: Any) -> None:
-    """Measure a benchmark, resuming if possible, and print its ranking."""
     if dry_run:
         for name in ("workers", "address", "attempt_timeout"):
             del options[name]

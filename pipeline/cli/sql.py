@@ -8,18 +8,12 @@ from operator import itemgetter
 import click
 
 from parsimony.core.text import decode_text
-from pipeline.cli.options import format_option
 from pipeline.cli.output import FOR_READING, note, print_rows
 from pipeline.io.escaping import escape_terminal
 from pipeline.operations.sql import sql
 
 
-@click.command()
-@click.argument("url", metavar="RUN")
-@click.argument("query", required=False)
-@format_option
 def command(url: str, query: str | None, output_format: str) -> None:
-    """Query a run with DuckDB's SQL (`-` reads standard input). With no query, list the views and their columns."""
     if query is not None:
         query = decode_text(sys.stdin.buffer.read() if query == "-" else os.fsencode(query), "the query")
     with sql(url, query) as answer:

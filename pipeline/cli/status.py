@@ -1,8 +1,5 @@
 """`parsimony status`."""
 
-import click
-
-from pipeline.cli.options import format_option
 from pipeline.cli.output import FOR_READING, note, print_rows, say
 from pipeline.model.row import Row
 from pipeline.operations.status import Progress, Status, status
@@ -11,11 +8,7 @@ from pipeline.query.notices import require_complete, title
 _TASKS_NAMED = 10
 
 
-@click.command()
-@click.argument("url", metavar="RUN")
-@format_option
 def command(url: str, output_format: str) -> None:
-    """Show a run's progress and coverage, why attempts were not measured, contradictions and flags."""
     result = status(url)
     if isinstance(result, Progress):
         print_rows(result.rows, output_format, title="Unfinished run")

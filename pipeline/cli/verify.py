@@ -1,4 +1,4 @@
-"""`parsimony verify`: its flags, and its report to read or publish."""
+"""`parsimony verify`, and its report to read or publish."""
 
 from importlib.metadata import version
 from typing import Any
@@ -6,12 +6,10 @@ from typing import Any
 import click
 
 from parsimony.core.errors import InputError
-from pipeline.cli.execution_options import shown_progress, workers_option
-from pipeline.cli.import_ import threshold_option
-from pipeline.cli.options import encoding_option, format_option, input_options
 from pipeline.cli.output import FOR_READING, escape_markdown, print_rows, say
+from pipeline.cli.progress import shown_progress
 from pipeline.io.escaping import escape_terminal
-from pipeline.operations.verify import NAMED_ATTEMPTS, Verification, verify
+from pipeline.operations.verify import Verification, verify
 from pipeline.published.findings import Check, Row
 
 _LIMITS = (
@@ -22,33 +20,7 @@ _LIMITS = (
 _SHORT_HEADERS = {"published_shared_tasks": "published_tasks", "shared_tasks": "tasks"}
 
 
-@click.command(context_settings={"allow_extra_args": True})
-@click.argument("url", metavar="RUN")
-@click.option(
-    "--against",
-    multiple=True,
-    metavar="REF...",
-    help="Compare with digests, or with runs, manifests, SHA256SUMS, upstream's records, tables or boards: "
-    "files, folders, globs or URLs.",
-)
-@click.option("--language", type=str.lower, metavar="L", help="The language of a board that names none.")
-@encoding_option
-@threshold_option
-@click.option("--recompute", metavar="N|all", help="Measure this many rows again from the original inputs.")
-@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Chooses the rows of --recompute.")
-@input_options
-@workers_option
-@click.option(
-    "--limit",
-    type=click.IntRange(min=0),
-    default=NAMED_ATTEMPTS,
-    show_default=True,
-    metavar="N",
-    help="Name at most N attempts of each kind; 0 names them all.",
-)
-@format_option
 def command(url: str, against: tuple[str, ...], output_format: str, **options: Any) -> None:
-    """Check a run's hashes, and compare its figures with published ones or with a new measurement."""
     more = click.get_current_context().args  # --against takes all that a shell's glob gives
     if more and not against:
         raise InputError(f"verify takes one RUN. To compare it with {more[0]}, put --against before that.")

@@ -25,9 +25,9 @@ from parsimony.languages.typescript.package import Location
 from parsimony.languages.typescript.process import PARSER
 from parsimony.measuring import PreparedPatch, prepare
 from pipeline.model.benchmark import Attempt, Task
+from pipeline.model.defaults import ATTEMPT_SECONDS
 from pipeline.repos.bases import BaseFiles, BaseSource
 
-ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS = 120, 86400
 _COMMITS_PER_READ = 64  # bounds the base files in memory
 _MOST_CHILD_BYTES = 2 << 30  # twice what a file within the limits needs
 _T = TypeVar("_T")

@@ -16,9 +16,10 @@ import pyarrow as pa
 
 from parsimony.core.cache_folder import resolve_cache
 from parsimony.core.errors import InputError
-from pipeline.execution.measuring import ATTEMPT_SECONDS, Batch, Parsers
+from pipeline.execution.measuring import Batch, Parsers
 from pipeline.execution.versions import analyzer_version, parsers_of
 from pipeline.model.benchmark import HUMAN, Attempt, Benchmark, Outcome, Task
+from pipeline.model.defaults import ATTEMPT_SECONDS
 from pipeline.model.row import INPUT_FIELDS, table_of
 from pipeline.repos.bases import BaseSource
 from pipeline.store.spool import Spool

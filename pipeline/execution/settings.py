@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.execution.measuring import ATTEMPT_SECONDS, Parsers
+from pipeline.execution.measuring import Parsers
+from pipeline.model.defaults import ATTEMPT_SECONDS
 from pipeline.repos.bases import BaseSource
 
 

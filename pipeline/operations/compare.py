@@ -6,8 +6,9 @@ from typing import Any
 
 from parsimony.core.errors import InputError
 from pipeline.model.benchmark import HUMAN
+from pipeline.model.defaults import HEAVIEST_TASKS
 from pipeline.query import Variant, querying
-from pipeline.query.comparison import HEAVIEST_TASKS, compare_pairs, coverage_warnings, pair_warnings
+from pipeline.query.comparison import compare_pairs, coverage_warnings, pair_warnings
 from pipeline.query.database import PEERS
 from pipeline.query.notices import run_notes
 from pipeline.query.variants import check_language, check_variant, find_submission, guard_notes, has_references

@@ -12,11 +12,12 @@ from pydantic import ValidationError
 from parsimony.core.errors import InputError, MissingPrerequisiteError
 from parsimony.core.measurement import MODULE
 from parsimony.core.scope import Scope
-from pipeline.execution.measuring import ATTEMPT_SECONDS, Parsers
+from pipeline.execution.measuring import Parsers
 from pipeline.execution.runner import RunResult, run_benchmark
 from pipeline.execution.settings import Settings
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Benchmark
+from pipeline.model.defaults import ATTEMPT_SECONDS
 from pipeline.model.progress import SILENT, Progress
 from pipeline.model.row import Row
 from pipeline.query import Run, querying

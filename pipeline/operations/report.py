@@ -9,13 +9,14 @@ from parsimony.core.errors import InputError
 from parsimony.explaining.lines import FileExplanation
 from pipeline.io.locations import Folder
 from pipeline.model.addresses import is_url, without_secrets
+from pipeline.model.defaults import Limits
 from pipeline.operations.changed_code import COLUMNS, ChangedCode, changed_code
 from pipeline.operations.original_inputs import InputOverrides
 from pipeline.published.findings import Key
 from pipeline.published.rows import key_of
 from pipeline.query import Variant, querying
 from pipeline.query.notices import run_notes
-from pipeline.report import Contents, Limits, page_contents, render
+from pipeline.report import Contents, page_contents, render
 from pipeline.store.manifest import Manifest
 
 _MOST_REASONS = 3

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from parsimony.core.cache_folder import resolve_cache
 from parsimony.core.errors import InputError
-from pipeline.execution.measuring import ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS, Parsers
+from pipeline.execution.measuring import Parsers
 from pipeline.execution.ray_session import address_of_enclosing_job
 from pipeline.execution.runner import RepoForecast, RunResult, forecast, run_benchmark
 from pipeline.execution.settings import Settings
@@ -14,6 +14,7 @@ from pipeline.execution.versions import PYTHON_MINOR
 from pipeline.io.config_files import load_config
 from pipeline.model.addresses import without_secrets
 from pipeline.model.benchmark import Benchmark, describe_layouts
+from pipeline.model.defaults import ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS
 from pipeline.model.progress import SILENT, Progress
 from pipeline.operations.base_sources import base_notes, base_source
 from pipeline.sources import load_benchmark

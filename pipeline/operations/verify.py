@@ -11,6 +11,7 @@ from parsimony.core.errors import InputError
 from parsimony.languages import language_name
 from pipeline.io.reading import read_text
 from pipeline.model.addresses import without_secrets
+from pipeline.model.defaults import NAMED_ATTEMPTS
 from pipeline.model.progress import SILENT, Progress
 from pipeline.operations.original_inputs import InputOverrides, Location, measured_parts
 from pipeline.operations.recomputing import Sampling, check_recomputed
@@ -25,8 +26,6 @@ from pipeline.published.rows import RowIndex
 from pipeline.query import Run, querying
 from pipeline.query.notices import provenance
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, parse_manifest
-
-NAMED_ATTEMPTS = 100
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pipeline.model.benchmark import HUMAN
+from pipeline.model.defaults import HEAVIEST_TASKS
 from pipeline.model.row import Row
 from pipeline.model.variant import Variant
 from pipeline.query.database import PEERS, Run
 from pipeline.query.resampling import MIN_TASKS
 from pipeline.store.manifest import SubmissionEntry
 
-HEAVIEST_TASKS = 5
 _BASELINES = (HUMAN, PEERS)
 
 _PAIRS = """

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from parsimony.core.measurement import MODULE, ROLES
+from pipeline.model.defaults import HEAVIEST_TASKS
 from pipeline.model.row import Row
 from pipeline.model.variant import Variant
 from pipeline.query.database import Run
 
-HEAVIEST_TASKS = 5
 PART_MEANINGS = {
     "imports": "import statements",
     "types": "annotations and type declarations",

@@ -13,6 +13,7 @@ from typing import Any
 import tomli_w
 
 from pipeline.model.addresses import without_secrets
+from pipeline.model.defaults import Limits
 from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run, Variant, notices
 from pipeline.query.comparison import compare_pairs, pair_warnings
@@ -37,15 +38,6 @@ _MEANS = """
 SELECT submission, task_id, mean_net FROM task_means_with(strict := $strict, guarded := $guarded)
 WHERE language = $language AND submission IN (SELECT unnest($names)) AND task_id IN (SELECT unnest($task_ids))
 """
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What keeps the page of a very large run small. Rankings always rest on the whole run."""
-
-    max_attempts: int = 50_000
-    max_compared: int = 40
-    max_code: int = 1_000_000  # units added and deleted
 
 
 @dataclass(frozen=True)

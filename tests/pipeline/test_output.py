@@ -98,6 +98,14 @@ def test_a_terminal_shows_text_as_it_is(printed, monkeypatch, width):
     assert printed([], "table", columns=["a" * 20, "b" * 20]).count("b") == 20
 
 
-def test_printing_and_options_load_no_table_engine():
-    code = "import sys, pipeline.cli.options; print(*{'pyarrow', 'duckdb', 'numpy', 'ray'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+def test_every_help_loads_no_library_but_click():
+    code = """if True:
+        import sys, click
+        before = set(sys.modules)
+        from pipeline.cli import main
+        for words in ([], *([name] for name in main.commands)):
+            main([*words, "--help"], standalone_mode=False)
+        loaded = {name.partition(".")[0] for name in sys.modules.keys() - before}
+        assert loaded - sys.stdlib_module_names <= {"click", "parsimony", "pipeline"}, loaded
+    """
+    assert "Usage:" in subprocess.check_output([sys.executable, "-c", code], text=True)

@@ -152,7 +152,7 @@ def test_an_old_git_is_refused(repo, tmp_path):
 def test_it_loads_nothing_heavy(repo):
     script = (
         "import sys; from pipeline.cli import main; main(['measure'], standalone_mode=False);"
-        "print(sorted({'ray', 'pyarrow', 'duckdb'} & set(sys.modules)))"
+        "print(sorted({'ray', 'pyarrow', 'duckdb', 'numpy', 'pydantic', 'fsspec'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=repo, capture_output=True, text=True, check=True)
     assert "measured" in done.stdout and done.stdout.endswith("[]\n")

@@ -10,7 +10,7 @@ from importlib.metadata import version
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.cli import execution_options
+from pipeline.cli import progress as shown
 from pipeline.execution import arrivals, bare_ray, planning, ray_session, reuse
 from pipeline.execution.runner import run_benchmark
 from pipeline.execution.settings import Settings
@@ -235,8 +235,8 @@ def test_patches_are_measured_while_others_are_still_being_downloaded(tmp_path, 
 
 
 def test_a_log_gets_plain_lines_also_while_nothing_is_finished(monkeypatch, capsys):
-    monkeypatch.setattr(execution_options, "LOG_SECONDS", 0.01)
-    with execution_options.shown_progress() as progress:
+    monkeypatch.setattr(shown, "LOG_SECONDS", 0.01)
+    with shown.shown_progress() as progress:
         wait_until(lambda: "] Reading the inputs\n" in capsys.readouterr().err)
         progress.rows(0, 2000)
         wait_until(lambda: "] Measuring: 0 of 2,000 rows\n" in capsys.readouterr().err)

@@ -1,4 +1,4 @@
-"""What `run` and `history` share: the flags that say where work happens, progress, and the closing lines."""
+"""What `run` and `history` share: progress, and the closing lines."""
 
 import sys
 import threading
@@ -7,35 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import click
 from tqdm import tqdm
 
 from pipeline.cli.output import note
-from pipeline.execution.measuring import ATTEMPT_SECONDS, LONGEST_ATTEMPT_SECONDS
 from pipeline.execution.runner import RunResult
 from pipeline.model.progress import Progress
 
 LOG_SECONDS = 15.0
-
-workers_option = click.option(
-    "--workers",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="How many shards are measured at once; 0 stays in this process. [default: every core]",
-)
-overwrite_option = click.option(
-    "--overwrite",
-    is_flag=True,
-    help="Replace a run of something else in --out. Other files are never touched.",
-)
-attempt_timeout_option = click.option(
-    "--attempt-timeout",
-    type=click.IntRange(min=1, max=LONGEST_ATTEMPT_SECONDS),
-    default=ATTEMPT_SECONDS,
-    show_default=True,
-    metavar="SECONDS",
-    help="An attempt that takes longer gets the status worker_failed.",
-)
 
 
 class _ShownProgress(Progress):
