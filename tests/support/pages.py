@@ -86,7 +86,7 @@ def click_point(page, name):
 
 def go_to(page, fragment):
     """Changes the state without loading the page again."""
-    page.evaluate("(fragment) => { location.hash = fragment }", fragment)
+    page.evaluate("(hash) => new Promise((done) => { onhashchange = () => done(); location.hash = hash })", fragment)
 
 
 _WATCH_CANVASES = """() => {

@@ -1,5 +1,5 @@
 -- The tasks of a board that the page lists. Where not all fit, those on which the solutions differ most come first.
--- In a history none differ, which leaves the flagged changes, then the latest.
+-- Of a history, the flagged changes do, then the latest.
 WITH summed AS (
     SELECT
         task_id,
@@ -24,6 +24,9 @@ SELECT
     tried, if(verdicts > 0, resolved, NULL) AS resolved,
     human_net, median_net, min_net, max_net, row_number() OVER by_interest AS priority
 FROM summed
-WINDOW by_interest AS (ORDER BY max_net - min_net DESC NULLS LAST, flagged DESC, latest DESC, task_id)
+WINDOW by_interest AS (
+    ORDER BY if((SELECT kind = 'history' FROM run), 0, max_net - min_net) DESC NULLS LAST,
+        flagged DESC, latest DESC, task_id
+)
 QUALIFY sum(rows) OVER by_interest <= $max_attempts
 ORDER BY latest DESC, task_id

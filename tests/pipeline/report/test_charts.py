@@ -28,7 +28,7 @@ def crowded_run(location):
     dice, rows = random.Random(2), []
     for task in range(24):
         rows.append(reference(f"t{task}", 100 if task < 16 else (-38, 42)[task % 2]))
-        rows.append(row("wild", f"t{task}", 10, outcome="resolved" if task >= 15 else "failed"))
+        rows.append(row("wild", f"t{task}", 10, outcome="resolved" if task == 0 or task >= 16 else "failed"))
         for number in range(40):
             size = 100 + task if number < 8 else round(dice.gauss(100 + number, 25))
             outcome = "resolved" if task < 16 - number // 10 else "failed"
