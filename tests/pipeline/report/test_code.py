@@ -133,7 +133,7 @@ def test_a_history_lists_its_changes_and_dots_and_counts_lead_to_them(visit, tmp
     page.go_back()
     page.locator('td[data-label="Flagged"] a').click()
     expect(page.locator("tbody th")).to_have_text([subject])
-    expect(page.locator("tr.more")).to_contain_text(re.compile(r"Removed check app/a.py:\d+ \w+"))
+    expect(page.locator("tr.more")).to_contain_text(re.compile(r"Removed check app/a.py:\d+ · \w+"))
     assert column(page, "Id") == [flagged[:8]]
     assert re.fullmatch(r"\d{4}-\d\d-\d\d", column(page, "Date")[0])
     go_to(page, "view=changes")

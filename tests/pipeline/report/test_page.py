@@ -103,7 +103,7 @@ def test_choosing_a_task(visit, file):
     expect(page.locator("tbody th").first).to_have_text("Human fix")
     assert column(page, "Net units")[:2] == ["20", "1"]
     expect(page.locator("tbody")).to_contain_text("fix.py +20")
-    expect(page.locator("tbody")).to_contain_text(f"Hardcoded test input app/core.py:7 compares with {HOSTILE}")
+    expect(page.locator("tbody")).to_contain_text(f"Hardcoded test input app/core.py:7 · compares with {HOSTILE}")
     page.get_by_text("1 file out of scope").click()
     expect(page.locator("details code")).to_have_text(HOSTILE)
     page.click("#next-task")
@@ -123,7 +123,7 @@ def test_coverage_counts_flags_and_tells_unchecked_from_clean(visit, file):
     flagged = dict(zip(names, column(page, "Hardcoded test input"), strict=True))
     assert (flagged["heavy"], flagged["Lean One"], flagged["rare"]) == ("1", "0", "\N{EN DASH}")
     page.locator("td a").click()
-    expect(page.locator("tbody")).to_contain_text(f"Hardcoded test input app/core.py:7 compares with {HOSTILE}")
+    expect(page.locator("tbody")).to_contain_text(f"Hardcoded test input app/core.py:7 · compares with {HOSTILE}")
     assert column(page, "Submission") == ["heavy"]
     page.get_by_role("link", name="t00").click()
     expect(page.locator("tr.marked th")).to_contain_text(["heavy"])

@@ -2,7 +2,7 @@
 // A point's `label` goes beside it only where no other point is near, so that it cannot be read as another's.
 
 const LABEL_HEIGHT = 14;
-const LABEL_CLEARANCE = 12;
+const LABEL_CLEARANCE = 20;
 const NARROW_CHART = 560;
 const MARK_RADIUS = 8.5;
 const POINT_GAP = 2;

@@ -174,7 +174,7 @@ function flagLines({ flags, flag_details: places, flag_count: count }) {
     const [{ flag, path, reason, peers_flagged: peers }] = group;
     const place = present([path, present(group.map(({ line }) => line)).join(", ")]).join(":");
     const others = peers > 0 && ` (also in ${counted(peers, "other submission")})`;
-    return [chip(flag), " ", el("code", place), " ", withCode(reason ?? ""), others];
+    return [chip(flag), " ", el("code", place), " · ", withCode(reason ?? ""), others];
   };
   return [
     ...[...alike.values()].map(finding),
