@@ -28,7 +28,7 @@ from pipeline.store.manifest import Description, Manifest, SubmissionEntry
 from pipeline.store.replacing import OutputFolder
 from pipeline.store.shards import SHARD_FOLDER, SPARE_FOLDER
 from pipeline.store.spool import Spool
-from pipeline.store.writer import seal
+from pipeline.store.writer import RunTotals, seal
 
 MANY_TASKS = 100
 
@@ -72,7 +72,7 @@ def run_benchmark(benchmark: Benchmark, settings: Settings, progress: Progress =
             for text in notes:
                 progress.event(f"{text} To keep them, interrupt it.")
             names, reused = run.measure_all(plan)
-        manifest = seal(run.claimed.lease, _describe(benchmark, plan), names, notes)
+        manifest = seal(run.claimed.lease, _describe(benchmark, plan), names, notes, run.totals)
     measured = plan.row_count - reused - manifest.statuses.get("patch_unavailable", 0)
     notes = [*benchmark.notes, *notes]
     return RunResult(settings.output, manifest.complete, manifest.digest, measured, reused, notes, manifest)
@@ -121,6 +121,7 @@ class _Run:
         self._benchmark, self._folder, self._settings, self._progress = benchmark, folder, settings, progress
         self._stack = stack
         self.workers = ExitStack()  # ends Ray, so that no node waits for the sealing
+        self.totals = RunTotals()  # counted while the workers go on
         self._scheduler: Scheduler | None = None
         self._found_at_first: EarlierWork | None = None
 
@@ -159,6 +160,7 @@ class _Run:
         copied = ((shard, build(shard).write([])) for shard in to_copy)
         for shard, name in chain(copied, self._finish(to_measure, build, plan, is_last=True)):
             names[shard.stem] = name
+            self.totals.read_back(self._folder, name)
             done += shard.row_count
             self.claimed.lease.report(done, plan.row_count)
             self._progress.rows(done - kept, plan.row_count - kept)

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -45,13 +46,12 @@ HEADLINE_GROUPS = ("inputs/1", "figures/1")
 JUDGED_GROUPS = ("flags/1", "explaining/1")  # their rules may change with the analyzer
 
 
-def row_hashes(rows: pa.Table, group: str) -> list[bytes]:
-    """The SHA-256 of each row's encoding, which docs/run-format.md defines."""
-    if not rows.num_rows:
-        return []
-    fields = [_encode(rows[name].combine_chunks()) for name in GROUPS[group]]
-    encoded = pc.binary_join_element_wise(f"{group}\n", *fields, "").cast(pa.binary())
-    return [hashlib.sha256(row).digest() for row in encoded.to_pylist()]
+def row_hashes(rows: pa.Table, groups: Iterable[str]) -> Iterator[list[bytes]]:
+    """For each group, the SHA-256 of each row's encoding, which docs/run-format.md defines."""
+    field = cache(lambda name: _encode(rows[name].combine_chunks()))
+    for group in groups:
+        encoded = pc.binary_join_element_wise(f"{group}\n", *map(field, GROUPS[group]), "").cast(pa.binary())
+        yield [hashlib.sha256(row).digest() for row in encoded.to_pylist()]
 
 
 def _encode(column: pa.Array) -> pa.Array:
@@ -65,7 +65,7 @@ def _encode(column: pa.Array) -> pa.Array:
 
 def combine(hashes: bytes | bytearray) -> str:
     """The digest of a set of rows, from their hashes laid end to end in any order."""
-    return hashlib.sha256(np.sort(np.frombuffer(hashes, dtype="S32")).tobytes()).hexdigest()
+    return hashlib.sha256(np.sort(np.frombuffer(hashes, dtype="S32")).data).hexdigest()
 
 
 def headline(digests: Mapping[str, str]) -> str:
@@ -83,8 +83,7 @@ class DigestTally:
         """Count a shard's rows in, and return that shard's digests."""
         submissions = rows["submission"].to_pylist()
         digests = {}
-        for group, by_submission in self._hashes.items():
-            hashes = row_hashes(rows, group)
+        for (group, by_submission), hashes in zip(self._hashes.items(), row_hashes(rows, self._hashes), strict=True):
             for submission, row_hash in zip(submissions, hashes, strict=True):
                 by_submission[submission] += row_hash
             digests[group] = combine(b"".join(hashes))

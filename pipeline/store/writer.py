@@ -63,10 +63,22 @@ def write_run(
         return seal(lease, description, names, notes)
 
 
-def seal(lease: Lease, description: Description, shard_names: Sequence[str], notes: list[str]) -> Manifest:
-    """Make these shards the run. Until the manifest is replaced, readers see the earlier run, whole."""
+def seal(
+    lease: Lease,
+    description: Description,
+    shard_names: Sequence[str],
+    notes: list[str],
+    totals: "RunTotals | None" = None,
+) -> Manifest:
+    """Make these shards the run. Until the manifest is replaced, readers see the earlier run, whole.
+
+    `totals` may have counted some of the shards already.
+    """
     folder = lease.folder
-    manifest = _count(folder, with_relative_paths(description, folder), shard_names)
+    totals = totals or RunTotals()
+    for name in shard_names:
+        totals.read_back(folder, name)
+    manifest = totals.manifest(with_relative_paths(description, folder), shard_names)
     data = (json.dumps(manifest.model_dump(mode="json"), indent=1) + "\n").encode()
     checksums = [(shard.sha256, shard.path) for shard in manifest.shards]
     checksums.append((hashlib.sha256(data).hexdigest(), MANIFEST))
@@ -128,17 +140,6 @@ def _keys_of_results(shard: bytes | None) -> pa.Array:
     return rows["reuse_key"].filter(pc.invert(pc.is_in(rows["status"], pa.array(RETRIED_STATUSES)))).combine_chunks()
 
 
-def _count(folder: Folder, description: Description, shard_names: Sequence[str]) -> Manifest:
-    """Read the shards back, so that the manifest describes what is stored and not what was meant to be."""
-    totals = RunTotals()
-    for name in shard_names:
-        data = read_intact(folder, name)
-        if data is None:
-            raise StorageError(f"{folder}/{name} was lost or changed after it was written. Run the same command again.")
-        totals.add(name, hashlib.sha256(data).hexdigest(), decode_shard(data, _DIGESTED_COLUMNS))
-    return totals.manifest(description)
-
-
 class RunTotals:
     """Counts and digests a run's shards one by one, and gives the manifest that they call for."""
 
@@ -146,15 +147,24 @@ class RunTotals:
         self._digests = DigestTally(groups)
         self._statuses: Counter[str] = Counter()
         self._row_counts: Counter[str] = Counter()
-        self._shards: list[ShardEntry] = []
+        self._shards: dict[str, ShardEntry] = {}
+
+    def read_back(self, folder: Folder, name: str) -> None:
+        """Check a shard, and count it once, so that the manifest describes what is stored and not what was meant."""
+        data = read_intact(folder, name)
+        if data is None:
+            raise StorageError(f"{folder}/{name} was lost or changed after it was written. Run the same command again.")
+        if name not in self._shards:
+            self.add(name, hashlib.sha256(data).hexdigest(), decode_shard(data, _DIGESTED_COLUMNS))
 
     def add(self, path: str, sha256: str, rows: pa.Table) -> ShardEntry:
         self._statuses.update(rows["status"].to_pylist())
         self._row_counts.update(rows["submission"].to_pylist())
-        self._shards.append(ShardEntry(path=path, sha256=sha256, rows=rows.num_rows, digests=self._digests.add(rows)))
-        return self._shards[-1]
+        self._shards[path] = ShardEntry(path=path, sha256=sha256, rows=rows.num_rows, digests=self._digests.add(rows))
+        return self._shards[path]
 
-    def manifest(self, description: Description) -> Manifest:
+    def manifest(self, description: Description, order: Sequence[str] = ()) -> Manifest:
+        """`order` is that of the shards, if it is not the one in which they were counted."""
         described = {entry.name: entry for entry in description.submissions}
         submissions = {
             name: described.get(name, SubmissionEntry(name=name)).model_copy(
@@ -172,6 +182,6 @@ class RunTotals:
             "complete": not any(self._statuses[status] for status in RETRIED_STATUSES),
             "rows": self._row_counts.total(),
             "statuses": dict(sorted(self._statuses.items())),
-            "shards": self._shards,
+            "shards": [self._shards[name] for name in order or self._shards],
         }
         return Manifest.model_validate(dict(description) | counted)

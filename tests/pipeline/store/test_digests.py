@@ -48,7 +48,7 @@ def test_the_documented_vector():
 
 def test_unknown_zero_and_empty_all_differ():
     variants = [{"net_units": None}, {"net_units": 0}, {"repairs": None}, {"repairs": []}, {"status": ""}]
-    assert len(set(row_hashes(rows_to_table(ROW | variant for variant in variants), "figures/1"))) == 5
+    assert len(set(*row_hashes(rows_to_table(ROW | variant for variant in variants), ["figures/1"]))) == 5
 
 
 def test_nested_rows_are_encoded_field_by_field():
@@ -56,8 +56,8 @@ def test_nested_rows_are_encoded_field_by_field():
     rows = rows_to_table([ROW | {"roles": roles}, ROW | {"definitions": [], "roles": roles[:1], "duplicated_units": 0}])
     texts = ["-,28:7:imports,2:-2,;5:types,1:0,,-,", "0:,15:7:imports,2:-2,,1:0,"]
     expected = [sha256(f"explaining/1\n5:café,3:t-1,1:1,6:python,{text}".encode()) for text in texts]
-    assert row_hashes(rows, "explaining/1") == expected
-    assert row_hashes(rows.slice(1), "explaining/1") == expected[1:]
+    assert list(row_hashes(rows, ["explaining/1"])) == [expected]
+    assert list(row_hashes(rows.slice(1), ["explaining/1"])) == [expected[1:]]
 
 
 def test_what_may_differ_between_honest_runs_is_left_out():
