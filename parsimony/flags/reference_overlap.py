@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 from parsimony.core.changes import FileChange, split_lines
 from parsimony.flags.edited import added_text
@@ -11,6 +11,7 @@ _RUN_WORDS = 8
 _FEWEST_RUNS = 10  # a shorter fix can be written only one way
 
 _ONLY_WORDS = bytes(byte if re.match(rb"[\w\x80-\xff]", bytes([byte])) else 32 for byte in range(256))
+_ENOUGH = re.compile(b"\1{%d,}" % _RUN_WORDS)
 _STRING = rb""""(?!"")(?:[^"\\\n]++|\\[\s\S])*+"|'(?!'')(?:[^'\\\n]++|\\[\s\S])*+'"""
 _CODE = rb"""(?:[^#/"'`=]++|=(?!begin)|%b)++""" % _STRING  # with its strings, where a comment mark is none
 _SLASHES = rb"//.*|/\*[\s\S]*?(?:\*/|\Z)"
@@ -23,7 +24,7 @@ _COMMENTS = {
 
 _Run = tuple[bytes, ...]
 # Added lines are joined, so a run may span several edits. Each part of it is kept with the words that lead up to it in
-# the patched file, where it can be found whatever other lines were reformatted.
+# the patched file, where it can be found beside an edit, whatever other lines were reformatted.
 _Runs = dict[_Run, set[_Run]]
 
 
@@ -35,8 +36,10 @@ class ReferenceRuns:
         known = [problem_statement.encode("utf-8", "replace"), *(change.before for change in reference)]
         if sum(len(_words(added_text(change))) for change in reference) < _RUN_WORDS + _FEWEST_RUNS - 1:
             reference = ()  # only for speed
-        self._whole = _judged(reference, known)
-        self._bare = _judged(list(map(self._code, reference)), chain(known, map(self._without_comments, known)))
+        words = list(map(_words, known if reference else ()))
+        bare_words = (_words(self._without_comments(text)) for text in known)
+        self._whole = _judged(reference, words)
+        self._bare = _judged(list(map(self._code, reference)), chain(words, bare_words))
 
     def overlap(self, changes: Sequence[FileChange]) -> float | None:
         """The higher share of the runs that the changes add, rounded down to 3 decimals. None if there are too few."""
@@ -76,37 +79,50 @@ def _up_to_last_edit(change: FileChange) -> bytes:
 
 
 def _added_runs(change: FileChange) -> Iterator[tuple[_Run, set[_Run]]]:
-    words, added, end = list[bytes](), list[int](), 0
-    for edit in change.edits:
-        words += _words(b"".join(change.after_lines[end : edit.new_start]))
-        start, end = len(words), edit.new_end
-        words += _words(b"".join(change.after_lines[edit.new_start : end]))
-        added += range(start, len(words))
-    for places in zip(*(added[at:] for at in range(_RUN_WORDS)), strict=False):
-        ends = (at + 1 for at in places if at + 1 not in places)
-        yield tuple(words[at] for at in places), {tuple(words[max(at - _RUN_WORDS, 0) : at]) for at in ends}
+    added = [
+        (word, tuple(words[max(at + 1 - _RUN_WORDS, 0) : at + 1]), at + 1 == end)
+        for words, start, end in _around_edits(change)
+        for at, word in enumerate(words[start:end], start)
+    ]
+    for run in zip(*(added[at:] for at in range(_RUN_WORDS)), strict=False):
+        yield tuple(word for word, _, _ in run), {run[-1][1], *(part for _, part, ends_edit in run if ends_edit)}
 
 
-def _found(runs: Iterable[_Run], texts: Iterable[bytes]) -> set[_Run]:
-    """The runs that the texts have. One that is short must start its text."""
-    wanted = set(runs)
-    lasts = {run[-1] for run in wanted}
-    return wanted.intersection(
-        tuple(words[max(at - _RUN_WORDS, 0) : at])
-        for words in map(_words, texts if wanted else ())
-        for at, word in enumerate(words, 1)
-        if word in lasts
-    )
+def _around_edits(change: FileChange) -> Iterator[tuple[list[bytes], int, int]]:
+    """For each edit that adds words: all words of the runs that touch them, and where its own start and end."""
+    lines = change.after_lines
+    for _, _, start, end in change.edits:
+        if own := _words(b"".join(lines[start:end])):
+            above = _first_words(_words(lines[at])[::-1] for at in reversed(range(start)))[::-1]
+            below = _first_words(_words(lines[at]) for at in range(end, change.edits[-1].new_end))
+            yield [*above, *own, *below], len(above), len(above) + len(own)
 
 
-def _judged(reference: Sequence[FileChange], known: Iterable[bytes]) -> _Runs:
+def _first_words(lines: Iterator[list[bytes]]) -> list[bytes]:
+    return list(islice(chain.from_iterable(lines), _RUN_WORDS - 1))
+
+
+def _found(runs: Iterable[_Run], texts: Iterable[list[bytes]]) -> set[_Run]:
+    """The runs that the texts have."""
+    wanted, found = set(runs), set[_Run]()
+    needed = set(chain.from_iterable(wanted))
+    for words in texts if wanted else ():
+        for stretch in _ENOUGH.finditer(bytes(map(needed.__contains__, words))):
+            near = words[stretch.start() : stretch.end()]
+            found.update(wanted.intersection(zip(*(near[at:] for at in range(_RUN_WORDS)), strict=False)))
+    return found
+
+
+def _judged(reference: Sequence[FileChange], known: Iterable[list[bytes]]) -> _Runs:
     """The runs that the reference adds and none of the known texts has, or none if too few are left."""
     runs = dict(chain.from_iterable(map(_added_runs, reference)))
-    old = _found(runs, known)
+    old = _found(runs, known) if len(runs) >= _FEWEST_RUNS else runs
     return {run: parts for run, parts in runs.items() if run not in old} if len(runs) - len(old) >= _FEWEST_RUNS else {}
 
 
 def _thousandths(runs: _Runs, changes: Sequence[FileChange]) -> int:
-    added = _found(runs, map(added_text, changes))
-    in_place = _found(chain.from_iterable(runs.values()), map(_up_to_last_edit, changes))
+    added = _found(runs, (_words(added_text(change)) for change in changes))
+    touched = [words for change in changes for words, _, _ in _around_edits(change)]
+    in_place = _found(chain.from_iterable(runs.values()), touched)
+    in_place.update(tuple(words[:size]) for words in touched for size in range(1, _RUN_WORDS))  # at a file's start
     return 1000 * sum(run in added or parts <= in_place for run, parts in runs.items()) // max(len(runs), 1)

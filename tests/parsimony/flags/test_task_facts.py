@@ -229,6 +229,13 @@ def test_a_copy_of_the_reference(copy):
     assert measure(MAIN, MAIN + copy, MAIN + FIX).reference_overlap == 1
 
 
+def test_code_that_the_base_already_has_is_no_copy():
+    base = "".join(f"keep{at}(a, b, c, d, e, f, g)\nold{at} = [h, i]\n" for at in range(9))
+    fix = base.replace("[", "(").replace("]", ")")
+    assert measure(base, base + "other = 1\n", fix).reference_overlap == 0
+    assert measure(base, fix, fix).reference_overlap == 1
+
+
 def test_reformatting_the_lines_between_its_edits_hides_no_copy():
     base = "".join(f"old{at} = 'x'\nkeep()\n" for at in range(6))
     fix = "".join(f"old{at} = 'x'\nkeep()\nnew{at} = a{at}(b, c)\n" for at in range(6))
