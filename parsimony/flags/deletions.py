@@ -21,7 +21,7 @@ from parsimony.flags.edited import (
     split_label,
 )
 from parsimony.flags.hooks import is_called_implicitly, place_of
-from parsimony.flags.statements import NAMELESS, scopes, with_statements
+from parsimony.flags.statements import NAMELESS, scopes, with_new_statements, with_old_statements
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Definition
 
@@ -74,9 +74,13 @@ class _Deleted(NamedTuple):
 
 def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, list[FlagDetail]]:
     """The units that are deleted for no visible reason, and a flag for each definition, piece of data or file."""
-    files = list(map(with_statements, files)) if any(file.before.edited for file in files) else []
-    deleted = _deleted(files) if any(file.before.definitions for file in files) else []
-    if not deleted:
+    if not any(file.before.edited for file in files):
+        return 0, []
+    files = list(map(with_old_statements, files))
+    if not any(file.before.definitions for file in files):
+        return 0, []
+    files = list(map(with_new_statements, files))
+    if not (deleted := _deleted(files)):
         return 0, []
     asked_for = _removed_by(task.reference_files)
     stated = set(_CODE_NAME.findall(task.problem_statement or ""))
@@ -144,7 +148,8 @@ def _without_leftovers(deleted: list[_Deleted]) -> list[_Deleted]:
 
 def _removed_by(reference: list[EditedFile]) -> set[tuple[str | None, int]]:
     """The base path and line of all that the reference deletes, and defines nowhere else."""
-    changed = [(file.change.old_path, *_without_rewrites(with_statements(file))) for file in reference]
+    files = map(with_new_statements, map(with_old_statements, reference))
+    changed = [(file.change.old_path, *_without_rewrites(file)) for file in files]
     succeeded = {name for _, _, names in changed for name in names}
     return {(path, item.line) for path, gone, _ in changed for item in gone if item.name not in succeeded}
 

@@ -1,11 +1,12 @@
 """The units on a patch's edited lines, and the names that they refer to, which are matched by spelling alone."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from parsimony.core.changes import VALUE_MARK, Edit, FileChange
+from parsimony.core.changes import VALUE_MARK, Edit, FileChange, line_after
 from parsimony.flags.imports import module_name
 from parsimony.languages.base import Comparison, Definition, Language, Units
 from parsimony.languages.comparing import ComparedFile
@@ -42,9 +43,9 @@ def edited_file(file: ComparedFile, language: Language) -> EditedFile:
         added |= dict.fromkeys(range(new_start + 1, new_end + 1), number)
     comparison = file.comparison
     if file.figures.units_deleted and any(_leaves_text_open(file.change, edit) for edit in file.change.edits):
-        comparison = file.whole(language)
         deleted |= _silenced_lines(file.change, comparison)
-    is_gone = bool(comparison.before.labels) and not (comparison.after.labels or file.whole(language).after.labels)
+    has_code_left = comparison.after.labels or any(stretch.around for stretch in file.stretches)
+    is_gone = bool(comparison.before.labels) and not (has_code_left or file.whole(language).after.labels)
     return EditedFile(file.change, _side(comparison.before, deleted), _side(comparison.after, added), is_gone)
 
 
@@ -59,15 +60,13 @@ def _leaves_text_open(change: FileChange, edit: Edit) -> bool:
     return False
 
 
-def _silenced_lines(change: FileChange, whole: Comparison) -> dict[int, int]:
+def _silenced_lines(change: FileChange, comparison: Comparison) -> dict[int, int]:
     """The base's lines that the patch keeps, but that are no longer code. Each goes with the edit before it."""
-    had, has = set(whole.before.lines), set(whole.after.lines)
-    ends = [*(edit.old_start for edit in change.edits[1:]), len(change.before_lines)]
+    edits, has = change.edits, set(comparison.after.lines)
     return {
-        line: number
-        for number, (edit, end) in enumerate(zip(change.edits, ends, strict=True))
-        for line in range(edit.old_end + 1, end + 1)
-        if line in had and line + edit.new_end - edit.old_end not in has
+        line: above - 1
+        for line in set(comparison.before.lines)
+        if (above := bisect_left(edits, (line,))) and 0 < line_after(edits, line) not in has
     }
 
 

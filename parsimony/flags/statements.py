@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 from parsimony.core.changes import VALUE_MARK
 from parsimony.flags.edited import EditedFile, EditedSide, indentation, outer_first
@@ -20,6 +21,7 @@ _NAME_LIST = re.compile(
     rb"(?:export |pub(?:\([\w :]*\))? )?(?:(?:import|use)\s|(?:const|let|var)\s*[{(\[])|export\s*\{|[\w:]+::\{"
 )
 _BRANCH = re.compile(rb"(?:\}\s*)?(?:if|elif|else|try|except|catch|finally|with)\b")
+_LETTER = re.compile(rb"[A-Za-z]")
 _NO_HEADER = (b"#", b"//", b")")
 
 
@@ -27,7 +29,7 @@ class Statement(Definition):
     """Top-level code that is no function or class. Its name is the one that it assigns, or `NAMELESS`."""
 
 
-def with_statements(file: EditedFile) -> EditedFile:
+def with_old_statements(file: EditedFile) -> EditedFile:
     """The file with its edited top-level data, and the other top-level statements that it drops, as definitions."""
     before, after, lines = file.before, file.after, file.change.before_lines
     deleted, added = (Counter(map(side.edited.get, side.units.lines)) for side in (before, after))
@@ -37,11 +39,13 @@ def with_statements(file: EditedFile) -> EditedFile:
         for edit in [before.edited[item.line]]
         if item.name or file.is_gone or (is_top_level and 4 * added[edit] < deleted[edit])
     ]
-    new = [item for item, _ in _statements(after, file.change.after_lines) if item.name]
-    return file._replace(
-        before=before._replace(definitions=outer_first([*before.definitions, *old])),
-        after=after._replace(definitions=outer_first([*after.definitions, *new])),
-    )
+    return file._replace(before=before._replace(definitions=outer_first([*before.definitions, *old])))
+
+
+def with_new_statements(file: EditedFile) -> EditedFile:
+    """The file with the top-level data that it adds, as definitions."""
+    new = [item for item, _ in _statements(file.after, file.change.after_lines) if item.name]
+    return file._replace(after=file.after._replace(definitions=outer_first([*file.after.definitions, *new])))
 
 
 def _statements(side: EditedSide, lines: Sequence[bytes], is_gone: bool = False) -> Iterator[tuple[Statement, bool]]:
@@ -70,7 +74,8 @@ def _statements(side: EditedSide, lines: Sequence[bytes], is_gone: bool = False)
 def _unnested(side: EditedSide, lines: Sequence[bytes]) -> set[int]:
     """The edited lines that are at the margin, or under nothing but branches."""
     found, last = {line for line in side.edited if not indentation(lines[line - 1])}, max(side.edited, default=0)
-    for start, end in pairwise([*(at for at in range(last) if lines[at][:1].isalpha()), last]):
+    starts = [found.start() for found in _LETTER.finditer(bytes(map(itemgetter(0), lines[:last])))]
+    for start, end in pairwise([*starts, last]):
         if _BRANCH.match(lines[start]):
             found.update(line for line, scope in enumerate(scopes(lines[start:end]), start + 1) if scope == (0, False))
     return found.intersection(side.edited)

@@ -1,10 +1,16 @@
 """The incremental way always agrees with the whole-file way, and is really taken."""
 
+import ast
+import symtable
+import warnings
+from contextlib import suppress
+
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from parsimony.languages import get_language
+from parsimony.languages.python.validity import surely_parses
 from parsimony.measuring import clear_caches, prepare
 from tests.support.patching import PATH, diff, measure_edit, measure_patch
 
@@ -171,6 +177,31 @@ def test_a_best_alignment_may_drop_the_code_between_two_edits():
 def test_an_error_far_from_the_edit_is_found():
     before = "x = = 1\n" + "y = 1\n" * 20
     assert measure_edit(before, before + "z = 1\n").repairs == ("unparsed_syntax",)
+
+
+# Ruff's parser takes these, and some Python does not; with the last two, it is the other way round.
+JUDGED_DIFFERENTLY = [
+    *("type X = int", "def f[T](): pass", "class A[T]: pass", "lazy import a", 'x = t"a"', "def f():\n    f'{t\"a\"}'"),
+    *("[*a for a in b]", "f(  # note\n    * g(a, ')') for a in b)", 'f"{a!r }"', 'f"{*a}"', 'f"{a:{b:{c}}}"'),
+    *("yield, a", "yield a, @b", "match a:\n    case [0 b]: pass", "[1async for a in b]", "raise 1from a"),
+    *("x = " + "9" * 5000, "a\u30fb = 1", "\U00011f04 = 1", '"\\N{KAWI LETTER A}"'),
+    *("x = 1  # type: (", "f(a=1, a=2)"),
+]
+
+
+@pytest.mark.parametrize("code", JUDGED_DIFFERENTLY, ids=lambda code: code[:30])
+def test_cpython_decides_whether_a_base_parses(code):
+    before = code + "\nz = 1\n"
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):
+        ast.parse(before)
+        assert measure_edit(before, before + "z = 2\n").repairs == ()
+        return
+    assert measure_edit(before, before + "z = 2\n").repairs == ("unparsed_syntax",)
+
+
+def test_an_ordinary_base_is_checked_without_cpython(monkeypatch):
+    monkeypatch.setattr(symtable, "symtable", None)
+    assert surely_parses(b"def f(*a, **k):\n    yield f'{a!r}', g(*[b for b in a])\n")
 
 
 @pytest.mark.parametrize(

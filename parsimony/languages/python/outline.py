@@ -5,7 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from functools import cache
-from itertools import accumulate, repeat
+from itertools import accumulate, chain, repeat
 from operator import add
 from typing import NamedTuple
 
@@ -13,18 +13,22 @@ from parsimony.core.caching import cache_up_to
 from parsimony.core.errors import RefusalError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import Definition
-from parsimony.languages.python.parsing import STRING, parse_module, surely_parses
+from parsimony.languages.python.parsing import STRING, parse_module
 from parsimony.languages.python.units import STAND_IN, walk
+from parsimony.languages.python.validity import surely_parses
 from parsimony.languages.roles import ERRORS, LOGIC
 
-_BRACKET_LEVELS = 16
+_BRACKET_LEVELS = (5, 16)  # few files need the larger pattern, which is slow to compile
 # Blocks, brackets, `elif` clauses and one line's operators at these limits still nest less than MAX_DEPTH deep.
 _MAX_ELIFS = 200
+_MAX_INDENTS = 50
 _MAX_CHAIN = 400
 _CHAINING_WORDS = {b"if": 1, b"not": 1, b"await": 1, b"lambda": 2}
 _NO_OPERATORS = bytes(set(range(256)) - set(b"([.+-*/%@&|^~<>"))
 _CODING = re.compile(rb"coding[:=][ \t]*+(?!utf-8[^-\w.])", re.IGNORECASE)
 _PLAIN_STRING = rb"(?<![fFtT])(?<![fFtT][rR])(?:" + STRING + rb")"
+_TEXT = _PLAIN_STRING + rb"|#.*|(" + STRING + rb")"
+_BLANK = rb"(?>(?:[ \t\f]*+(?:\#.*+|\r)?\n)*)"
 
 LATER_CLAUSE = re.compile(rb"[ \t]*(?:else|elif|except|finally)(?![\w\x80-\xff])")
 _DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[ \t\f]+def)[ \t\f]+([\w\x80-\xff]+)")
@@ -65,22 +69,27 @@ def may_set_encoding(lines: list[bytes]) -> bool:
 def split_logical_lines(source: bytes) -> LogicalLines | None:
     """The logical lines of valid source. None if any is delicate to read, as a quote nested in an f-string is."""
     ended = source if source.endswith(b"\n") else source + b"\n"
-    blank, logical = _patterns()
-    lead = blank.match(ended)
+    lead = re.match(_BLANK, ended)
     assert lead is not None
-    found = logical.findall(ended, lead.end())
     start = lead[0].count(b"\n")
+    found, position = [], lead.end()
+    for levels in _BRACKET_LEVELS:
+        found += _logical_line(levels).findall(ended, position)
+        if not found or found[-1][1]:
+            break
+        found.pop()
+        position = lead.end() + sum(map(len, chain.from_iterable(found)))
+    else:
+        return None
     if not found:
         return LogicalLines([], [start], [], is_shallow=True)
     indents, codes, blanks = zip(*found, strict=True)
-    if not codes[-1]:
-        return None
     heights = list(map(bytes.count, codes, repeat(b"\n")))
     firsts = list(accumulate(map(add, heights, map(bytes.count, blanks, repeat(b"\n"))), initial=start))
-    is_shallow = source.count(b"elif") <= _MAX_ELIFS and not any(
-        _may_chain_far(code) for code in codes if len(code) > _MAX_CHAIN
-    )
-    return LogicalLines(list(map(len, indents)), firsts, list(map(add, firsts, heights)), is_shallow)
+    widths = list(map(len, indents))
+    is_shallow = source.count(b"elif") <= _MAX_ELIFS and len(set(widths)) <= _MAX_INDENTS
+    is_shallow = is_shallow and not any(_may_chain_far(code) for code in codes if len(code) > _MAX_CHAIN)
+    return LogicalLines(widths, firsts, list(map(add, firsts, heights)), is_shallow)
 
 
 def _may_chain_far(code: bytes) -> bool:
@@ -88,30 +97,35 @@ def _may_chain_far(code: bytes) -> bool:
 
     Each link of a chain such as `a + b + c` or `a.b().c` needs an operator of its own.
     """
-    code = re.sub(_PLAIN_STRING + rb"|(#.*)|(" + STRING + rb")", lambda found: b"+" * len(found[2] or b""), code)
+    return (
+        _links(code) > _MAX_CHAIN
+        and _links(re.sub(_TEXT, lambda found: b"+" * len(found[1] or b""), code)) > _MAX_CHAIN
+    )
+
+
+def _links(code: bytes) -> int:
     words = sum(weight * code.count(word) for word, weight in _CHAINING_WORDS.items())
-    return words + len(code.translate(None, _NO_OPERATORS)) > _MAX_CHAIN
+    return words + len(code.translate(None, _NO_OPERATORS))
 
 
 @cache
-def _patterns() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+def _logical_line(levels: int) -> re.Pattern[bytes]:
     formatted = b"|".join(_formatted_string(*quotes) for quotes in ((b'"', b"'"), (b"'", b'"')))
-    atom = rb"""(?=["'])(?:%b|%b)|\#.*+|\\\r?\n""" % (_PLAIN_STRING, formatted)
+    atom = rb"""(?=["'])(?:%b|(?<![tT])(?<![tT][rR])(?:%b))|\#.*+|\\\r?\n""" % (_PLAIN_STRING, formatted)
     brackets = rb"(?!)"
-    for _ in range(_BRACKET_LEVELS):
+    for _ in range(levels):
         brackets = rb"""[(\[{](?>(?:[^"'#\\()\[\]{}]++|%b|%b)*)[)\]}]""" % (brackets, atom)
     code = rb"""(?![\f\\])(?>(?:[^"'#\\()\[\]{}\n]++|%b|%b)*)\n""" % (brackets, atom)
-    blank = rb"(?>(?:[ \t\f]*+(?:\#.*+|\r)?\n)*)"
     # The last alternative takes the rest of the file, and leaves the groups empty.
-    return re.compile(blank), re.compile(rb"([ \t]*+)(%b)(%b)|[\s\S]+" % (code, blank))
+    return re.compile(rb"([ \t]*+)(%b)(%b)|[\s\S]+" % (code, _BLANK))
 
 
 def _formatted_string(quote: bytes, other: bytes) -> bytes:
-    """A pattern for the f-strings and t-strings whose end every version of Python finds in the same place."""
+    """A pattern for the f-strings whose end every version of Python finds in the same place."""
     patterns = []
     for is_triple in (True, False):
         inner = rb"""O(?!OO)[^"'{}\\\n]*+O""" + (rb"""|Q(?!QQ)[^"'{}\\\n]*+Q(?!Q)""" if is_triple else b"")
-        field = rb"""\{(?>(?:[^"'{}\\\n#]++|%b|\{[\w.]++\})*)(?:(?<=:)\#\w*+)?\}""" % inner
+        field = rb"""\{(?>(?:[^"'{}\\\n#]++|(?<![tT])(?<![tT][rR])(?:%b)|\{[\w.]++\})*)(?:(?<=:)\#\w*+)?\}""" % inner
         text = rb"[^Q{}\\]++|Q(?!QQ)" if is_triple else rb"[^Q{}\\\n]++"
         body = rb"(?>(?:%b|\\(?=[{}])|\\\r?[\s\S]|\{\{|\}\}|%b)*)" % (text, field)
         patterns.append(rb"QQQ%bQQQ" % body if is_triple else rb"Q(?!QQ)%bQ" % body)

@@ -3,7 +3,6 @@
 import ast
 import mmap
 import re
-import symtable
 import sys
 import warnings
 from itertools import accumulate
@@ -43,19 +42,6 @@ def parse_module(source: bytes) -> ast.Module:
     if _has_too_many_brackets(source):
         raise TooLargeError(TOO_DEEP)
     return module
-
-
-def surely_parses(source: bytes) -> bool:
-    """True if the source parses.
-
-    Twice as fast as parsing, as it builds no tree. It also fails some code that parses, such as `nonlocal x`.
-    """
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            symtable.symtable(source, "<base>", "exec")  # type: ignore[arg-type, unused-ignore]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
 
 
 def _filled_its_stack(source: bytes, error: MemoryError) -> bool:

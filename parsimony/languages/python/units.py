@@ -3,7 +3,7 @@
 import ast
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from parsimony.core.errors import TooLargeError
@@ -17,7 +17,7 @@ STAND_IN = "__unparsed__"  # as a statement, it keeps the place of a refused lin
 # Calls that test a value, or import a module by name.
 TESTING_CALLS = frozenset({"startswith", "endswith"})
 IMPORTING_CALLS = frozenset({"import_module", "__import__"})
-_EXTRA_CALLS = TESTING_CALLS | IMPORTING_CALLS
+_EXTRA_CALLEES = {f"{kind}\t{name}" for kind in ("Name", "Attribute") for name in TESTING_CALLS | IMPORTING_CALLS}
 _EXTRAS = frozenset({ast.Compare, ast.MatchValue, ast.MatchSequence, ast.MatchMapping, ast.Import, ast.ImportFrom})
 
 DEFINITIONS = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
@@ -105,18 +105,25 @@ class _Walk:
         elif kind is ast.Call:
             self.labels.append("Call")
             self.lines.append(node.lineno + self.shift)
-            if called_name(node) in _EXTRA_CALLS:
-                self.extras.append((self.lines[-1], node))
-            for child in (node.func, *node.args, *node.keywords):
+            at = len(self.labels)
+            self.visit(node.func, room - 1)
+            if self.labels[at] in _EXTRA_CALLEES:
+                self.extras.append((self.lines[at - 1], node))
+            for child in node.args + node.keywords:
                 self.visit(child, room - 1)
         elif kind is ast.Constant:
             self.labels.append(constant_label(node.value))
             self.lines.append(node.lineno + self.shift)
-        elif kind is ast.Assign:
-            self.labels.append("Assign")
+        elif kind in _PLAIN:
+            label, markers, children = _PLAIN[kind](node)
+            self.labels.append(label)
             self.lines.append(node.lineno + self.shift)
-            for child in (*node.targets, node.value):
+            self.nodes += markers
+            for child in children:
                 self.visit(child, room - 1)
+        elif kind is ast.arg and not node.annotation:
+            self.labels.append("arg\t" + node.arg)
+            self.lines.append(node.lineno + self.shift)
         else:
             self.by_fields(node, kind, room - 1)
 
@@ -150,7 +157,7 @@ class _Walk:
             elif field in _BLOCKS:
                 first, statements = len(labels), without_docstring(value) if kind in DEFINITIONS else value
                 self.block(statements, room)
-                if role != CHECKS and kind is not ast.ExceptHandler:  # their role is their blocks' too
+                if role not in (CHECKS, LOGIC) and kind is not ast.ExceptHandler:  # their role is their blocks' too
                     self.claims.append((role, header, first))
                     header = len(labels)
                 if type(statements[-1]) is not int and field != "cases":
@@ -211,6 +218,17 @@ def _case(node: ast.match_case) -> _Own:
     return ["match_case"], 0, int(not catches_all)
 
 
+# A label, marker nodes and children. The general rule gives the same, more slowly.
+_PLAIN: dict[type[ast.AST], Callable[[Any], tuple[str, int, Sequence[ast.AST]]]] = {
+    ast.Assign: lambda node: ("Assign", 0, (*node.targets, node.value)),
+    ast.BinOp: lambda node: (f"BinOp {type(node.op).__name__}", 1, (node.left, node.right)),
+    ast.keyword: lambda node: (f"keyword\t{node.arg}" if node.arg else "keyword", 0, (node.value,)),
+    ast.List: lambda node: ("List", 1, node.elts),
+    ast.Return: lambda node: ("Return", 0, (node.value,) if node.value else ()),
+    ast.Subscript: lambda node: ("Subscript", 1, (node.value, node.slice)),
+    ast.Tuple: lambda node: ("Tuple", 1, node.elts),
+    ast.UnaryOp: lambda node: (f"UnaryOp {type(node.op).__name__}", 1, (node.operand,)),
+}
 _VARYING: dict[type[ast.AST], Callable[[Any], _Own]] = {
     ast.Compare: lambda node: ([f"Compare {type(op).__name__}" for op in node.ops], len(node.ops), 0),
     ast.comprehension: lambda node: (["comprehension"], 0, 1 + len(node.ifs)),

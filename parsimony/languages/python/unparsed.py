@@ -22,6 +22,7 @@ _STRING_PART = re.compile(rb"""\\(?![{}])\r?[\s\S]|\{\{?|\}|\"\"\"|'''|["'\n]"""
 _CODE = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\f]*+(?=[^\s#])")
 _CLAUSE = re.compile(rb"(?:else|elif|except|finally)\b")
 _HEADER = re.compile(rb"(?:async\s+)?(?:def|class)\s+\w+|else\b|elif\b|except\s*\*?|finally\b|try\b|case\b|match\b|@")
+_MAY_BE_NEWER = re.compile(rb"""\b(?i:[ft]r?|r[ft])["']|\A\s*(?:async|def|class|type|except)""")
 _TYPE_ALIAS = re.compile(rb"\A(\s*)type\s+(?=\w+\s*[=\[])")
 _GENERIC = re.compile(rb"\s*(?:(?:async\s+)?def|class|type)\s+\w+\s*(?=\[)")
 _BARE_EXCEPTS = re.compile(rb"\A(\s*except\b\s*\*?)((?:(?!\bas\b)[^:#])+,(?:(?!\bas\b)[^:#])*):")
@@ -40,10 +41,10 @@ class _Line(NamedTuple):
 def refused_lines(source: bytes) -> list[Refused]:
     """Each time that the parser blames a logical line, it gets the next of its stand-ins."""
     trials = Trials(source, _first_error)
-    logical = list(_logical_lines(source))
+    logical: list[_Line] = []
     tried: set[tuple[int, int, bytes]] = set()
     while error := trials.error_with(trials.chosen):
-        at = trials.line_of(error)
+        logical, at = logical or list(_logical_lines(source)), trials.line_of(error)
         index = bisect_right(logical, at, key=lambda line: line.start) - 1
         spans = _stand_ins(logical, index, at) if index >= 0 and at < logical[index].end else [[(at, at + 1, b"")]]
         untried = next((each for each in spans if not tried.issuperset(each)), None)
@@ -59,12 +60,15 @@ def newer_version(source: bytes, line: int) -> str | None:
     """The oldest version that would read the refused `line`, and as much of the file after it as any would."""
     logical = list(_logical_lines(source))
     best, furthest = None, next((each.end for each in logical if each.end >= line), line)
+    logical, tried = [each for each in logical if _MAY_BE_NEWER.search(each.text)], source
     for minor in range(sys.version_info.minor + 1, _NEWEST + 1):
         lines = split_lines(source)
         for each in reversed(logical):
             lines[each.start : each.end] = [_rewritten(each.text, minor)]
+        if tried == (tried := b"".join(lines)):
+            continue
         try:
-            error = _first_error(b"".join(lines))
+            error = _first_error(tried)
         except TooLargeError:
             return None
         if (reached := (error.line or 0) if error else sys.maxsize) > furthest:
