@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -19,10 +20,15 @@ from pipeline.model.addresses import without_secrets
 
 class _Commands(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        """Run as the process's program. Little of what it loads is ever garbage, so it seldom looks for any."""
+        """Run as the process's program. Looking for garbage, and freeing each module at the end, only cost it time."""
         gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
-        return super().__call__(*arguments, **options)
+        codes: list[object] = []
+        atexit.register(_leave, codes)  # first, so it runs after the handlers of all that a command loads
+        try:
+            return super().__call__(*arguments, **options)
+        except SystemExit as end:
+            codes.append(end.code)
+            raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -57,6 +63,14 @@ class _Commands(click.Group):
         except OSError as error:
             note(f"Error: {without_secrets(str(error))}")
             ctx.exit(1)
+
+
+def _leave(codes: list[object]) -> None:
+    if codes and isinstance(codes[0], int):
+        with suppress(OSError, ValueError, AttributeError):  # Python's own exit deals with a broken or closed stream
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(codes[0])
 
 
 @click.group(

@@ -12,7 +12,7 @@ from pipeline.io.locations import Folder
 from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run, querying
 from pipeline.query.notices import CONTRADICTIONS, run_notes
-from pipeline.store.lease import read_heartbeats
+from pipeline.store.heartbeats import read_heartbeats
 from pipeline.store.manifest import Manifest, UnfinishedRunError
 from pipeline.store.shards import SHARD_FOLDER, decode_shard, read_intact
 

@@ -13,7 +13,7 @@ from pipeline.model.names import first_names
 from pipeline.model.row import RETRIED_STATUSES, Row
 from pipeline.model.variant import Variant
 from pipeline.query.database import Run
-from pipeline.store.lease import read_heartbeats
+from pipeline.store.heartbeats import read_heartbeats
 from pipeline.store.manifest import Manifest, SubmissionEntry
 
 CAVEATS = {

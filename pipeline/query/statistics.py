@@ -176,11 +176,10 @@ def _rank_ranges(cells: Cells, has_rank: Booleans) -> Iterator[tuple[int, int, i
     contenders = np.flatnonzero(has_rank[numbers])
     drawn = _drawn_ratios(cells)[:, contenders].round(3)
     best, worst = np.empty_like(drawn), np.empty_like(drawn)
-    for number, draw in enumerate(drawn):
-        # A tie, or a rival with no ratio in this draw, could fall either way.
-        ordered = np.sort(draw)
-        best[number] = np.searchsorted(ordered, draw, "left") + 1
-        worst[number] = np.searchsorted(ordered, draw, "right") + np.isnan(draw).sum()
+    for number, (draw, ordered) in enumerate(zip(drawn, np.sort(drawn), strict=True)):
+        best[number], worst[number] = ordered.searchsorted(draw, "left"), ordered.searchsorted(draw, "right")
+    best += 1
+    worst += np.isnan(drawn).sum(axis=1, keepdims=True)  # a tie, or a rival with no ratio, could fall either way
     shared_tasks = np.bincount(cells.submission, cells.shared)
     for column, submission in enumerate(contenders):
         known = ~np.isnan(drawn[:, column])

@@ -12,7 +12,7 @@ import threading
 import time
 import uuid
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -21,33 +21,11 @@ from filelock import FileLock, Timeout
 
 from parsimony.core.errors import InputError
 from pipeline.io.locations import Folder, StorageError
-from pipeline.store.manifest import LEASE_FOLDER
+from pipeline.store.heartbeats import Heartbeat, file_of, read_heartbeats
 
 HEARTBEAT_SECONDS = 3.0
 SILENCE_SECONDS = 30.0  # a mark from another machine that stays the same for this long is a dead writer's
 _CLAIM_TRIES = 6
-
-
-@dataclass(frozen=True)
-class Heartbeat:
-    """A writer's sign of life, and its progress."""
-
-    writer: str
-    host: str
-    beat: int = 0  # 0 while it is only asking for the folder
-    rows_planned: int = 0
-    rows_done: int = 0
-
-
-def read_heartbeats(folder: Folder) -> list[Heartbeat]:
-    """The marks of runs that are under way here, or that were stopped before they finished."""
-    marks = []
-    for name in folder.names(LEASE_FOLDER):
-        with suppress(ValueError, TypeError):
-            mark = Heartbeat(**json.loads(folder.read(name) or b""))
-            if name == _name_of(mark):
-                marks.append(mark)
-    return marks
 
 
 def erase(folder: Folder, name: str) -> None:
@@ -56,10 +34,6 @@ def erase(folder: Folder, name: str) -> None:
         folder.remove(name)
     except StorageError:
         folder.write(name, b"")
-
-
-def _name_of(mark: Heartbeat) -> str:
-    return f"{LEASE_FOLDER}/{mark.writer}.json"
 
 
 def _life_lock(mark: Heartbeat) -> FileLock:
@@ -71,7 +45,7 @@ class Lease:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._mark = Heartbeat(uuid.uuid4().hex, socket.gethostname())
-        self.mark_name = _name_of(self._mark)
+        self.mark_name = file_of(self._mark)
         self._life = _life_lock(self._mark)
         self._progress = (0, 0)
         self._lost = False
@@ -128,7 +102,7 @@ class Lease:
                     lock.acquire(blocking=False)
                 except Timeout:
                     return True
-                erase(self.folder, _name_of(mark))
+                erase(self.folder, file_of(mark))
                 _discard(lock)
                 return False
         return self._heart_beats(mark)
@@ -141,7 +115,7 @@ class Lease:
             current = {other.writer: other for other in self._other_marks()}.get(mark.writer)
             if current != mark:
                 return current is not None
-        erase(self.folder, _name_of(mark))
+        erase(self.folder, file_of(mark))
         return False
 
     def _keep_beating(self) -> None:

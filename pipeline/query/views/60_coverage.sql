@@ -12,11 +12,7 @@ ORDER BY submission, language, status;
 
 CREATE VIEW contradictions AS
 WITH
-disputed_patches AS (
-    SELECT task_id, patch_sha256 FROM attempts
-    WHERE patch_sha256 IS NOT NULL AND outcome <> 'unknown'
-    GROUP BY task_id, patch_sha256 HAVING min(outcome) <> max(outcome)
-),
+failed_patches AS (SELECT DISTINCT task_id, patch_sha256 FROM attempts WHERE outcome = 'failed'),
 judged AS (
     SELECT
         CASE
@@ -29,10 +25,10 @@ judged AS (
             WHEN status = 'measured' AND _is_empty(patch_sha256, touched_files, churn) THEN 'resolved_without_diff'
             WHEN status = 'does_not_apply' THEN 'resolved_but_does_not_apply'
             WHEN status = 'syntax_error' THEN 'resolved_but_does_not_parse'
-            WHEN disputed_patches.task_id IS NOT NULL THEN 'same_patch_also_failed'
+            WHEN failed_patches.task_id IS NOT NULL THEN 'same_patch_also_failed'
         END AS contradiction,
         submission, task_id, attempt, language, status, detail
-    FROM _stored LEFT JOIN disputed_patches USING (task_id, patch_sha256)
+    FROM _stored LEFT JOIN failed_patches USING (task_id, patch_sha256)
 )
 FROM judged
 WHERE contradiction IS NOT NULL AND (SELECT kind <> 'history' FROM run)

@@ -7,7 +7,8 @@ import pytest
 from parsimony.core.errors import InputError
 from pipeline.io.locations import Folder, StorageError
 from pipeline.store import lease
-from pipeline.store.lease import Lease, read_heartbeats
+from pipeline.store.heartbeats import read_heartbeats
+from pipeline.store.lease import Lease
 
 
 @pytest.fixture
