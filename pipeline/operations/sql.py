@@ -38,7 +38,9 @@ def sql(url: str | os.PathLike[str], query: str | None = None) -> Iterator[Answe
         notes = run_notes(run) + ([] if run.manifest.complete else [f"Warning: {incompleteness(run.manifest)}"])
         if query is None:
             query = _COLUMNS
-            notes.append("\n  ".join(["Table macros:", *(macro["call"] for macro in run.rows(_MACROS))]))
+            notes.append(
+                "\n  ".join(["Table macros:", *(call for (call,) in run.connection.execute(_MACROS).fetchall())])
+            )
         try:
             if not run.connection.extract_statements(query):
                 raise InputError("the query is empty. Leave it out to list the views.")
