@@ -28,6 +28,8 @@ from parsimony.patches.selection import ReadBase, Selection, base_paths
 
 __all__ = ["PreparedPatch", "ReadBase", "clear_caches", "measure", "patch_bytes", "prepare"]
 
+_NO_FIGURES = (0,) * len(Figures._fields)
+
 
 def measure(
     patch: bytes | str | None,
@@ -242,5 +244,6 @@ class PreparedPatch:
 
 
 def _totals(files: list[ComparedFile]) -> dict[str, int]:
-    totals = {name: sum(file.figures[index] for file in files) for index, name in enumerate(Figures._fields)}
+    columns = zip(_NO_FIGURES, *(file.figures for file in files), strict=True)
+    totals = dict(zip(Figures._fields, map(sum, columns), strict=True))
     return totals | {"files_changed": sum(file.figures.churn > 0 for file in files)}

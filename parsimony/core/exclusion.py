@@ -1,6 +1,7 @@
 """Applies a language's scope rules and the user's `Scope`. Each function gives the reason, or None if a file counts."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
@@ -31,7 +32,7 @@ def path_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
         return "scope.only"
     if matches(scope.include, path):
         return None
-    return _folder_exclusion(lowered, rules) or _name_exclusion(path.rpartition("/")[2], rules)
+    return _exclusion_by_rules(path, rules)
 
 
 def creation_exclusion(path: str, rules: ScopeRules, scope: Scope) -> str | None:
@@ -45,9 +46,14 @@ def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope
     """GENERATED if the file's header says that it is, or None."""
     if rules.generated is None or isinstance(scope, JudgedScope):
         return None
-    header = content[: 4 * _HEADER_CHARACTERS + 3].decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
-    generated = any(map(rules.generated.match, header.split("\n")[:_HEADER_LINES]))
+    generated = _has_header(content[: 4 * _HEADER_CHARACTERS + 3], rules.generated)
     return GENERATED if generated and not matches(scope.include, path) else None
+
+
+@lru_cache(maxsize=64)
+def _has_header(start: bytes, pattern: re.Pattern[str]) -> bool:
+    header = start.decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
+    return any(map(pattern.match, header.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
 
 
 def with_verdicts(scope: Scope, patch: bytes) -> Scope:
@@ -62,6 +68,11 @@ def counted_base(read_base: Callable[[str], bytes | None], scope: Scope) -> Call
     """`read_base`, without the files that only start to count."""
     entering = scope.entering if isinstance(scope, JudgedScope) else ()
     return (lambda path: None if path in entering else read_base(path)) if entering else read_base
+
+
+@lru_cache(maxsize=1024)
+def _exclusion_by_rules(path: str, rules: ScopeRules) -> str | None:
+    return _folder_exclusion(path.lower(), rules) or _name_exclusion(path.rpartition("/")[2], rules)
 
 
 def _folder_exclusion(lowered: str, rules: ScopeRules) -> str | None:

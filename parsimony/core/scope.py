@@ -30,7 +30,7 @@ class JudgedScope(Scope):
     left: Mapping[str, list[int]] = field(default_factory=dict)  # the base's lines, from 0, that moved out of scope
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScopeRules:
     """Which files a language measures. The tables are in lower case, as is the path that they are matched with."""
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from parsimony.core.changes import Edit, split_lines
@@ -33,6 +33,19 @@ class FileText:
         if near >= earliest and self.lines[near : near + len(wanted)] == wanted:
             return near
         return self._exact.find(wanted, near, earliest)
+
+    def patched(self, edits: list[Edit], added: list[list[bytes]]) -> "FileText":
+        """The text with these lines in the edits' places. What lies between is copied in one piece."""
+        lines, starts, pieces, copied = self.lines.copy(), self._starts, list[bytes](), 0
+        for edit, new in zip(edits, added, strict=True):
+            lines[edit.new_start : edit.new_start + edit.old_end - edit.old_start] = new
+            pieces += self.data[copied : starts[edit.old_start]], *new
+            copied = starts[edit.old_end]
+        return FileText(b"".join(lines if _end_lines(lines, edits) else [*pieces, self.data[copied:]]), lines)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.lines))]
 
     @cached_property
     def _exact(self) -> "_Index":
@@ -116,9 +129,9 @@ def _apply_hunks(
     hunks: list[Hunk], last: Hunk | None, text: FileText, repairs: set[str]
 ) -> tuple[FileText, tuple[Edit, ...]]:
     """`last` is the hunk that was written last."""
-    lines: list[bytes] = []
+    added: list[list[bytes]] = []
     edits: list[Edit] = []
-    copied = earliest = offset = 0
+    growth = earliest = offset = 0
     for hunk in hunks:
         try:
             placed = _place(hunk, text, offset, earliest, is_last=hunk is last)
@@ -129,14 +142,12 @@ def _apply_hunks(
             repairs.add("trailing_text")
         body, start, earliest, offset, needed = placed
         repairs |= needed
-        for edit in body.edits:
-            lines += text.lines[copied : start + edit.old_start]
-            added, copied = body.new[edit.new_start : edit.new_end], start + edit.old_end
-            edits.append(Edit(start + edit.old_start, copied, len(lines), len(lines) + len(added)))
-            lines += added
-    lines += text.lines[copied:]
-    _end_lines(lines, edits)
-    return FileText(b"".join(lines), lines), tuple(edits)
+        for old_start, old_end, new_start, new_end in body.edits:
+            added.append(body.new[new_start:new_end])
+            first = start + old_start + growth
+            edits.append(Edit(start + old_start, start + old_end, first, first + new_end - new_start))
+            growth += new_end - new_start - (old_end - old_start)
+    return text.patched(edits, added), tuple(edits)
 
 
 def _read_body(hunk: Hunk, repairs: set[str]) -> _Body:
@@ -207,13 +218,15 @@ def _search(hunk: Hunk, body: _Body, text: FileText, near: int, earliest: int, r
     raise DoesNotApplyError(f"the hunk for line {hunk.old_start} (line {hunk.line} of the patch) fits nowhere")
 
 
-def _end_lines(lines: list[bytes], edits: list[Edit]) -> None:
-    """Give an LF to each line that lacks one and is not the last."""
-    covered = 0
+def _end_lines(lines: list[bytes], edits: list[Edit]) -> bool:
+    """Give an LF to each line that lacks one and is not the last. True if any did."""
+    covered, lacked = 0, False
     for number, edit in enumerate(edits):
         for index in range(max(edit.new_start - 1, 0), min(edit.new_end, len(lines) - 1)):
             if not lines[index].endswith(b"\n"):
                 lines[index] += b"\n"
+                lacked = True
                 if covered <= index < edit.new_start:
                     edits[number] = edit._replace(old_start=edit.old_start - 1, new_start=index)
         covered = edit.new_end
+    return lacked

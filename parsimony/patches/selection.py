@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 
 from parsimony.core.exclusion import GENERATED, NEW_ROOT_FILE, content_exclusion, creation_exclusion, path_exclusion
 from parsimony.core.scope import Scope, ScopeRules
@@ -75,9 +74,9 @@ class Selection:
             written = [section.with_long_prefix or section for section in written]
         sections = list(self._resolved(written))
         self.leaving.update(section.old_path for section in sections if section.action == "rename")
-        readable = cache(lambda: base_paths(sections, self._rules, self._scope))
+        readable = base_paths(sections, self._rules, self._scope) if len(sections) > 1 else ()
         counted: set[int] = set()
-        for history in _histories(sections, lambda path: path in readable() and self.base(path) is not None):
+        for history in _histories(sections, lambda path: path in readable and self.base(path) is not None):
             if self._judge(history) is None:
                 counted.update(map(id, history))
         self.excluded += [section for section in sections if id(section) not in counted]

@@ -1,5 +1,6 @@
 """What a worker does: measure and write one shard. It knows nothing of Ray's API."""
 
+import gc
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -61,6 +62,7 @@ class WrittenShard(NamedTuple):
 
 def run_shard(work: ShardWork, isolate: bool, environment: WorkerEnvironment | None) -> WrittenShard:
     """Measure and store a shard. Unless it is isolated, an attempt that crashes or hangs ends this process."""
+    gc.set_threshold(50_000)  # what lives here is parsed bases and results, which are no garbage
     if environment:
         environment.restore()
     measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
