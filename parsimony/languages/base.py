@@ -68,14 +68,14 @@ class Stretch(NamedTuple):
 
 
 class PartlyRead(Protocol):
-    """A file of which only the edited statements were parsed. None, from a method, means: parse it whole."""
+    """A file of which only the edited statements were parsed. `TooLargeError`, from a method, means: parse it whole."""
 
     stretches: list[Stretch]  # they hold every edit
 
-    def span(self) -> Stretch | None:
-        """The labels and definitions from the first change to the last."""
+    def definitions(self) -> list[Stretch]:
+        """Labels and definitions, in order, with all the own units of each definition that the edits may change."""
 
-    def excerpts(self, runs: Sequence[Sequence[str]]) -> list[Stretch] | None:
+    def excerpts(self, runs: Sequence[Sequence[str]]) -> list[Stretch]:
         """Labels that hold, on either side, every copy of any `REPEAT` successive labels of the runs."""
 
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit, FileChange, split_lines
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
-from parsimony.languages.base import Comparison, Definition, Language, Stretch, Units
+from parsimony.languages.base import Comparison, Definition, Language, PartlyRead, Stretch, Units
 from parsimony.languages.unparsed import Refused
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S|\r(?!\n)")  # a lone CR may end a statement
@@ -58,12 +58,17 @@ class ComparedFile(NamedTuple):
     def stretches(self) -> list[Stretch]:
         return self.comparison.parts.stretches if self.comparison.parts else [Stretch(*self.comparison[:2])]
 
-    def span(self, language: Language) -> Stretch:
-        return (self.comparison.parts and self.comparison.parts.span()) or Stretch(*self.whole(language)[:2])
+    def definitions(self, language: Language) -> list[Stretch]:
+        return self._read(lambda parts: parts.definitions(), language)
 
     def excerpts(self, runs: Sequence[Sequence[str]], language: Language) -> list[Stretch]:
-        found = self.comparison.parts.excerpts(runs) if self.comparison.parts else None
-        return [Stretch(*self.whole(language)[:2])] if found is None else found
+        return self._read(lambda parts: parts.excerpts(runs), language)
+
+    def _read(self, ask: Callable[[PartlyRead], list[Stretch]], language: Language) -> list[Stretch]:
+        if self.comparison.parts:
+            with suppress(TooLargeError):
+                return ask(self.comparison.parts)
+        return [Stretch(*self.whole(language)[:2])]
 
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:

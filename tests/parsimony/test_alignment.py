@@ -34,12 +34,13 @@ def test_it_matches_the_textbook_algorithm(before, after):
 def test_cutting_a_gap_short_never_changes_churn():
     rng = random.Random(1)
     cut = 0
-    for _ in range(1500):
-        period = rng.choices("abc", k=rng.choice([1, 2, 3, 7, 900]))
-        gap = [rng.choice("abc") if rng.random() < 0.003 else label for label in (period * 900)[:900]]
-        edits = [rng.choice([[], period[:7], rng.choices("abc", k=rng.randrange(5))]) for _ in range(4)]
-        short = enough_of(gap, alignment.churn(*edits[:2]) + alignment.churn(*edits[2:]) or 1)
+    for _ in range(2000):
+        period = rng.choices("aaaabbbcdefgh", k=rng.choice([1, 2, 3, 7, 12, 400]))
+        gap = [rng.choice("abc") if rng.random() < 0.003 else label for label in (period * 400)[:400]]
+        first, second, third, fourth = (rng.choice([[], period[:12], rng.choices("abc", k=3)]) for _ in range(4))
+        bound = alignment.churn(first, second) + alignment.churn(third, fourth)
+        net = len(second + fourth) - len(first + third)
+        short = enough_of([gap[:99], gap[99:]], (bound - net) // 2, (bound + net) // 2, len(second) - len(first))
         cut += len(short) < len(gap)
-        churns = {alignment.churn(edits[0] + part + edits[2], edits[1] + part + edits[3]) for part in (gap, short)}
-        assert len(churns) == 1
-    assert 100 < cut < 1400
+        assert len({alignment.churn(first + part + third, second + part + fourth) for part in (gap, short)}) == 1
+    assert 100 < cut < 1900

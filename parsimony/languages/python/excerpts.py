@@ -4,12 +4,15 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import VALUE_MARK, Edit, line_after
-from parsimony.languages.base import BLOCK_END, REPEAT, Definition, Stretch, Units, joined
+from parsimony.core.errors import TooLargeError
+from parsimony.languages.base import BLOCK_END, REPEAT, Definition, Stretch, Units
 from parsimony.languages.python.outline import Block, Outline, Statement
 from parsimony.languages.python.regions import Region, base_piece, parse_piece
 from parsimony.languages.python.units import Piece
@@ -22,14 +25,31 @@ _PLAIN_CLASS = re.compile(rb"class[ \t]+\w+[ \t]*[(:]")  # with no type paramete
 _CLASS_END = Piece(Units([BLOCK_END]), {})
 
 
-@dataclass(slots=True)
-class _Leaf:
-    """The code from one function, class or method of a top-level class up to the next."""
+@dataclass(slots=True, eq=False)
+class _Part:
+    """A statement of the module or of a top-level class, or that class's header or end."""
 
-    first: int  # its first line, from 0
-    name: str | None
-    parts: list[tuple[Block, int, int] | Statement | Piece] = field(default_factory=list)  # statements, or a header
-    words: frozenset[bytes] = frozenset()
+    block: Block
+    index: int | None  # None for a header or an end, whose `block` is the class's body
+    line: int  # its first, from 0
+    name: str | None = None  # what it defines
+    piece: Piece | None = None  # once it is parsed
+
+
+class _Slot(NamedTuple):
+    """The base's parts `start:stop`: one with any regions inside it, or those that one region replaces."""
+
+    start: int
+    stop: int
+    regions: Sequence[Region] = ()
+    is_replaced: bool = False
+
+
+class _Layout(NamedTuple):
+    parts: list[_Part]
+    lines: list[int]
+    slots: list[_Slot]
+    offsets: dict[int, list[int]]  # by a block's first line: where each statement's parts start, and the last's end
 
 
 class PythonParts:
@@ -39,38 +59,60 @@ class PythonParts:
         self._outline, self._regions, self._edits = outline, regions, edits
         self.stretches = [Stretch(region.before, region.after, region.block.around) for region in regions]
 
-    def span(self) -> Stretch | None:
-        regions = [each for each in self._regions if each.before.labels != each.after.labels or each.before.definitions]
-        if len(regions) == 1:
-            return Stretch(regions[0].before, regions[0].after, regions[0].block.around)
-        if not (found := self.around(regions)):
-            return None
-        block, base, positions = found
-        labels = _spliced(base.labels, regions, positions)
-        definitions = list(_moved_definitions(base.definitions, regions, positions, self._edits))
-        return Stretch(base, Units(labels, definitions=definitions), block.around)
+    @cached_property
+    def _layout(self) -> _Layout:
+        return _layout_of(self._outline)
 
-    def around(self, regions: list[Region]) -> tuple[Block, Units, list[int]] | None:
-        """The innermost run of the base's statements that holds the regions, and where in it each starts."""
-        top = min(_anchor(region).first for region in regions)
-        bottom = max(region.block.firsts[max(region.stop - 1, 0)] for region in regions)
-        bottom = max(bottom, *(_anchor(region).first for region in regions))
-        block, outermost = self._outline.module, min(region.block.level for region in regions)
-        while True:
-            start, stop = bisect_right(block.firsts, top) - 1, bisect_right(block.firsts, bottom)
-            inner = self._outline.inner_block(block, block.statements[start], top) if stop == start + 1 else None
-            if inner is None or inner.level > outermost or bottom >= inner.end:
-                break
-            block = inner
-        found = self._read([(block, index, index + 1) for index in range(start, stop)], regions)
-        return found and (block, joined([piece.units for piece in found[0]]), found[1])
+    @cached_property
+    def _edited(self) -> list[_Slot]:
+        slots: list[_Slot] = []
+        for region in self._regions:
+            if offsets := self._layout.offsets.get(region.block.first):
+                slots.append(_Slot(offsets[region.start], offsets[region.stop], [region], is_replaced=True))
+                continue
+            at = bisect_right(self._layout.lines, region.block.firsts[0]) - 1
+            earlier = slots.pop().regions if slots and slots[-1][:2] == (at, at + 1) else ()
+            slots.append(_Slot(at, at + 1, [*earlier, region]))
+        return slots
 
-    def excerpts(self, runs: Sequence[Sequence[str]]) -> list[Stretch] | None:
+    @cached_property
+    def _slots(self) -> list[_Slot]:
+        """The whole file, in order."""
+        slots = self._layout.slots.copy()
+        for slot in reversed(self._edited):
+            slots[slot.start : slot.stop] = [slot]
+        return slots
+
+    def gap(self, region: Region, following: Region) -> Iterator[Sequence[str]]:
+        """The base's labels between two regions, a little at a time."""
+        has_begun = False
+        first = next(slot for slot in self._edited if any(each is region for each in slot.regions))
+        for slot in self._slots[bisect_right(self._slots, first.start - 1, key=lambda slot: slot.start) :]:
+            labels, done = self._before(slot).labels, 0
+            for each, position in zip(slot.regions, self._positions(slot), strict=True):
+                if each is following:
+                    yield labels[done:position]
+                    return
+                if each is region:
+                    has_begun, done = True, position + len(each.before.labels)
+            if has_begun:
+                yield labels[done:]
+
+    def definitions(self) -> list[Stretch]:
+        parts, blocks = self._layout.parts, set[int]()
+        for slot in self._edited:
+            if slot.is_replaced or not parts[slot.start].name:
+                blocks.add((slot.regions[0] if slot.is_replaced else parts[slot.start]).block.first)
+        return [
+            self._stretch(slot)
+            for slot in (self._slots if blocks else self._edited)
+            if slot.regions or ((part := parts[slot.start]).block.first in blocks and _is_own(part))
+        ]
+
+    def excerpts(self, runs: Sequence[Sequence[str]]) -> list[Stretch]:
         """No copy reaches into a definition whose name the runs lack, or lies where its names are not written."""
-        if not self._outline.module.statements:
-            return self.stretches
         if sum(map(len, runs)) > _MOST_SOUGHT:
-            return None
+            raise TooLargeError("too much is sought")
         spelling = _words(chain.from_iterable(runs))
         words = frozenset(spelling.values())
         needs = {
@@ -80,80 +122,79 @@ class PythonParts:
             for at in range(len(run) - REPEAT + 1)
         }
         fewest = min(map(len, needs))
+        inner = (label.partition(VALUE_MARK) for label in set().union(*(run[1:] for run in runs)))
+        names = {None, *(name for shape, _, name in inner if shape in _DEFINING)}
+        slots, parts, written = self._slots, self._layout.parts, _written_words(self._outline, self._layout)
+        walls = [at for at, slot in enumerate(slots) if not slot.is_replaced and parts[slot.start].name not in names]
         excerpts = []
-        for leaves, regions in self._between_walls(runs):
-            has = {word for leaf in leaves for word in words & leaf.words}
-            has.update(*(_words(region.after.labels).values() for region in regions))
+        for start, stop in pairwise([0, *walls, len(slots)]):
+            room, has = slots[start:stop], set[bytes]()
+            for slot in room:
+                for region in slot.regions:
+                    has.update(filter(None, map(spelling.get, region.after.labels)))
+                for known in written[slot.start : slot.stop]:
+                    has |= words & known
             if len(has) >= fewest and any(map(has.issuperset, needs)):
-                if not (found := self._read([part for leaf in leaves for part in leaf.parts], regions)):
-                    return None
-                labels = list(chain.from_iterable(piece.units.labels for piece in found[0]))
-                excerpts.append(Stretch(Units(labels), Units(_spliced(labels, regions, found[1]))))
+                before = [label for slot in room for label in self._before(slot).labels]
+                excerpts.append(Stretch(Units(before), Units([label for slot in room for label in self._after(slot)])))
         return excerpts
 
-    def _between_walls(self, runs: Sequence[Sequence[str]]) -> Iterator[tuple[list[_Leaf], list[Region]]]:
-        """Neighbouring leaves that a copy may span, and the regions in them."""
-        leaves = _leaves(self._outline)
-        firsts = [leaf.first for leaf in leaves]
-        labels = (label.partition(VALUE_MARK) for label in set().union(*runs))
-        names = {name for shape, _, name in labels if shape in _DEFINING}
-        crossed: set[int] = set()
-        places = []
-        for region in self._regions:
-            block, start, stop = region[:3]
-            if start < len(block.firsts):
-                top, bottom = block.firsts[start], block.ends[stop - 1] - 1 if start < stop else block.firsts[start]
-                crossed.update(range(bisect_right(firsts, top - 1), bisect_right(firsts, bottom)))
-            places.append(bisect_right(firsts, _anchor(region).first if block.level else _module_line(region)) - 1)
-        walls = [at for at, leaf in enumerate(leaves) if at and at not in crossed and leaf.name not in names]
-        for start, stop in pairwise([0, *walls, len(leaves)]):
-            yield leaves[start:stop], self._regions[bisect_right(places, start - 1) : bisect_right(places, stop - 1)]
+    def _before(self, slot: _Slot) -> Units:
+        return slot.regions[0].before if slot.is_replaced else self._piece(self._layout.parts[slot.start]).units
 
-    def _read(
-        self, parts: Sequence[tuple[Block, int, int] | Statement | Piece], regions: list[Region]
-    ) -> tuple[list[Piece], list[int]] | None:
-        """The parts' units, and where among them each region starts. None if one cannot be parsed alone."""
-        pieces, positions, size = [], list[int](), 0
-        for part in parts:
-            if isinstance(part, Statement):
-                piece = _header(self._outline, part)
+    def _after(self, slot: _Slot) -> list[str]:
+        base, labels, done = self._before(slot).labels, list[str](), 0
+        for region, position in zip(slot.regions, self._positions(slot), strict=True):
+            labels += base[done:position]
+            labels += region.after.labels
+            done = position + len(region.before.labels)
+        labels += base[done:]
+        return labels
+
+    def _stretch(self, slot: _Slot) -> Stretch:
+        if slot.is_replaced:
+            return Stretch(slot.regions[0].before, slot.regions[0].after, slot.regions[0].block.around)
+        before = self._before(slot)
+        definitions = _moved_definitions(before.definitions, slot.regions, self._positions(slot), self._edits)
+        after = Units(self._after(slot), definitions=list(definitions))
+        return Stretch(before, after, self._layout.parts[slot.start].block.around)
+
+    def _positions(self, slot: _Slot) -> list[int]:
+        """Where each of its regions starts among its units in the base."""
+        if slot.is_replaced:
+            return [0]
+        starts, positions = self._piece(self._layout.parts[slot.start]).starts, []
+        for block, start, *_ in slot.regions:
+            if start < len(block.statements):
+                positions.append(starts[block.statements[start].line])
             else:
-                piece = part if isinstance(part, Piece) else base_piece(self._outline, *part)
-            if piece is None:
-                return None
-            for region in regions[len(positions) :]:
-                block, line, count = region.block, _anchor(region).line, len(region.block.statements)
-                if line not in piece.starts or (region.start == count and not block.level):
-                    break
-                last = base_piece(self._outline, block, count - 1, count) if region.start == count else None
-                positions.append(size + piece.starts[line] + (len(last.units.labels) if last else 0))
-            pieces.append(piece)
-            size += len(piece.units.labels)
-        return pieces, positions + [size] * (len(regions) - len(positions))  # what is left ends the file
+                last = _parsed(base_piece(self._outline, block, start - 1, start))
+                positions.append(starts[block.statements[-1].line] + len(last.units.labels))
+        return positions
+
+    def _piece(self, part: _Part) -> Piece:
+        if part.index is not None:
+            return _parsed(base_piece(self._outline, part.block, part.index, part.index + 1))
+        if not part.piece:
+            lines = [*self._outline.lines[part.line : part.block.first], b" pass\n"]
+            header = _parsed(parse_piece(lines, 0, len(lines), self._outline.module, opens_block=False))
+            part.piece = Piece(Units(header.units.labels[:-2]), {})
+        return part.piece
 
 
-def _anchor(region: Region) -> Statement:
-    """The region's first statement, or the block's last if it follows them all."""
-    return region.block.statements[min(region.start, len(region.block.statements) - 1)]
+def _is_own(part: _Part) -> bool:
+    """Whether some of its units may be those of the module or class whose `block` it has."""
+    return part.index is None or not part.name
 
 
-def _module_line(region: Region) -> int:
-    return region.block.firsts[region.start] if region.start < len(region.block.firsts) else region.block.end
-
-
-def _spliced(base: Sequence[str], regions: list[Region], positions: list[int]) -> list[str]:
-    labels: list[str] = []
-    done = 0
-    for region, position in zip(regions, positions, strict=True):
-        labels += base[done:position]
-        labels += region.after.labels
-        done = position + len(region.before.labels)
-    labels += base[done:]
-    return labels
+def _parsed(piece: Piece | None) -> Piece:
+    if piece is None:
+        raise TooLargeError("a statement cannot be parsed apart from its file")
+    return piece
 
 
 def _moved_definitions(
-    base: Sequence[Definition], regions: list[Region], positions: list[int], edits: Sequence[Edit]
+    base: Sequence[Definition], regions: Sequence[Region], positions: list[int], edits: Sequence[Edit]
 ) -> Iterator[Definition]:
     """The definitions after the patch: the regions' own, and those of the base that no region replaces."""
     ends, shifts = [], [0]
@@ -174,35 +215,44 @@ def _words(labels: Iterable[str]) -> dict[str, bytes]:
     return {label: name.encode() for label, shape, _, name in split if shape in _NAMING and name and name.isascii()}
 
 
-@cache_up_to(32 * 2**20, key=lambda outline: outline.key)
-def _leaves(outline: Outline) -> tuple[list[_Leaf], int]:
-    leaves = [_Leaf(-1, None)]
+@cache_up_to(16 * 2**20, key=lambda outline: outline.key)
+def _layout_of(outline: Outline) -> tuple[_Layout, int]:
+    parts: list[_Part] = []
+    offsets: dict[int, list[int]] = {}
 
     def add(block: Block) -> None:
+        starts = offsets[block.first] = []
         for index, statement in enumerate(block.statements):
-            parts = leaves[-1].parts
-            if name := outline.defined_name(statement):
-                leaves.append(_Leaf(statement.first, name, parts := []))
-            is_class = _PLAIN_CLASS.match(outline.lines[statement.first])
-            if is_class and (body := outline.inner_block(block, statement, statement.end)) and len(body.firsts) > 1:
-                parts.append(statement)
+            starts.append(len(parts))
+            name = outline.defined_name(statement)
+            if name and (body := _body_to_split(outline, block, statement)):
+                parts.append(_Part(body, None, statement.first, name))
                 add(body)
-                leaves[-1].parts.append(_CLASS_END)
+                parts.append(_Part(body, None, statement.end, piece=_CLASS_END))
             else:
-                parts.append((block, index, index + 1))
+                parts.append(_Part(block, index, statement.first, name))
+        starts.append(len(parts))
 
     add(outline.module)
-    for leaf, end in zip(leaves, [*(leaf.first for leaf in leaves[1:]), None], strict=True):
-        text = b"".join(outline.lines[max(leaf.first, 0) : end])
+    slots = list(map(_Slot, range(len(parts)), range(1, len(parts) + 1)))
+    return _Layout(parts, [part.line for part in parts], slots, offsets), 1000 + 600 * len(parts)
+
+
+def _body_to_split(outline: Outline, block: Block, statement: Statement) -> Block | None:
+    if not _PLAIN_CLASS.match(outline.lines[statement.first]):
+        return None
+    body = outline.inner_block(block, statement, statement.end)
+    return body if body and len(body.statements) > 1 else None
+
+
+@cache_up_to(32 * 2**20, key=lambda outline, layout: outline.key)
+def _written_words(outline: Outline, layout: _Layout) -> tuple[list[frozenset[bytes]], int]:
+    """For the first part and each that defines something: the words from there to the next such."""
+    words = [frozenset[bytes]()] * len(layout.parts)
+    starts = [at for at, part in enumerate(layout.parts) if part.name or not at]
+    for at, end in zip(starts, [*(layout.lines[at] for at in starts[1:]), None], strict=False):
+        text = b"".join(outline.lines[layout.lines[at] : end])
         if not text.isascii():  # Python reads names in this form
             text = unicodedata.normalize("NFKC", text.decode()).encode()
-        leaf.words = frozenset(text.translate(_SPACES).split())
-    return leaves, sum(1000 + 100 * len(leaf.words) for leaf in leaves)
-
-
-def _header(outline: Outline, statement: Statement) -> Piece | None:
-    body = outline.inner_block(outline.module, statement, statement.end)
-    assert body
-    lines = [*outline.lines[statement.first : body.first], b" pass\n"]
-    piece = parse_piece(lines, 0, len(lines), outline.module, opens_block=False)
-    return piece and Piece(Units(piece.units.labels[:-2]), {statement.line: 0})
+        words[at] = frozenset(text.translate(_SPACES).split())
+    return words, 100 * (len(words) + sum(map(len, words)))

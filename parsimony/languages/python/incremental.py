@@ -5,9 +5,9 @@ A best alignment need not keep that code: if a long statement moves past a short
 is left out, or cut short, only where that provably changes neither churn nor structural churn.
 """
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, count
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain, count, pairwise
 
 from parsimony.core import alignment
 from parsimony.core.changes import FileChange
@@ -17,7 +17,7 @@ from parsimony.languages.python.outline import Outline, may_set_encoding, outlin
 from parsimony.languages.python.regions import Region, RegionFinder
 
 _Labels = Sequence[str]
-_GRAM = 10
+_UNITS_PER_PIN = 25  # a first guess
 
 
 def compare_statements(change: FileChange) -> Comparison | None:
@@ -31,8 +31,7 @@ def compare_statements(change: FileChange) -> Comparison | None:
     parts = PythonParts(outline, regions, change.edits)
     if len(regions) < 2:
         return Comparison(before, after, parts=parts)
-    aligned = aligned_labels(parts, regions)
-    return Comparison(before, after, aligned, parts) if aligned else None
+    return Comparison(before, after, aligned_labels(parts, regions), parts)
 
 
 def _changes_how_it_is_read(change: FileChange, outline: Outline) -> bool:
@@ -46,46 +45,43 @@ def _changes_how_it_is_read(change: FileChange, outline: Outline) -> bool:
     )
 
 
-def aligned_labels(parts: PythonParts, regions: list[Region]) -> tuple[_Labels, _Labels] | None:
-    """Two sequences that have the churn of the whole file. None if a gap cannot be parsed alone."""
+def aligned_labels(parts: PythonParts, regions: list[Region]) -> tuple[_Labels, _Labels]:
+    """Two sequences that have the churn of the whole file."""
     regions = [region for region in regions if region.before.labels != region.after.labels]
     pairs = [alignment.differing(region.before.labels, region.after.labels) for region in regions]
     bound = sum(alignment.churn(old, new) for old, new in pairs) if len(pairs) > 1 else 0
-    if not bound or (bound == _surplus(pairs) and _is_least_in_shapes(pairs)):
+    net = sum(len(new) - len(old) for old, new in pairs)
+    if bound <= abs(net) or (bound == _surplus(pairs) and _is_least_in_shapes(pairs)):
         return [label for old, _ in pairs for label in old], [label for _, new in pairs for label in new]
-    if not (found := parts.around(regions)):
-        return None
-    _, base, positions = found
-    before: list[str] = []
-    after: list[str] = []
-    for region, position, following in zip(regions, positions, [*positions[1:], 0], strict=True):
-        needed = enough_of(base.labels[position + len(region.before.labels) : following], bound)
-        before += chain(region.before.labels, needed)
-        after += chain(region.after.labels, needed)
+    before, after = list(regions[0].before.labels), list(regions[0].after.labels)
+    deleted, added = (bound - net) // 2, (bound + net) // 2
+    for region, following in pairwise(regions):
+        needed = enough_of(parts.gap(region, following), deleted, added, len(after) - len(before))
+        before += chain(needed, following.before.labels)
+        after += chain(needed, following.after.labels)
     return before, after
 
 
-def enough_of(gap: _Labels, bound: int) -> _Labels:
-    """The start of a gap, if that is enough to pin every alignment that costs less than `bound` to it; else all of it.
+def enough_of(gap: Iterable[_Labels], deleted: int, added: int, offset: int) -> _Labels:
+    """The start of a gap, if that pins to it every alignment that deletes and adds fewer units; else all of it.
 
-    Such an alignment is never shifted by more than `bound` against the gap. While it is shifted, each run of shapes
-    that does not recur within that distance costs it an edit. So past `bound` such runs it must have been unshifted
-    somewhere, and from there it can keep the rest of the gap, however long, at no cost.
+    The gap starts `offset` units later after the patch. Such an alignment can be shifted against it only so far. While
+    it is, each unit whose shape does not recur within that reach is both deleted and added. So past enough such units
+    it must have been unshifted somewhere, and from there it can keep the rest of the gap, however long, at no cost.
     """
-    size = (2 * _GRAM + 2) * bound
-    if len(gap) < 2 * size:
-        return gap
-    shapes = alignment.shapes_of(gap[:size])
-    letters = dict(zip(set(shapes), map(chr, count()), strict=False))
-    text = "".join(map(letters.__getitem__, shapes))
-    lacking = bound
-    for start in range(bound, size - bound - _GRAM + 1, _GRAM):
-        run = text[start : start + _GRAM]
-        if text.find(run, start - bound) == start and text.find(run, start + 1, start + _GRAM + bound) < 0:
-            lacking -= 1
-            if not lacking:
-                return gap[: start + _GRAM + bound]
-    return gap
+    back, ahead = (deleted + offset, added - offset) if deleted <= added else (added - offset, deleted + offset)
+    labels: list[str] = []
+    size = back + ahead + _UNITS_PER_PIN * min(deleted, added)
+    for more in gap:
+        labels += more
+        while len(labels) > size:
+            letters: dict[str, str] = defaultdict(map(chr, count()).__next__)
+            text = "".join(map(letters.__getitem__, alignment.shapes_of(labels[:size])))
+            between = chain.from_iterable(pairwise(map(len, text.split(letter))) for letter in letters.values())
+            if sum(one >= back and other >= ahead for one, other in between) >= min(deleted, added):
+                return labels[:size]
+            size *= 2
+    return labels
 
 
 def _surplus(pairs: Sequence[tuple[_Labels, _Labels]]) -> int:

@@ -10,18 +10,21 @@ import ast_serialize
 
 from parsimony.languages.python.parsing import STRING
 
-_GAP = rb"(?:[\s\\]|#.*)*+"
+_GAP = rb"(?:[\s\\]|#.*)*+"  # between tokens in brackets
+_SPACE = rb"(?: |\\\r?\n)*+"  # outside them
+_OPERATOR = rb"(?:[,.%@<>=!&|^/:]|\*\*|(?:if|in|is|not|and|or|for|as|async)\b)"
 # Where Ruff's parser may take what some Python refuses, whichever version it is told. Harmless text may match too.
 # They are apart because `re` is fastest with a fixed start.
 _DOUBTS = [
     re.compile(pattern)
     for pattern in (
-        rb"type[ \t\\][\s\\]*+[\w\x80-\xff]++ *+[=\[\\]",
-        rb"def[\s\\]++[\w\x80-\xff]++[\s\\]*+\[",
-        rb"class[\s\\]++[\w\x80-\xff]++[\s\\]*+\[",
-        rb"lazy[\s\\]++(?:import|from)",
-        rb"yield(?:.*,)?%b(?:[,.%%@<>=!&|^/:]|\*\*|(?:if|in|is|not|and|or|for|as|async)\b)" % _GAP,
-        rb":%bcase\b" % _GAP,
+        rb"type(?<!\wtype)\b%b[\w\x80-\xff]++%b[=\[]" % (_SPACE, _SPACE),
+        rb"def\b%b[\w\x80-\xff]++%b\[" % (_SPACE, _SPACE),
+        rb"class\b%b[\w\x80-\xff]++%b\[" % (_SPACE, _SPACE),
+        rb"lazy%b(?:import|from)" % _SPACE,
+        rb"yield\b(?:.*,)?%b%b" % (_SPACE, _OPERATOR),
+        rb"\(%byield\b" % _GAP,
+        rb":%bcase\b(?! =)" % _GAP,
         rb"as(?<=[\d.jJ]as)(?:ync)?\b",  # right after a number, as is the next
         rb"from(?<=[\d.jJ]from)\b",
         rb"![rsa]\s",  # in an f-string, as is the next
