@@ -8,6 +8,7 @@ import random
 import tempfile
 import warnings
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,14 +100,15 @@ def write_benchmark(options: Namespace, targets: list[Target], count: int, folde
     return folder / "scale.toml"
 
 
-def run(options: Namespace, config: Path, count: int, workers: int) -> Timing:
-    out = config.parent / f"run-{workers}"
-    timing = time_command("run", config, "--out", out, "--workers", workers, *repository_flags(options))
+def run(options: Namespace, config: Path, count: int, workers: int, checkout: Path | None = None) -> Timing:
+    out = tempfile.mkdtemp(dir=config.parent)
+    command = partial(time_command, checkout=checkout)
+    timing = command("run", config, "--out", out, "--workers", workers, *repository_flags(options))
     manifest = read_manifest(Folder(out))
     print(
         f"{count:>9,} attempts, {workers} workers: {timing.seconds:6.1f} s, {count / timing.seconds:5.0f} a second, "
         f"driver {timing.driver_mb:.0f} MB, worker {timing.worker_mb:.0f} MB, "
-        f"rank {time_command('rank', out).seconds:.1f} s, {manifest.statuses}, digest {manifest.digest[:12]}",
+        f"rank {command('rank', out).seconds:.1f} s, {manifest.statuses}, digest {manifest.digest[:12]}",
         flush=True,
     )
     return timing
@@ -116,6 +118,9 @@ def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[20_000, 200_000, 1_000_000])
     parser.add_argument("--one-worker", type=int, default=200_000, help="the size that also runs on one worker")
+    parser.add_argument(
+        "--against", type=Path, metavar="DIR", help="a checkout of another commit, to run each size too"
+    )
     options = parser.parse_args()
     targets = find_targets(options)
     print(f"{len(targets)} files of {sum(len(target.lines) for target in targets) // len(targets):,} lines on average")
@@ -126,6 +131,9 @@ def main() -> None:
             seconds = run(options, config, count, workers=2).seconds
             rates.append(count / seconds)
             print(f"  {rates[-1] / rates[0]:.2f} times the rate of {options.sizes[0]:,}")
+            if options.against:
+                theirs = run(options, config, count, workers=2, checkout=options.against).seconds
+                print(f"  that was {options.against}; this commit has {theirs / seconds:.2f} times its rate")
             if count == options.one_worker:
                 print(f"  two workers give {run(options, config, count, workers=1).seconds / seconds:.2f} times one")
 

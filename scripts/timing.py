@@ -1,6 +1,7 @@
 """What the benchmarks of whole commands share."""
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -32,11 +33,15 @@ def repository_flags(options: argparse.Namespace) -> list[str]:
     return [f"{flag}={value}" for flag, value in flags.items() if value]
 
 
-def time_command(*arguments: object) -> Timing:
-    """Wall time, and the peak resident memory of the command and of its largest Ray worker. Linux only."""
+def time_command(*arguments: object, checkout: Path | None = None) -> Timing:
+    """Wall time, and the peak resident memory of the command and of its largest Ray worker. Linux only.
+
+    With a `checkout`, the command is that folder's.
+    """
+    environment = os.environ | ({"PYTHONPATH": str(checkout.absolute())} if checkout else {})
     driver = worker = 0.0
     start = time.monotonic()
-    command = psutil.Popen([*PARSIMONY, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    command = psutil.Popen([*PARSIMONY, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment)
     while True:
         with suppress(psutil.TimeoutExpired):
             if code := command.wait(0.5):
@@ -45,7 +50,7 @@ def time_command(*arguments: object) -> Timing:
         with suppress(psutil.Error, OSError):
             driver = max(driver, _peak_mb(command.pid))
             children = command.children(recursive=True)
-            worker = max([worker, *(_peak_mb(c.pid) for c in children if c.name().startswith("ray::run_shard"))])
+            worker = max([worker, *(_peak_mb(c.pid) for c in children if c.name().startswith("ray::"))])
 
 
 def _peak_mb(pid: int) -> float:

@@ -35,6 +35,7 @@ _QUICK_RETRIES = {
     "RAY_raylet_client_connect_timeout_milliseconds": "20",
     "RAY_raylet_client_num_connect_attempts": "500",
 }
+_READY_WORKERS = {"RAY_preload_python_modules": "pipeline.execution.worker"}  # while the driver still plans
 _START_TRIES = 3
 _OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
 _LOCAL_TOKEN = secrets.token_hex(32)  # one for each process, because Ray remembers the first that it reads
@@ -77,7 +78,9 @@ def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
     with _ONE_AT_A_TIME, ExitStack() as stack:
         environment = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
         private_home = stack.enter_context(loopback_environment())
-        stack.enter_context(_environment(token | _PATIENT_WITH_ITS_NODE | _NO_STATISTICS | _QUICK_RETRIES))
+        stack.enter_context(
+            _environment(token | _PATIENT_WITH_ITS_NODE | _NO_STATISTICS | _QUICK_RETRIES | _READY_WORKERS)
+        )
         options = {
             "address": "local",
             "num_cpus": workers,
