@@ -22,6 +22,8 @@ from pipeline.store.manifest import Manifest
 
 # What `changed_code` needs of a row of the view `_rows`.
 COLUMNS = "submission, task_id, attempt, language, patch_sha256, status, detail, imported, units_added, units_deleted"
+_CHANGED = "Its patch has changed since the run: the SHA-256 is not the one that was measured."
+_NEW_RULES = " Which files count may have changed with this release: run `parsimony history` again."
 
 
 class ChangedCode(NamedTuple):
@@ -66,7 +68,7 @@ def _read_part(part: Manifest, rows: Mapping[Key, Row], overrides: InputOverride
         if unavailable and patch is None:
             yield key, _fault(f"Its patch could not be downloaded: {unavailable}")
         elif patch is None or hashlib.sha256(patch).hexdigest() != rows[key]["patch_sha256"]:
-            yield key, _fault("Its patch has changed since the run: the SHA-256 is not the one that was measured.")
+            yield key, _fault(_CHANGED + _NEW_RULES * (part.kind == "history"))
         else:
             task = tasks[rows[key]["task_id"]]
             by_commit[task.repo, task.base_commit][key] = prepare(patch, rows[key]["language"], benchmark.scope)

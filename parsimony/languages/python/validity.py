@@ -24,7 +24,7 @@ _DOUBTS = [
         rb"lazy%b(?:import|from)" % _SPACE,
         rb"yield\b(?:.*,)?%b%b" % (_SPACE, _OPERATOR),
         rb"\(%byield\b" % _GAP,
-        rb":%bcase\b(?! =)" % _GAP,
+        rb"case(?<=[\n ] case)\b(?! =).*[:(\[{\\\"']",
         rb"as(?<=[\d.jJ]as)(?:ync)?\b",  # right after a number, as is the next
         rb"from(?<=[\d.jJ]from)\b",
         rb"![rsa]\s",  # in an f-string, as is the next
