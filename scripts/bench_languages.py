@@ -18,8 +18,7 @@ import psutil
 
 from parsimony.core.cache_folder import default_cache
 from parsimony.core.changes import split_lines
-from parsimony.core.errors import SourceSyntaxError
-from parsimony.languages import LANGUAGES, get_language
+from parsimony.languages import LANGUAGES, comparing, get_language
 from parsimony.languages.typescript.process import PARSER
 from parsimony.measuring import clear_caches, measure, prepare
 from pipeline.cli.output import note, print_rows
@@ -43,19 +42,18 @@ def reference_changes(task, bases):
     return patch.changes(read_base)
 
 
-def attempt_at(change, language, number, rng):
+def attempt_at(change, name, number, rng):
     """The file with a random part of the reference's edits, or all if need be, and a comment at a random line."""
+    comment = b"%b attempt %d\n" % (b"#" if name == "ruby" else b"//", number)
     for share in [KEPT_SHARE] * 3 + [1] * 50:
         lines = list(change.before_lines)
         for edit in reversed([edit for edit in change.edits if rng.random() < share] or change.edits):
             lines[edit.old_start : edit.old_end] = change.after_lines[edit.new_start : edit.new_end]
         if lines:
-            lines.insert(rng.randrange(len(lines)), b"// attempt %d\n" % number)
-        try:
-            language.parse(language.respell(b"".join(lines), change.path) or b" ", change.path)
-        except SourceSyntaxError:
-            continue
-        return b"".join(lines)
+            lines.insert(rng.randrange(len(lines)), comment)
+        patch = prepare(diff(change.path, change.before, b"".join(lines)), name)
+        if patch.measure({change.path: change.before or None}.get, flags=False).status == "measured":
+            return b"".join(lines)
     return change.after
 
 
@@ -66,12 +64,19 @@ def diff(path, before, after):
 
 
 def attempts_at(task, changes, count):
-    """For each attempt: its patch, its base files, and both sides of each file."""
-    rng, language = random.Random(task.task_id), get_language(task.language)
+    """For each attempt: its patch, its base files, and both sides of each file as its parser can read them."""
+    rng, name = random.Random(task.task_id), task.language
     base = {change.path: change.before for change in changes if change.before}
     for number in range(count):
-        files = [(change.path, change.before, attempt_at(change, language, number, rng)) for change in changes]
-        yield b"".join(diff(*file) for file in files), base, files
+        patch = b"".join(diff(each.path, each.before, attempt_at(each, name, number, rng)) for each in changes)
+        yield patch, base, [readable(each, get_language(name)) for each in prepare(patch, name).changes(base.get)]
+
+
+def readable(change, language):
+    change = comparing._respelled(change, language)
+    refused = comparing._refused_lines(language, change.before, change.path) if change.before else []
+    change = comparing._with_stand_ins(change, refused, language)
+    return change.path, change.before, change.after
 
 
 def cpu_seconds():
