@@ -27,8 +27,11 @@ _BOUNDARIES = _words("; { } else")
 
 PARSER_SOURCES = (".y", ".l")  # Bison's and Flex's: they count by tokens, and the C that they generate does not
 
-_NAME = re.compile(rb"(?<![\w$])[A-Za-z_]\w++(?![\"'$])")
 _MACRO = re.compile(rb"[A-Z][A-Z0-9]+|\w*_[A-Z][A-Z0-9]+|_*[A-Z][A-Z0-9]*_[A-Z0-9_]*|_[_A-Z]\w+|va_arg")
+_MACRO_USE = re.compile(rb"\b(?=[A-Za-z_]\w)(?<!\$)(%b)(?![\w\"'$])" % _MACRO.pattern)
+_OPENING_CALL = re.compile(  # it starts a statement, and is not plainly all of it
+    rb"[;{}e](?:(?<!e)|(?<!\we)lse\b)\s*+([A-Za-z_]\w++)(?=\s*+\((?!(?:[^();]++|\([^();]*+\))*+\);))"
+)
 _DECLARATION = re.compile(  # a type, and then a name
     rb"\s*+(?:(?:const|volatile)\s++)*+(?:::)?\w++(?:\s*+::\s*+\w++)*+(?:\s*+<[^;{}]{0,400}>(?:::\w++)*+)?"
     rb"[\s*&]*+(?!(?:final|const\s*+[;{])\b)(?:[A-Za-z_]|\(\s*+\*)"
@@ -49,26 +52,24 @@ def without_macros(source: bytes, path: str, *, cpp_gaps: re.Pattern[bytes] | No
     if path.lower().endswith(PARSER_SOURCES):
         file.hide(0, len(source))
     code = bytes(file.code)
+    names = {use.span(1) for use in _MACRO_USE.finditer(code)}
+    names.update((call.start(1) - 1, call.end(1) - 1) for call in _OPENING_CALL.finditer(b";" + code))
     # From the end, so that each of several in a row comes to stand before the code that they mark.
-    for name in reversed(list(_NAME.finditer(code))):
-        start, end = name.span()
-        if _MACRO.fullmatch(name[0]):
-            if span := _misplaced(file, name[0], start, end, is_cpp):
+    for start, end in sorted(names, reverse=True):
+        if _MACRO.fullmatch(name := code[start:end]):
+            if span := _misplaced(file, name, start, end, is_cpp):
                 file.hide(*span)
-        elif (not is_cpp or b"each" in name[0].lower()) and _is_name(name[0]) and _heads_a_statement(file, start, end):
+        elif (not is_cpp or b"each" in name.lower()) and _is_name(name) and _heads_a_statement(file, name, end):
             file.hide(start, file.past_arguments(end))
     for gap in cpp_gaps.finditer(code) if cpp_gaps else ():
         file.hide(*gap.span(gap.lastindex or 0))
     return file.text()
 
 
-def _heads_a_statement(file: Preprocessing, start: int, end: int) -> bool:
+def _heads_a_statement(file: Preprocessing, name: bytes, end: int) -> bool:
     """True for `for_each(item, list) {`."""
-    past = file.past_arguments(end)
-    if past == end or file.before(start)[0] not in _BOUNDARIES:
-        return False
-    after = file.after(past)[0]
-    return after == b"{" or (b"each" in file.code[start:end] and (after == b"if" or _is_name(after)))
+    after = file.after(file.past_arguments(end))[0]
+    return after == b"{" or (b"each" in name and (after == b"if" or _is_name(after)))
 
 
 def _misplaced(file: Preprocessing, name: bytes, start: int, end: int, is_cpp: bool) -> tuple[int, int] | None:

@@ -5,7 +5,6 @@ are measured.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from parsimony.languages.treesitter import counted_comment
@@ -33,6 +32,7 @@ class Syntax:
     @classmethod
     def of(cls, comment: bytes, string: bytes, directive_text: bytes) -> "Syntax":
         skipped = rb"%b|%b|(?P<string>%b)|\d'(?=\w)" % (_DIRECTIVE % directive_text, comment, string)
+        skipped = rb"""(?=[ \t#/"'@R\d])(?:%b)""" % skipped  # most places then fail at their first character
         token = (
             rb"%b|\\\r?\n|(?P<directive>^[ \t]*\#[ \t]*\w+)|(?P<literal>%b|%b|(?<=include)[ \t]*<[^>\n]*>)"
             % (comment, string, _NUMBER)
@@ -130,24 +130,23 @@ class Preprocessing:
         for start, end in sorted(self._hidden, key=lambda span: (span[0], -span[1])):
             if start >= done:
                 pieces += self._source[done:start], b")" * (start in self._unmatched)
-                pieces.append(b"\n".join(map(counted_comment, self._labels(start, end))))
+                pieces.append(_counted(self._source[start:end], self._syntax.token))
                 done = end
         return b"".join([*pieces, self._source[done:]])
 
-    def _labels(self, start: int, end: int) -> Iterator[list[bytes]]:
-        """The labels of a span's tokens, line by line. As in a tree, round brackets and separators are free."""
-        text, labels, done = self._source[start:end], list[bytes](), 0
-        for token in self._syntax.token.finditer(text):
-            for _ in range(text.count(b"\n", done, token.start())):
-                yield labels
-                labels = []
-            done = token.start()
-            if token["identifier"] or token["literal"]:
-                labels.append((b"identifier\t" if token["identifier"] else b"literal\t") + token[0].strip())
-            elif token["directive"] or token["operator"]:
-                labels.append(b"".join(token[0].split()))
-        yield labels
-        yield from [[]] * text.count(b"\n", done)
+
+def _counted(text: bytes, tokens: re.Pattern[bytes]) -> bytes:
+    """Comments that count as the text's tokens, line by line. As in a tree, round brackets and separators are free."""
+    lines: list[list[bytes]] = [[] for _ in range(text.count(b"\n") + 1)]
+    line = done = 0
+    for token in tokens.finditer(text):
+        if kind := token.lastgroup:
+            line, done = line + text.count(b"\n", done, token.start()), token.start()
+            is_valued = kind in ("identifier", "literal")
+            lines[line].append(
+                b"%b\t%b" % (kind.encode(), token[0].strip()) if is_valued else b"".join(token[0].split())
+            )
+    return b"\n".join(map(counted_comment, lines))
 
 
 def without_directives(source: bytes, path: str) -> bytes:
