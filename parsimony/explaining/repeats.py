@@ -2,18 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count, groupby, repeat
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, compress, count, repeat, starmap
+from operator import itemgetter
 
 from parsimony.core import alignment
 from parsimony.core.changes import Edit
 from parsimony.core.errors import TooLargeError
 from parsimony.core.limits import MAX_SOUGHT_UNITS
-from parsimony.languages.base import REPEAT, Language, Stretch, Units
+from parsimony.languages.base import REPEAT, Language, Stretch, Units, numbered_runs
 from parsimony.languages.comparing import ComparedFile
 
 _OTHER = "\0"  # as a letter: a label that no added run has
 _LONG_ENOUGH = re.compile(f"[^{_OTHER}]{{{REPEAT},}}")
+_GRAM = re.compile(f".{{{REPEAT}}}", re.DOTALL)
+_LONG_RUN = re.compile(b"\1{%d}\1*" % REPEAT)
 
 
 def duplicated_units(files: list[ComparedFile], language: Language) -> int:
@@ -24,32 +27,43 @@ def duplicated_units(files: list[ComparedFile], language: Language) -> int:
     runs = [run for file in adding for stretch in file.stretches for run in _added_runs(stretch, file.change.edits)]
     if not runs:
         return 0
-    letters = dict(zip(dict.fromkeys(chain.from_iterable(runs)), map(chr, count(1)), strict=False))
-
-    def spelled(sequences: Iterable[Sequence[str]]) -> str:
-        return _OTHER.join("".join(map(letters.get, labels, repeat(_OTHER))) for labels in sequences)
-
     excerpts = [excerpt for file in files for excerpt in file.excerpts(runs, language)]
-    after = Counter(gram for _, gram in _grams(spelled(excerpt.after.labels for excerpt in excerpts)))
-    if not (repeated := {gram for gram, copies in after.items() if copies > 1}):
+    letters = dict(zip(set().union(*runs), map(chr, count(1)), strict=False))
+    text = _OTHER.join(_LONG_ENOUGH.findall(_spelled([excerpt.after.labels for excerpt in excerpts], letters)))
+    if not (repeated := _repeated(text)):
         return 0
-    before = Counter(gram for _, gram in _grams(spelled(excerpt.before.labels for excerpt in excerpts)))
-    backwards = spelled(runs)[::-1]  # so that the later copy is the one that counts
+    used = set("".join(repeated))  # fewer letters leave fewer runs to look at
+    letters = {label: letter for label, letter in letters.items() if letter in used}
+    text = text.translate(defaultdict(repeat(_OTHER).__next__, {ord(letter): letter for letter in used}))
+    after = Counter(gram for _, gram in _grams(text, repeated))
+    before = Counter(gram for _, gram in _grams(_spelled([each.before.labels for each in excerpts], letters), after))
+    spare = {gram[::-1]: more for gram in after if (more := after[gram] - max(before[gram], 1)) > 0}
+    backwards = _spelled(runs, letters)[::-1]  # so that the later copy is the one that counts
     counted = bytearray(len(backwards))
-    for at, gram in _grams(backwards):
-        if (gram := gram[::-1]) in repeated and after[gram] > max(before[gram], 1):
-            after[gram] -= 1
+    for at, gram in _grams(backwards, spare):
+        if spare[gram]:
+            spare[gram] -= 1
             counted[at : at + REPEAT] = b"\1" * REPEAT
     return min(counted.count(1), sum(file.figures.units_added for file in adding))
 
 
-def _grams(text: str) -> Iterator[tuple[int, str]]:
-    """The place and letters of every run of `REPEAT`, but for one that overlaps its own last copy."""
+def _spelled(sequences: Iterable[Sequence[str]], letters: dict[str, str]) -> str:
+    every = defaultdict(repeat(_OTHER).__next__, letters)
+    return _OTHER.join("".join(itemgetter(*labels)(every)) for labels in sequences if labels)
+
+
+def _repeated(text: str) -> set[str]:
+    """The runs of `REPEAT` that occur more than once. Those of one offset are cut out together, which is fastest."""
+    copies = Counter(chain.from_iterable(_GRAM.findall(text, offset) for offset in range(REPEAT)))
+    return set(compress(copies, map((1).__lt__, copies.values())))
+
+
+def _grams(text: str, wanted: Container[str]) -> Iterator[tuple[int, str]]:
+    """The place and letters of every wanted run of `REPEAT`, but for one that overlaps its own last copy."""
     last: dict[str, int] = {}
-    for found in _LONG_ENOUGH.finditer(text):
+    for found in _LONG_ENOUGH.finditer(text) if wanted else ():
         for at in range(found.start(), found.end() - REPEAT + 1):
-            gram = text[at : at + REPEAT]
-            if at - last.get(gram, -REPEAT) >= REPEAT:
+            if (gram := text[at : at + REPEAT]) in wanted and at - last.get(gram, -REPEAT) >= REPEAT:
                 last[gram] = at
                 yield at, gram
 
@@ -58,23 +72,28 @@ def _added_runs(stretch: Stretch, edits: Sequence[Edit]) -> Iterator[Sequence[st
     """The long runs of units that are on added lines, and that were not on the lines that those replace."""
     labels = stretch.after.labels
     new = _by_edit(stretch.after, [edit[2:] for edit in edits])
-    if sum(map(len, new.values())) < REPEAT:
+    if sum(end - start for spans in new.values() for start, end in spans) < REPEAT:
         return
-    old = _by_edit(stretch.before, [edit[:2] if number in new else (0, 0) for number, edit in enumerate(edits, 1)])
-    added = []
-    for number, ats in new.items():
-        replaced = [stretch.before.labels[at] for at in old[number]]
-        added += [ats[at] for at in alignment.unpaired(replaced, [labels[at] for at in ats])[1]] if replaced else ats
-    for _, group in groupby(enumerate(sorted(added)), lambda each: each[1] - each[0]):
-        if len(run := list(group)) >= REPEAT:
-            yield labels[run[0][1] : run[-1][1] + 1]
+    old = _by_edit(stretch.before, [edit[:2] if number in new else (0, 0) for number, edit in enumerate(edits)])
+    added = bytearray(len(labels))
+    for number, spans in new.items():
+        if replaced := [label for start, end in old[number] for label in stretch.before.labels[start:end]]:
+            ats = list(chain.from_iterable(starmap(range, spans)))
+            for at in alignment.unpaired(replaced, list(map(labels.__getitem__, ats)))[1]:
+                added[ats[at]] = 1
+        else:
+            for start, end in spans:
+                added[start:end] = b"\1" * (end - start)
+    for run in _LONG_RUN.finditer(added):
+        yield labels[run.start() : run.end()]
 
 
-def _by_edit(units: Units, ranges: Sequence[tuple[int, ...]]) -> dict[int, list[int]]:
-    """Where the units on each range of lines are, by the range's number from 1."""
-    numbers = {line + 1: number for number, lines in enumerate(ranges, 1) for line in range(*lines)}
-    found = list(map(numbers.get, units.anchors or units.lines)) if numbers else []
-    places: dict[int, list[int]] = defaultdict(list)
-    for at, number in zip(compress(count(), found), filter(None, found), strict=True):
-        places[number].append(at)
-    return places
+def _by_edit(units: Units, ranges: Sequence[tuple[int, ...]]) -> dict[int, list[tuple[int, int]]]:
+    """The spans of the units on each range of lines, by the range's number."""
+    numbers: dict[int, int] = {}
+    for number, (first, last) in enumerate(ranges):
+        numbers |= dict.fromkeys(range(first + 1, last + 1), number)
+    spans = defaultdict(list)
+    for start, end, number in numbered_runs(units.anchors or units.lines, numbers):
+        spans[number].append((start, end))
+    return spans

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from operator import itemgetter
 
 from parsimony.core.changes import VALUE_MARK
 from parsimony.flags.edited import EditedFile, EditedSide, indentation, outer_first
-from parsimony.languages.base import BLOCK_END, Definition
+from parsimony.languages.base import BLOCK_END, Definition, numbered_runs
 
 NAMELESS = ""
 
@@ -22,6 +22,7 @@ _NAME_LIST = re.compile(
 )
 _BRANCH = re.compile(rb"(?:\}\s*)?(?:if|elif|else|try|except|catch|finally|with)\b")
 _LETTER = re.compile(rb"[A-Za-z]")
+_ZEROS = re.compile(b"\0+")
 _NO_HEADER = (b"#", b"//", b")")
 
 
@@ -31,11 +32,14 @@ class Statement(Definition):
 
 def with_old_statements(file: EditedFile) -> EditedFile:
     """The file with its edited top-level data, and the other top-level statements that it drops, as definitions."""
-    before, after, lines = file.before, file.after, file.change.before_lines
-    deleted, added = (Counter(map(side.edited.get, side.units.lines)) for side in (before, after))
+    before = file.before
+    if not (found := list(_statements(before, file.change.before_lines, file.is_gone))):
+        return file
+    any_at_top = any(is_top_level for _, is_top_level in found)
+    deleted, added = (_edit_sizes(side) if any_at_top else Counter[int]() for side in (before, file.after))
     old = [
         item
-        for item, is_top_level in _statements(before, lines, file.is_gone)
+        for item, is_top_level in found
         for edit in [before.edited[item.line]]
         if item.name or file.is_gone or (is_top_level and 4 * added[edit] < deleted[edit])
     ]
@@ -48,37 +52,57 @@ def with_new_statements(file: EditedFile) -> EditedFile:
     return file._replace(after=file.after._replace(definitions=outer_first([*file.after.definitions, *new])))
 
 
+def _edit_sizes(side: EditedSide) -> Counter[int]:
+    sizes = Counter[int]()
+    for start, end, edit in numbered_runs(side.units.lines, side.edited):
+        sizes[edit] += end - start
+    return sizes
+
+
 def _statements(side: EditedSide, lines: Sequence[bytes], is_gone: bool = False) -> Iterator[tuple[Statement, bool]]:
     """The edited units outside edited definitions, cut at each edit and top-level line, and if each starts at one."""
-    top_level = {line for line in _unnested(side, lines) if _STATEMENT.match(lines[line - 1].lstrip())}
-    edits = list(map(side.edited.get, side.units.lines))
-    for definition in side.definitions:
-        edits[definition.start : definition.end] = [None] * (definition.end - definition.start)
-    starts, latest = [], 0
-    for at, line in enumerate(side.units.lines):
-        if not at or edits[at] != edits[at - 1] or (line > latest and line in top_level):
-            starts.append(at)
-        latest = max(latest, line)
-    for start, end in pairwise([*starts, len(edits)]):
+    numbers = side.units.lines
+    defined = bytearray(len(numbers))
+    for _, start, end, *_ in side.definitions:
+        defined[start:end] = b"\1" * (end - start)
+    runs = numbered_runs(numbers, side.edited)
+    spans = [found.span() for start, end, _ in runs for found in _ZEROS.finditer(defined, start, end)]
+    unnested = _unnested({line for start, end in spans for line in numbers[start:end]}, lines)
+    top_level = {line for line in unnested if _STATEMENT.match(lines[line - 1].lstrip())}
+    for start, end in _cut_at(top_level, spans, numbers):
         line = side.units.lines[start]
         # The end of a branch that stays around it is among the units only if the whole file was parsed.
         while end > start and side.units.labels[end - 1] == BLOCK_END and indentation(lines[line - 1]) and not is_gone:
             end -= 1
-        if edits[start] is not None and end > start:
+        if end > start:
             match = _DATA.match(lines[line - 1].lstrip()) if line in top_level else None
             name = match[1].decode(errors="replace") if match else NAMELESS
             values = (label.partition(VALUE_MARK)[2].lstrip("$") for label in side.units.labels[start:end])
             yield Statement(name if name in values else NAMELESS, start, end, line), line in top_level
 
 
-def _unnested(side: EditedSide, lines: Sequence[bytes]) -> set[int]:
+def _cut_at(top_level: set[int], spans: list[tuple[int, int]], numbers: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The spans, cut where the units first reach a top-level line."""
+    latest = done = 0
+    for start, end in spans:
+        for at in compress(count(start), map(top_level.__contains__, numbers[start:end])):
+            if at > start and numbers[at] > numbers[at - 1]:
+                latest, done = max(latest, *numbers[done:at]), at
+                if numbers[at] > latest:
+                    yield start, at
+                    start = at
+        yield start, end
+
+
+def _unnested(edited: set[int], lines: Sequence[bytes]) -> set[int]:
     """The edited lines that are at the margin, or under nothing but branches."""
-    found, last = {line for line in side.edited if not indentation(lines[line - 1])}, max(side.edited, default=0)
+    found = {line for line in edited if not indentation(lines[line - 1])}
+    last = max(edited - found, default=0)
     starts = [found.start() for found in _LETTER.finditer(bytes(map(itemgetter(0), lines[:last])))]
     for start, end in pairwise([*starts, last]):
         if _BRANCH.match(lines[start]):
             found.update(line for line, scope in enumerate(scopes(lines[start:end]), start + 1) if scope == (0, False))
-    return found.intersection(side.edited)
+    return found.intersection(edited)
 
 
 def scopes(lines: Sequence[bytes]) -> Iterator[tuple[int, bool]]:

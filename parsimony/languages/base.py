@@ -1,9 +1,9 @@
 """What measuring asks of a language: scope rules, and a file's units."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import accumulate, chain, groupby
 from typing import Any, NamedTuple, Protocol
 
 from parsimony.core.changes import FileChange
@@ -41,6 +41,15 @@ class Units:
     roles: bytes = b""  # one for each label
     anchors: Sequence[int] = ()  # `lines`, but that a block end that is not written has the line of its statement
     unlisted: Sequence[Definition] = ()  # other named code, with only a `title`: it owns units, but flags pass it over
+
+
+def numbered_runs(lines: Sequence[int], numbers: Mapping[int, int]) -> Iterator[tuple[int, int, int]]:
+    """The start, end and number of each run of units whose lines have the same number."""
+    end = 0
+    for number, run in groupby(map(numbers.get, lines)) if numbers else ():
+        start, end = end, end + len(list(run))
+        if number is not None:
+            yield start, end, number
 
 
 def joined(parts: Sequence[Units]) -> Units:
@@ -90,13 +99,20 @@ class Comparison(NamedTuple):
     after: Units
     # The labels to align in their place, if `before` and `after` also leave out what lies between the edits.
     aligned: tuple[Sequence[str], Sequence[str]] | None = None
-    parts: PartlyRead | None = None  # None if both leave nothing out
+    parts: PartlyRead | None = None
+    # In place of `parts`, where they only leave out units that stay in the same definition: gives both sides whole.
+    whole: "Callable[[], Comparison] | None" = None
+
+
+class BaseSyntaxError(SourceSyntaxError):
+    """The error that `parse` gives for the base of a change."""
 
 
 class Language(ABC):
     """A language's scope rules and parser. It imports without the parser, so that `require` can explain."""
 
     rules: ScopeRules
+    respells = False  # whether `respell` ever changes a file
 
     @abstractmethod
     def parse(self, source: bytes, path: str) -> Units:
@@ -121,6 +137,7 @@ class Language(ABC):
         """The fast way to the figures that `parse` gives, with parsed bases cached.
 
         None, or either error of `parse`, hands the change to `parse`, which has the last word.
+        Only a `BaseSyntaxError` is final.
         """
         return None
 

@@ -14,7 +14,7 @@ from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit, FileChange, split_lines
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
-from parsimony.languages.base import Comparison, Definition, Language, PartlyRead, Stretch, Units
+from parsimony.languages.base import BaseSyntaxError, Comparison, Definition, Language, PartlyRead, Stretch, Units
 from parsimony.languages.unparsed import Refused
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S|\r(?!\n)")  # a lone CR may end a statement
@@ -52,6 +52,8 @@ class ComparedFile(NamedTuple):
 
     def whole(self, language: Language) -> Comparison:
         """All units before and after. The file is parsed again only if `comparison` may leave some out."""
+        if self.comparison.whole:
+            return self.comparison.whole()
         return whole_comparison(self.change, language) if self.comparison.parts else self.comparison
 
     @property
@@ -62,6 +64,8 @@ class ComparedFile(NamedTuple):
         return self._read(lambda parts: parts.definitions(), language)
 
     def excerpts(self, runs: Sequence[Sequence[str]], language: Language) -> list[Stretch]:
+        if self.comparison.whole and (labels := self.comparison.aligned):
+            return [Stretch(Units(labels[0]), Units(labels[1]))]
         return self._read(lambda parts: parts.excerpts(runs), language)
 
     def _read(self, ask: Callable[[PartlyRead], list[Stretch]], language: Language) -> list[Stretch]:
@@ -75,7 +79,7 @@ def compare_file(change: FileChange, language: Language, *, whole_file: bool) ->
     """Compares both sides of a file. The result's `change` is the one that was measured, with all its repairs."""
     try:
         _check_tokens(change)
-        readable = _respelled(change, language)
+        readable = _respelled(change, language, whole_file)
         try:
             return _compare(readable, language, whole_file)._replace(change=change)
         except FileSyntaxError as error:
@@ -134,9 +138,17 @@ def _check_tokens(change: FileChange) -> None:
             raise TooLargeError(f"it has more than {MAX_FILE_TOKENS:,} words and signs")
 
 
-def _respelled(change: FileChange, language: Language) -> FileChange:
+@cache_up_to(32 * 2**20)
+def _respelled_base(language: Language, source: bytes, path: str) -> tuple[bytes, int]:
+    return language.respell(source, path), 1000 + 3 * len(source)
+
+
+def _respelled(change: FileChange, language: Language, whole_file: bool = False) -> FileChange:
     """The change as the parser is to see it. An edit may alter how other lines are respelled."""
-    before = language.respell(change.before, change.old_path or change.path)
+    if not language.respells:
+        return change
+    respell = language.respell if whole_file else partial(_respelled_base, language)
+    before = respell(change.before, change.old_path or change.path)
     after = language.respell(change.after, change.path)
     if (before, after) == (change.before, change.after):
         return change
@@ -202,12 +214,16 @@ def _compare(change: FileChange, language: Language, whole_file: bool) -> Compar
 
 
 def _fast(change: FileChange, language: Language) -> ComparedFile | None:
-    with suppress(SourceSyntaxError, TooLargeError):
+    try:
         if comparison := language.compare(change):
             figures = _figures(comparison)
             # The limit counts units that this way may have left out, of which there are fewer than two to a byte.
             if figures.churn * 2 * (len(change.before) + len(change.after)) <= MAX_ALIGNMENT:
                 return ComparedFile(change, comparison, figures)
+    except BaseSyntaxError as error:
+        raise FileSyntaxError(error, change.before, change.old_path or change.path, "before", language) from None
+    except (SourceSyntaxError, TooLargeError):
+        pass
     return None
 
 

@@ -14,18 +14,20 @@ from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from functools import cache
+from itertools import accumulate, compress, pairwise
+from typing import NamedTuple, TypeVar
 
 from parsimony.core.caching import cache_up_to
-from parsimony.core.changes import Edit, FileChange
+from parsimony.core.changes import Edit, FileChange, line_after
 from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_DEPTH
-from parsimony.languages.base import Comparison, Definition, Language, Units
+from parsimony.languages.base import BaseSyntaxError, Comparison, Definition, Language, Units
 from parsimony.languages.unparsed import FirstError, Refused, search_refused_lines
 
 MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
 
+_Item = TypeVar("_Item")
 _STUBS = ("x", "x()", "if (x)")
 _BYTES_PER_UNIT = 150  # its label, its line, and its share of the outline
 
@@ -62,6 +64,10 @@ class Cut(NamedTuple):
     preceding_line: int
     context: str
     shift: int
+
+    @property
+    def span(self) -> slice:
+        return slice(self.first.units, self.following.units)
 
     @property
     def neighbours(self) -> tuple[int, int]:
@@ -113,31 +119,86 @@ def blanked(lines: Sequence[bytes], cuts: Sequence[Cut]) -> bytes:
     return b"".join(pieces)
 
 
-def spliced(base: ParsedFile, rest: ParsedFile, cuts: Sequence[Cut]) -> Units | None:
-    """The units of the whole changed file. None if the edits changed what surrounds a cut, or it may be too deep."""
+def spliced(base: ParsedFile, rest: ParsedFile, cuts: Sequence[Cut], edits: Sequence[Edit]) -> Comparison | None:
+    """Both sides of the change. None if the edits changed what surrounds a cut, or it may be too deep.
+
+    A cut is left out of both, unless it passes to another definition, or one around it has its name edited.
+    """
     places = _places(rest.lists, cuts)
     if places is None or base.depth + rest.depth > MAX_DEPTH:
         return None
     old, new = base.units, rest.units
+    # With no unit just above it, the edits on both sides of a cut would seem to touch.
+    needed = [not at.units or new.lines[at.units - 1] < cut.neighbours[0] for at, cut in zip(places, cuts, strict=True)]
+    for *_, first, end in _holders(old, [cut.first for cut in cuts], edits) ^ _holders(new, places, ()):
+        needed[first:end] = [True] * (end - first)
+    before = _without(old, [cut for cut, is_needed in zip(cuts, needed, strict=True) if not is_needed])
+    after = _with_cuts(old, new, list(compress(places, needed)), list(compress(cuts, needed)))
+    labels = _joined(new.labels, places, [old.labels[cut.span] for cut in cuts])
+    whole = cache(lambda: _comparison(old, _with_cuts(old, new, places, cuts)))
+    return _comparison(before, after)._replace(aligned=(old.labels, labels), whole=whole)
+
+
+def _holders(units: Units, marks: Sequence[ItemStart], edits: Sequence[Edit]) -> set[tuple[str, str, int, int, int]]:
+    """The definitions around any mark: their names, their line after the edits, and the range of the marks."""
+    positions, ended = [mark.units for mark in marks], [mark.definitions for mark in marks]
+    return {
+        (name, title, line_after(edits, line), first, end)
+        for number, (name, start, _, line, title) in enumerate(units.definitions)
+        if (first := bisect_right(positions, start)) < (end := bisect_right(ended, number))
+    }
+
+
+def _without(old: Units, cuts: Sequence[Cut]) -> Units:
+    end = ItemStart(0, len(old.labels), old.nodes, old.complexity, len(old.definitions))
+    kept = list(
+        zip(
+            [ItemStart(0, 0, 0, 0, 0), *(cut.following for cut in cuts)],
+            [*(cut.first for cut in cuts), end],
+            strict=True,
+        )
+    )
+    positions = [cut.following.units for cut in cuts]
     labels: list[str] = []
     lines: list[int] = []
-    roles = bytearray()
+    definitions: list[Definition] = []
+    roles, removed, nodes, complexity = bytearray(), [], 0, 0
+    for low, high in kept:
+        removed.append(low.units - len(labels))
+        labels += old.labels[low.units : high.units]
+        lines += old.lines[low.units : high.units]
+        roles += old.roles[low.units : high.units]
+        nodes += high.nodes - low.nodes
+        complexity += high.complexity - low.complexity
+        for name, start, stop, line, title in old.definitions[low.definitions : high.definitions]:
+            definitions.append(
+                Definition(name, start - removed[bisect_right(positions, start)], stop - removed[-1], line, title)
+            )
+    return Units(labels, lines, nodes, complexity, definitions, roles=bytes(roles))
+
+
+def _with_cuts(old: Units, new: Units, places: Sequence[ItemStart], cuts: Sequence[Cut]) -> Units:
+    if not cuts:
+        return new
+    return Units(
+        _joined(new.labels, places, [old.labels[cut.span] for cut in cuts]),
+        _joined(new.lines, places, [[line + cut.shift for line in old.lines[cut.span]] for cut in cuts]),
+        new.nodes + sum(cut.following.nodes - cut.first.nodes for cut in cuts),
+        new.complexity + sum(cut.following.complexity - cut.first.complexity for cut in cuts),
+        _definitions(old.definitions, new.definitions, places, cuts),
+        roles=bytes(_joined(new.roles, places, [old.roles[cut.span] for cut in cuts])),
+    )
+
+
+def _joined(rest: Sequence[_Item], places: Sequence[ItemStart], pieces: Sequence[Sequence[_Item]]) -> list[_Item]:
+    items: list[_Item] = []
     done = 0
-    nodes, complexity = new.nodes, new.complexity
-    for place, (first, following, _, _, shift) in zip(places, cuts, strict=True):
-        kept, cut = slice(done, place.units), slice(first.units, following.units)
-        labels += new.labels[kept]
-        labels += old.labels[cut]
-        lines += new.lines[kept]
-        lines += [line + shift for line in old.lines[cut]] if shift else old.lines[cut]
-        roles += new.roles[kept] + old.roles[cut]
-        nodes += following.nodes - first.nodes
-        complexity += following.complexity - first.complexity
+    for place, piece in zip(places, pieces, strict=True):
+        items += rest[done : place.units]
+        items += piece
         done = place.units
-    labels += new.labels[done:]
-    lines += new.lines[done:]
-    definitions = _definitions(old.definitions, new.definitions, places, cuts)
-    return Units(labels, lines, nodes, complexity, definitions, roles=bytes(roles + new.roles[done:]))
+    items += rest[done:]
+    return items
 
 
 def _stretches(edits: Sequence[Edit]) -> list[_Stretch]:
@@ -223,18 +284,23 @@ class IncrementalLanguage(Language):
         if not change.before or dialect != self.dialect(change.old_path or change.path):
             return None
         base = self._base(change.before, dialect)
-        after = Units()
-        if change.after:
-            after = self._near_edits(base, change, dialect) or self.read(change.after, dialect, frozenset()).units
-        return Comparison(_with_unlisted_apart(base.units), _with_unlisted_apart(after))
+        if isinstance(base, SourceSyntaxError):
+            raise BaseSyntaxError(base.line, base.cause)
+        if not change.after:
+            return _comparison(base.units, Units())
+        near = self._near_edits(base, change, dialect)
+        return near or _comparison(base.units, self.read(change.after, dialect, frozenset()).units)
 
     @cache_up_to(128 * 2**20)
-    def _base(self, source: bytes, dialect: str) -> tuple[ParsedFile, int]:
-        units, lists, depth = self.read(source, dialect, None)
+    def _base(self, source: bytes, dialect: str) -> tuple[ParsedFile | SourceSyntaxError, int]:
+        try:
+            units, lists, depth = self.read(source, dialect, None)
+        except SourceSyntaxError as error:
+            return SourceSyntaxError(error.line, error.cause), len(source) + 1000
         size = len(source) + _BYTES_PER_UNIT * (len(units.labels) + 10)
         return ParsedFile(_with_shared_labels(units), worth_cutting(lists), depth), size
 
-    def _near_edits(self, base: ParsedFile, change: FileChange, dialect: str) -> Units | None:
+    def _near_edits(self, base: ParsedFile, change: FileChange, dialect: str) -> Comparison | None:
         cuts = plan_cuts(base.lists, change.edits)
         if not cuts:
             return None
@@ -244,7 +310,11 @@ class IncrementalLanguage(Language):
             )
         except (SourceSyntaxError, TooLargeError):
             return None  # blanking may be to blame
-        return spliced(base, rest, cuts)
+        return spliced(base, rest, cuts, change.edits)
+
+
+def _comparison(before: Units, after: Units) -> Comparison:
+    return Comparison(_with_unlisted_apart(before), _with_unlisted_apart(after))
 
 
 def _with_unlisted_apart(units: Units) -> Units:

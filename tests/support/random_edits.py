@@ -68,5 +68,10 @@ def units_or_error(read):
 
 def both_ways(language, change):
     """The changed file's units or syntax error: by the fast path, and by parsing it whole."""
-    fast = units_or_error(lambda: language.compare(change).after)
+
+    def fast_way():
+        comparison = language.compare(change)
+        return (comparison.whole() if comparison.whole else comparison).after
+
+    fast = units_or_error(fast_way)
     return fast, units_or_error(lambda: language.parse(change.after, change.path)) if change.after else fast

@@ -38,6 +38,7 @@ class TreeSitterLanguage(IncrementalLanguage):
         self.rules = rules
         self.grammar = grammar
         self.stubs = grammar.stubs
+        self.respells = grammar.respell is not None
 
     def respell(self, source: bytes, path: str) -> bytes:
         return self.grammar.respell(source, path) if self.grammar.respell and source else source

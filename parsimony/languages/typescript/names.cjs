@@ -1,6 +1,8 @@
 // Which nodes define something, and what it is called.
 "use strict";
 
+const EXPORTS = /^(module\.)?exports(\.|$)/;
+
 module.exports = (ts, { kinds }) => {
   const K = ts.SyntaxKind;
   const declarations = kinds(`
@@ -72,7 +74,7 @@ module.exports = (ts, { kinds }) => {
   /** The name that a node declares or binds. It is empty for `export default` and `module.exports`. */
   function ownTitle(node) {
     if (node.kind === K.Constructor) return "constructor";
-    if (node.kind === K.ExpressionStatement) return spoken(node.expression.left).replace(/^(module\.)?exports(\.|$)/, "");
+    if (node.kind === K.ExpressionStatement) return spoken(node.expression.left).replace(EXPORTS, "");
     const { name } = node.declarationList?.declarations[0] ?? node;
     return name ? spoken(name) : "";
   }

@@ -72,7 +72,8 @@ module.exports = (ts, { kinds }, patterns) => {
 
   const headers = kinds(Object.values(HEADERS).join(" "));
   const blocks = kinds("Block CaseBlock");
-  const bodies = kinds("Block CaseBlock EmptyStatement FunctionDeclaration").fill(1, K.FirstStatement, K.LastStatement + 1);
+  const bodies = kinds("Block CaseBlock EmptyStatement FunctionDeclaration");
+  bodies.fill(1, K.FirstStatement, K.LastStatement + 1);
 
   return { CHECKS, DEFINITIONS, LOGIC, roleOf, headers, blocks, bodies };
 };

@@ -12,7 +12,8 @@ const PARENT_CHECK_MS = 500;
 function supervise() {
   const parent = process.ppid;
   const die = () => process.kill(process.pid, "SIGKILL"); // process.exit would wait for the thread
-  new Worker(__filename, { workerData: process.argv.slice(2), resourceLimits: LIMITS }).on("error", die).on("exit", die);
+  const options = { workerData: process.argv.slice(2), resourceLimits: LIMITS };
+  new Worker(__filename, options).on("error", die).on("exit", die);
   // The end of the input also tells that the parent has gone, but a long parse does not see it.
   setInterval(() => process.ppid !== parent && die(), PARENT_CHECK_MS);
 }

@@ -63,7 +63,10 @@ module.exports = (ts, callPatterns) => {
       this.roles.push(role);
     }
 
-    /** `role` is the highest that the node's own units may have, and `inside` that for the statements of its bodies. */
+    /**
+     * `role` is the highest that the node's own units may have, and `inside` that for the statements of its bodies.
+     * Returns whether the node is a definition.
+     */
     visit(node, parent, depth, role, inside) {
       const { found } = this;
       const kind = node.kind;
@@ -80,14 +83,15 @@ module.exports = (ts, callPatterns) => {
         this.add(kinds.atomic[kind] ? `${kinds.names[kind]}\t${node.text}` : kinds.names[kind], this.start(node), role);
       }
       if (node.escapedText === "await") this.hasAwaitAsName = true;
-      if (kind <= K.LastToken) return;
+      if (kind <= K.LastToken) return false;
       if (depth >= found.depth && (found.depth = depth + 1) > this.maxDepth) throw TOO_DEEP;
       if (kinds.isBranch(node)) found.complexity++;
       const tokens = this.visitChildren(node, parent, depth + 1, role, inside) + kinds.impliedTokens(node);
       if (isUnit && tokens) found.labels[first] += tokens;
       if (kinds.closers[kind]) this.add(BLOCK_END, node.end, role);
-      if (title) found.definitions.push(["", first, found.labels.length, this.lines.at(this.start(node.name ?? node)), title]);
-      return title;
+      if (!title) return false;
+      found.definitions.push(["", first, found.labels.length, this.lines.at(this.start(node.name ?? node)), title]);
+      return true;
     }
 
     /** What people call the function, class or type that the node defines. Empty if it defines none. */
@@ -95,9 +99,10 @@ module.exports = (ts, callPatterns) => {
       if (names.functionValues[node.kind]) return (!this.bound.has(node) && node.name?.text) || "";
       const value = names.boundValue(node);
       const isObject = value?.kind === K.ObjectLiteralExpression;
-      if (value ? !(isObject || names.functionValues[value.kind]) || this.bound.has(value) : !names.declares(node)) return "";
-      const own = names.ownTitle(node) || value?.name?.text;
-      const title = [parent.kind === K.ObjectLiteralExpression && this.bound.get(parent)?.title, own].filter(Boolean).join(".");
+      const isNew = value && (isObject || names.functionValues[value.kind]) && !this.bound.has(value);
+      if (!isNew && !names.declares(node)) return "";
+      const holder = parent.kind === K.ObjectLiteralExpression && this.bound.get(parent)?.title;
+      const title = [holder, names.ownTitle(node) || value?.name?.text].filter(Boolean).join(".");
       if (value) this.bound.set(value, { title, inside });
       return isObject ? "" : title || "default";
     }
@@ -108,8 +113,9 @@ module.exports = (ts, callPatterns) => {
       let tokens = "";
       const one = (child) => {
         if (kinds.isFolded(child)) tokens += " " + (ts.tokenToString(child.kind) ?? kinds.names[child.kind]);
-        else if (role === inside || !(roles.bodies[child.kind] || child === node.body)) this.visit(child, node, depth, role, role);
-        else this.visit(child, node, depth, roles.blocks[child.kind] ? role : inside, inside);
+        else if (role !== inside && (roles.bodies[child.kind] || child === node.body)) {
+          this.visit(child, node, depth, roles.blocks[child.kind] ? role : inside, inside);
+        } else this.visit(child, node, depth, role, role);
       };
       ts.forEachChild(node, one, (children) => {
         if (field && children === node[field]) this.visitItems(children, node, parent, depth, inside, one);
@@ -134,7 +140,9 @@ module.exports = (ts, callPatterns) => {
         const position = this.start(item);
         if (position < item.end) markIfFirstOnLine(position);
         if (kinds.isFolded(item)) fold(item);
-        else if (this.visit(item, parent, depth, role, role)) found.definitions.at(-1)[0] = names.definedName(item, parent) ?? "";
+        else if (this.visit(item, parent, depth, role, role)) {
+          found.definitions.at(-1)[0] = names.definedName(item, parent) ?? "";
+        }
       }
       const end = parent === this.file ? parent.end : parent.end - 1;
       if (!ts.isCaseOrDefaultClause(parent)) markIfFirstOnLine(end);

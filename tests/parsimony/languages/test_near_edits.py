@@ -11,6 +11,7 @@ from parsimony.core.caching import clear_caches
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages import get_language, incremental, language_of_path
 from parsimony.languages.base import Units
+from parsimony.languages.comparing import compare_file
 from parsimony.measuring import prepare
 from tests.support.languages import DIALECTS
 from tests.support.patching import diff
@@ -41,6 +42,27 @@ def test_random_edits(sample, monkeypatch):
         seen["valid" if isinstance(whole, Units) else "syntax error"] += 1
     assert seen["syntax error"] > 100
     assert seen["spliced"] > 0.7 * seen["valid"] > 50
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+def test_what_is_left_out_of_both_sides_changes_no_figure_or_flag(sample):
+    name, source, rng = language_of_path(sample.name), sample.read_bytes(), random.Random(sample.name)
+    needs_parser(name)
+    path, measured = f"src/{sample.name}", 0
+    while measured < 40:
+        patch = prepare(diff(source, random_change(path, source, rng).after, path), name)
+        if (fast := patch.measure({path: source}.get)).status == "measured":
+            assert fast == patch.measure({path: source}.get, whole_file=True)
+            measured += 1
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+def test_a_definition_whose_name_is_edited_is_kept_whole(dialect):
+    needs_parser(dialect.language)
+    before = dialect.program(pay=CALLS, keep=CALLS).encode()
+    patch = prepare(diff(before, before.replace(b"pay", b"save"), dialect.path), dialect.language)
+    found = compare_file(patch.changes({dialect.path: before}.get)[0], get_language(dialect.language), whole_file=False)
+    assert 20 <= sum(label.endswith("\tsend") for label in found.comparison.after.labels) < 25
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
