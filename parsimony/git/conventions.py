@@ -1,6 +1,10 @@
 """Where each ecosystem keeps what is not its product's own code, and which languages have no unit rules."""
 
+import re
+from collections.abc import Iterator
 from functools import cache
+
+from parsimony.core.exclusion import matches
 
 # A folder that holds one of these is the root of a project, as the repository's root is.
 MANIFESTS = (
@@ -113,8 +117,22 @@ _NO_CODE = """
 NO_CODE = frozenset(_NO_CODE.split())
 
 
+def conventional_reasons(path: str, language: str) -> Iterator[str]:
+    """Yields each reason why a path, from its project's root, does not count."""
+    lowered = path.lower()
+    for reason, globs in _conventions(language).items():
+        # Most paths hold no glob's text, and matching is slow to load.
+        if any(text in lowered for text in _longest_texts(globs)) and matches(globs, path):
+            yield reason
+
+
 @cache
-def conventions(language: str) -> dict[str, tuple[str, ...]]:
+def _longest_texts(globs: tuple[str, ...]) -> list[str]:
+    return [max(re.split(r"\[.*?\]|[*?/]", glob.lower()), key=len) for glob in globs]
+
+
+@cache
+def _conventions(language: str) -> dict[str, tuple[str, ...]]:
     """The globs that exclude a language's files, by reason."""
     own = _BY_LANGUAGE.get(language, {})
     return {

@@ -11,7 +11,7 @@ from parsimony.core.errors import InputError
 from parsimony.core.exclusion import GENERATED, matches
 from parsimony.core.scope import Scope, TeamScope
 from parsimony.git.contents import MINIFIED, NOT_SOURCE, content_reason
-from parsimony.git.conventions import LANGUAGES_WITHOUT_RULES, MANIFESTS, NO_CODE, conventions
+from parsimony.git.conventions import LANGUAGES_WITHOUT_RULES, MANIFESTS, NO_CODE, conventional_reasons
 from parsimony.git.repository import Repository, TreeEntry
 from parsimony.languages import LANGUAGES, language_of_path
 
@@ -96,8 +96,8 @@ class FileRules:
     def _by_convention(self, path: str, language: str) -> str | None:
         for folder in _folders_above(path):
             if self._is_project(folder):
-                for reason, globs in conventions(language).items():
-                    if matches(globs, path[len(folder) :]) and reason not in self._overruled(path):
+                for reason in conventional_reasons(path[len(folder) :], language):
+                    if reason not in self._overruled(path):
                         return reason
         return None
 

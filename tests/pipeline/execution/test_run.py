@@ -261,14 +261,14 @@ def test_ray_starts_while_the_attempts_are_read_and_runs_no_service(made_up):
         from pipeline import run
         from pipeline.execution import planning, runner
 
-        def read_once_ray_is_up(benchmark):
+        def read_once_ray_is_up(*arguments):
             assert is_up.wait(120)
             print(*(word for child in psutil.Process().children(True) for word in child.cmdline()[:3]))
-            return read(benchmark)
+            read(*arguments)
 
-        is_up, start, read = threading.Event(), runner._Run.scheduler, planning._reference_attempts
+        is_up, start, read = threading.Event(), runner._Run.scheduler, planning.Plan.__init__
         runner._Run.scheduler = lambda *arguments: (start(*arguments), is_up.set())[0]
-        runner.MANY_TASKS, planning._reference_attempts = 1, read_once_ray_is_up
+        runner.MANY_TASKS, planning.Plan.__init__ = 1, read_once_ray_is_up
         run(sys.argv[1], cache=sys.argv[2], workers=1)
     """
     started = subprocess.check_output([sys.executable, "-c", program, made_up.config, made_up.cache], text=True)
