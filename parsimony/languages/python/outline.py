@@ -74,7 +74,8 @@ def split_logical_lines(source: bytes) -> LogicalLines | None:
     start = lead[0].count(b"\n")
     found, position = [], lead.end()
     for levels in _BRACKET_LEVELS:
-        found += _logical_line(levels).findall(ended, position)
+        has_formatted = levels == _BRACKET_LEVELS[-1] or b'f"' in ended or b"f'" in ended
+        found += _logical_line(levels, has_formatted).findall(ended, position)
         if not found or found[-1][1]:
             break
         found.pop()
@@ -109,9 +110,13 @@ def _links(code: bytes) -> int:
 
 
 @cache
-def _logical_line(levels: int) -> re.Pattern[bytes]:
+def _logical_line(levels: int, has_formatted: bool) -> re.Pattern[bytes]:
+    """Each level of brackets takes time to compile, and most of it for f-strings."""
     formatted = b"|".join(_formatted_string(*quotes) for quotes in ((b'"', b"'"), (b"'", b'"')))
-    atom = rb"""(?=["'])(?:%b|(?<![tT])(?<![tT][rR])(?:%b))|\#.*+|\\\r?\n""" % (_PLAIN_STRING, formatted)
+    atom = rb"""(?=["'])(?:%b|(?<![tT])(?<![tT][rR])(?:%b))|\#.*+|\\\r?\n""" % (
+        _PLAIN_STRING,
+        formatted if has_formatted else b"(?!)",
+    )
     brackets = rb"(?!)"
     for _ in range(levels):
         brackets = rb"""[(\[{](?>(?:[^"'#\\()\[\]{}]++|%b|%b)*)[)\]}]""" % (brackets, atom)
