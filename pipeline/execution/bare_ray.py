@@ -4,7 +4,6 @@ A run uses none of these five Python processes, and they take most of Ray's star
 this reaches into it, and only into the releases that it was tried on. Any other starts whole.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ _AGENT_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_li
 _NO_PORT = -1
 # The raylet ends if an agent does. In their place it gets a process that waits until the raylet's pipe closes.
 _IDLE_AGENT = "/bin/sh -c 'read _'"
-_VARIABLES = {"RAY_enable_pipe_based_agent_to_parent_health_check": "1"}
+_WITH_PIPES = {"RAY_enable_pipe_based_agent_to_parent_health_check": "1"}
 
 
 @contextmanager
@@ -34,6 +33,7 @@ def without_services() -> Iterator[None]:
     start_process, start_raylet = services.start_ray_process, node.Node.start_raylet
 
     def with_idle_agents(command: list[str], *arguments: Any, **options: Any) -> Any:
+        options["env_updates"] = (options.get("env_updates") or {}) | _WITH_PIPES
         return start_process([_AGENT_COMMAND.sub(rf"\1{_IDLE_AGENT}", word) for word in command], *arguments, **options)
 
     def with_no_agent_ports(self: Any, *arguments: Any, **options: Any) -> None:
@@ -47,6 +47,5 @@ def without_services() -> Iterator[None]:
         patch.multiple(node.Node, start_raylet=with_no_agent_ports, **skipped),
         patch.object(services, "start_ray_process", with_idle_agents),
         patch.object(utils, "get_dashboard_dependency_error", ImportError),  # it would load them all to find out
-        patch.dict(os.environ, _VARIABLES),
     ):
         yield

@@ -36,6 +36,7 @@ _QUICK_RETRIES = {
     "RAY_raylet_client_num_connect_attempts": "500",
 }
 _READY_WORKERS = {"RAY_preload_python_modules": "pipeline.execution.worker"}  # while the driver still plans
+_NO_STACK_DUMPS = {"RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1"}
 _START_TRIES = 3
 _OBJECT_STORE_BYTES_PER_WORKER = 100 << 20
 _LOCAL_TOKEN = secrets.token_hex(32)  # one for each process, because Ray remembers the first that it reads
@@ -78,9 +79,9 @@ def local_ray(workers: int) -> Iterator[WorkerEnvironment]:
     with _ONE_AT_A_TIME, ExitStack() as stack:
         environment = WorkerEnvironment(os.path.expanduser("~"), os.getcwd())
         private_home = stack.enter_context(loopback_environment())
-        stack.enter_context(
-            _environment(token | _PATIENT_WITH_ITS_NODE | _NO_STATISTICS | _QUICK_RETRIES | _READY_WORKERS)
-        )
+        stack.enter_context(_environment(token | _PATIENT_WITH_ITS_NODE | _NO_STATISTICS | _QUICK_RETRIES))
+        # All stay set until the end: the thread that plans would trip over a variable that vanishes.
+        stack.enter_context(_environment(_READY_WORKERS | _NO_STACK_DUMPS))
         options = {
             "address": "local",
             "num_cpus": workers,
@@ -176,7 +177,7 @@ def _interrupts_deferred() -> Iterator[None]:
     numbers = (signal.SIGINT, signal.SIGTERM)
     previous = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
     try:
-        with _environment({"RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1"}):
+        with _environment(_NO_STACK_DUMPS):
             yield
     except SystemExit:  # from the handler that Ray sets midway
         received.append(signal.SIGTERM)

@@ -85,11 +85,11 @@ def test_ctrl_c_and_sigterm_end_it_with_one_word_and_leave_no_process(made_up, g
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_killed_driver_is_never_ranked_and_resumes(made_up, gate, workers):
     run = start(made_up, workers, gate.env)
-    paused = gate.paused_process()
+    gate.paused_process()
     wait_until(lambda: len(list(made_up.out.glob("shards/*.parquet"))) == 2)
     run.kill()
     run.wait()
-    wait_until(lambda: paused not in [process.pid for process in run.family()])
+    wait_until(lambda: not run.family())
     ranking = cli("rank", made_up.out)
     assert (ranking.exit_code, ranking.stdout, "unfinished" in ranking.stderr) == (1, "", True)
     assert measured_and_reused(made_up.run()) == (10, 20)
