@@ -25,9 +25,7 @@ from pipeline.execution.bare_ray import without_services
 _NO_SECOND_ENVIRONMENT = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _NO_ADDRESS_LOOKUP = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it would aim at a public DNS server, on Linux too
 _NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
-_NO_PROBE_FILE = (
-    "ray_bootstrap_config.yaml"  # Ray probes cloud metadata addresses unless it finds this. It has no switch
-)
+_NO_PROBE_FILE = "ray_bootstrap_config.yaml"  # only this keeps Ray from probing cloud metadata addresses
 _PATIENT_WITH_ITS_NODE = {"RAY_health_check_failure_threshold": "60"}  # it is busy, not cut off, and the only one
 _NO_STATISTICS = {"RAY_task_events_report_interval_ms": "0", "RAY_enable_metrics_collection": "0"}  # nothing shows them
 # The raylet often asks for its object store just before that is up, and would then wait for a second.
