@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from parsimony.core.measurement import MODULE, Measurement
+from parsimony.core.measurement import MODULE, DefinitionMeasurement, Measurement
 
-_MOST_DEFINITIONS = 5
+MOST_DEFINITIONS = 5
 
 
 class Budget(NamedTuple):
@@ -46,16 +46,23 @@ class NewDefinition(NamedTuple):
     line: int
 
 
-def largest_new_definitions(rows: Iterable[Measurement]) -> list[NewDefinition]:
-    """Returns the largest functions, classes and methods that are added, with all that they hold, unless it moved."""
-    changed = [each for row in rows for each in row.definitions or () if each.name != MODULE]
-    moved = {(each.name.rpartition(".")[2], each.units_deleted) for each in changed if each.change == "deleted"}
+def largest_new_definitions(definitions: Iterable[DefinitionMeasurement]) -> list[NewDefinition]:
+    """Returns the largest functions, classes and methods that one change adds, with all that they hold.
+
+    One that moved is not new: the change deletes one of its name that was at least half as large.
+    """
+    changed = [each for each in definitions if each.name != MODULE]
+    gone = dict(sorted((_last(each.name), each.units_deleted) for each in changed if each.change == "deleted"))
     lines: dict[tuple[str, str], int] = {}
     sizes = Counter[tuple[str, str]]()
     for path, name, change, line, units, *_ in changed:  # in the order of names, so a holder comes first
-        if change == "new" and (name.rpartition(".")[2], units) not in moved:
+        if change == "new" and 2 * gone.get(_last(name), 0) < units:
             holders = ((name[:at], path) for at, letter in enumerate(name) if letter == ".")
             outermost = next((holder for holder in holders if holder in lines), (name, path))
             lines.setdefault(outermost, line)
             sizes[outermost] += units
-    return [NewDefinition(units, *key, lines[key]) for key, units in sizes.most_common(_MOST_DEFINITIONS)]
+    return [NewDefinition(units, *key, lines[key]) for key, units in sizes.most_common(MOST_DEFINITIONS)]
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]

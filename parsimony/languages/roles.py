@@ -8,7 +8,7 @@ from parsimony.core.measurement import ROLES
 IMPORTS, TYPES, LOGGING, CHECKS, ERRORS, DEFINITIONS, BRANCHING, LOGIC = range(len(ROLES))
 
 _WRITES = (
-    r"[efp]?print(?:ln|f)?|log[fv]?|(?:\w+_)?warn(?:ings?)?(?:_\w+)?|std(?:out|err)\.(?:write|puts)"
+    r"[efp]?print(?:ln|f|_exc)?|(?<!np\.)(?<!git\.)log[fv]?|(?!clear|reset|filter|ignore|suppress)(?:\w+_)?warn(?:ings?)?(?:_\w+)?|std(?:out|err)\.(?:write|puts)"
     r"|puts|perror|(?:error_|sys|server)log|printstacktrace|cout|cerr|clog|console\.(?:\w+\.)?write(?:line)?"
     r"|debug\.write(?:line)?"
 )

@@ -86,11 +86,11 @@ def _print_task(result: ExplainedTask, output_format: str) -> None:
         return
     first = result.attempts[0][0]
     base = [f"{first['repo']} at {first['base_commit'][:12]}"] if first["repo"] and first["base_commit"] else []
-    summary = [_summary(row) for row, _ in result.attempts]
+    keys = [name for name in ("language", "attempt") if any(row[name] != first[name] for row, _ in result.attempts)]
+    summary = [_summary(row, keys) for row, _ in result.attempts]
     print_rows(summary, output_format, title=title(result.manifest, result.task_id, *base))
     for row, code in result.attempts:
-        is_repeated = sum(other["submission"] == row["submission"] for other, _ in result.attempts) > 1
-        name = row["submission"] + (f", {row['language']}, attempt {row['attempt']}" if is_repeated else "")
+        name = ", ".join([row["submission"], *(f"{key} {row[key]}" for key in keys)])
         if row["definitions"]:
             ordered = sorted(row["definitions"], key=lambda each: -abs(each["net_units"]))
             print_rows(ordered, output_format, title=f"{name}: definitions")
@@ -101,10 +101,10 @@ def _print_task(result: ExplainedTask, output_format: str) -> None:
             print_rows(_diff_rows(file.diff), output_format, title=heading)
 
 
-def _summary(row: Row) -> Row:
+def _summary(row: Row, keys: Sequence[str]) -> Row:
     return {
-        "attempt": _SIDES[row["side"]],
-        **{name: row[name] for name in ("submission", "outcome", "net_units", "duplicated_units")},
+        "side": _SIDES[row["side"]],
+        **{name: row[name] for name in ("submission", *keys, "outcome", "net_units", "duplicated_units")},
         "by role": row["roles"] and by_role((each["role"], each["net_units"]) for each in row["roles"]),
     }
 

@@ -23,7 +23,7 @@ from pipeline.store.manifest import Manifest
 # What `changed_code` needs of a row of the view `_rows`.
 COLUMNS = "submission, task_id, attempt, language, patch_sha256, status, detail, imported, units_added, units_deleted"
 _CHANGED = "Its patch has changed since the run: the SHA-256 is not the one that was measured."
-_NEW_RULES = " Which files count may have changed with this release: run `parsimony history` again."
+_OTHER_FIGURES = "It now gives other figures than the run holds: the scope or the analyzer has changed. Run again."
 
 
 class ChangedCode(NamedTuple):
@@ -65,10 +65,11 @@ def _read_part(part: Manifest, rows: Mapping[Key, Row], overrides: InputOverride
     tasks = {task.task_id: task for task in benchmark.tasks}
     by_commit: dict[tuple[str, str | None], dict[Key, PreparedPatch]] = defaultdict(dict)
     for key, patch, unavailable in _patches(benchmark, rows):
-        if unavailable and patch is None:
-            yield key, _fault(f"Its patch could not be downloaded: {unavailable}")
-        elif patch is None or hashlib.sha256(patch).hexdigest() != rows[key]["patch_sha256"]:
-            yield key, _fault(_CHANGED + _NEW_RULES * (part.kind == "history"))
+        if patch is None:
+            yield key, _fault(f"Its patch could not be had: {unavailable or 'it is no longer there'}")
+        # A history's patch is written from its commit, whose id is the hash, and releases write it differently.
+        elif part.kind != "history" and hashlib.sha256(patch).hexdigest() != rows[key]["patch_sha256"]:
+            yield key, _fault(_CHANGED)
         else:
             task = tasks[rows[key]["task_id"]]
             by_commit[task.repo, task.base_commit][key] = prepare(patch, rows[key]["language"], benchmark.scope)
@@ -100,5 +101,5 @@ def _explained(patch: PreparedPatch, base: BaseFiles, row: Row) -> ChangedCode:
         return _fault(f"Its patch is now refused, as {error.status}: {error}")
     figures = sum(len(file.added) for file in files), sum(len(file.deleted) for file in files)
     if figures != (row["units_added"], row["units_deleted"]):
-        return _fault("Its patch now gives other figures than the run holds. `parsimony verify --recompute` says why.")
+        return _fault(_OTHER_FIGURES)
     return ChangedCode(files)

@@ -18,7 +18,7 @@ from pipeline.query.notices import CAVEATS, run_notes
 from pipeline.query.variants import check_language, check_variant, find_submission
 from pipeline.store.manifest import Manifest, SubmissionEntry
 
-_NO_PEERS = "No task was also solved by enough peers, so it is compared with the reference patches."
+_AGAINST_HUMAN = "Too few peers solved its tasks, or they add no code, so it is compared with the reference patches."
 _NO_RATIO = (
     "It has no ratio to explain: that needs resolved, measured attempts at tasks where its peers or the reference "
     "patches add code. Give a task to see one attempt."
@@ -66,15 +66,17 @@ def explain_submission(
     """Where a submission's ratio comes from, on each board. One that has no peers is compared with the references."""
     with querying(url) as run:
         if run.manifest.kind == "history":
-            raise InputError(f"{run.folder} holds a history, which has no ratios. Give a commit as the task.")
+            authors = first_names(entry.name for entry in run.manifest.submissions)
+            raise InputError(f"a history has no ratios. After the run, give an author ({authors}) and a commit.")
         entry = find_submission(run, name)
         check_language(run, language)
         check_variant(run, variant)
         run.store_ranking(variant)
         ranked = run.rows("SELECT language, ratio, caveats FROM _ranked WHERE submission = $name", name=entry.name)
         baselines = {row["language"]: "human" if row["ratio"] is None else variant.baseline for row in ranked}
+        remarks = {"human": [_AGAINST_HUMAN]} | {variant.baseline: []}
         boards = {
-            board.language: replace(board, sentences=[_NO_PEERS] * (baseline != variant.baseline) + board.sentences)
+            board.language: replace(board, sentences=remarks[baseline] + board.sentences)
             for baseline in set(baselines.values())
             for board in explain_submissions(run, replace(variant, baseline=baseline), top)
             if (board.submission, baselines.get(board.language)) == (entry.name, baseline)

@@ -1,17 +1,21 @@
 """Measures the changes that a repository accepted, and sums them up by who wrote them."""
 
+import heapq
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from parsimony.core.errors import InputError, MissingPrerequisiteError
-from parsimony.core.measurement import MODULE
+from parsimony.core.measurement import DefinitionMeasurement
 from parsimony.core.scope import Scope
+from parsimony.git.budget import MOST_DEFINITIONS, largest_new_definitions
 from pipeline.execution.measuring import Parsers
 from pipeline.execution.runner import RunResult, run_benchmark
 from pipeline.execution.settings import Settings
@@ -29,12 +33,7 @@ from pipeline.sources.history.source import History
 from pipeline.store.manifest import BrokenRunError, Description
 
 _ROLES = "SELECT submission, language, role, sum(net_units) AS net_units FROM roles GROUP BY ALL"
-_LARGEST_DEFINITIONS = f"""
-SELECT language, net_units, name, path, left(task_id, 12) AS commit, submission
-FROM definitions WHERE change = 'new' AND name <> '{MODULE}' AND submission <> '{BOT}'
-QUALIFY row_number() OVER (PARTITION BY language ORDER BY net_units DESC, name, path, task_id) <= 5
-ORDER BY net_units DESC, name, path, task_id
-"""
+_DEFINITIONS = "SELECT language, task_id, submission, definitions FROM _stored WHERE submission <> $bot"
 
 
 class View(NamedTuple):
@@ -100,7 +99,7 @@ def measure_history(
     with querying(out) as run:
         caveats = [*left_out_notes(run), *run.manifest.notes, *_gaps(run), CAUTION]
         views = _view(run, "history_summary"), _view(run, "history_trend")
-        return MeasuredHistory(result, *views, run.rows(_ROLES), run.rows(_LARGEST_DEFINITIONS), caveats, notes)
+        return MeasuredHistory(result, *views, run.rows(_ROLES), _largest_definitions(run), caveats, notes)
 
 
 def benchmark_from_manifest(manifest: Description, cache: Path | None = None) -> tuple[Benchmark, BaseSource, Parsers]:
@@ -122,6 +121,16 @@ def _parsers(history: History, cache: Path | None) -> Parsers:
 def _view(run: Run, name: str) -> View:
     columns, rows = run.stream(f"FROM {name}")
     return View(columns, list(rows))
+
+
+def _largest_definitions(run: Run) -> list[Row]:
+    found: dict[str, list[Row]] = defaultdict(list)
+    for row in run.stream(_DEFINITIONS, bot=BOT)[1]:
+        change = {"language": row["language"], "commit": row["task_id"][:12], "submission": row["submission"]}
+        definitions = (DefinitionMeasurement(**each) for each in row["definitions"] or ())
+        found[row["language"]] += [each._asdict() | change for each in largest_new_definitions(definitions)]
+    order = itemgetter("units", "name", "path", "commit")
+    return [row for rows in found.values() for row in heapq.nlargest(MOST_DEFINITIONS, rows, order)]
 
 
 def _gaps(run: Run) -> Iterator[str]:

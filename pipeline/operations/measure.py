@@ -249,7 +249,8 @@ def _held_to_budget(
         is_shown = explain and row.status == "measured"
         explanation = prepare(patch.patch, patch.language, measured.scope).explain(read_base) if is_shown else ()
         results.append(LanguageResult(row, explanation, row.language not in over))
-    largest = largest_new_definitions(row for _, row in measured.rows if row.language in over)
+    too_large = (row.definitions or () for _, row in measured.rows if row.language in over)
+    largest = largest_new_definitions(each for definitions in too_large for each in definitions)
     uncounted = sorted(measured.uncounted, key=lambda file: (-(file.lines_added or 0), file.path))
     unknown = [file for file in uncounted if file.reason == NO_UNIT_RULES]
     results += [] if request.languages else _rows_without_rules(unknown)

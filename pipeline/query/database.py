@@ -25,7 +25,7 @@ from pipeline.io.locations import Folder
 from pipeline.model.benchmark import HUMAN
 from pipeline.model.row import SCHEMA
 from pipeline.model.variant import Variant
-from pipeline.query.definitions import Definitions
+from pipeline.query.lazy_views import LazyViews
 from pipeline.query.statistics import register_functions
 from pipeline.store.manifest import MANIFEST, BrokenRunError, Manifest, ShardEntry, read_manifest
 
@@ -59,12 +59,12 @@ class Run:
 
     def __init__(self, folder: Folder, manifest: Manifest, connection: duckdb.DuckDBPyConnection) -> None:
         self.folder, self.manifest = folder, manifest
-        self._connection, self._definitions = connection, Definitions(connection)
+        self._connection, self._views = connection, LazyViews(connection)
 
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
         """The run's database, for any query: with every view and macro, and on every core."""
-        self._definitions.create_all()
+        self._views.create_all()
         self._connection.execute("RESET threads")
         return self._connection
 
@@ -73,7 +73,7 @@ class Run:
 
     def stream(self, query: str, **parameters: Any) -> tuple[list[str], Iterator[dict[str, Any]]]:
         """A query's columns and rows. `$name` in the query is the parameter of that name."""
-        self._definitions.create_for(query)
+        self._views.create_for(query)
         return stream_rows(self._connection.execute(query, parameters))
 
     def rows(self, query: str, **parameters: Any) -> list[dict[str, Any]]:
@@ -82,7 +82,7 @@ class Run:
 
     def table(self, query: str, **parameters: Any) -> pa.Table:
         """A query's rows, as a table."""
-        self._definitions.create_for(query)
+        self._views.create_for(query)
         return self._connection.sql(query, params=parameters).to_arrow_table()
 
     def languages(self) -> list[str]:

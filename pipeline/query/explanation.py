@@ -19,7 +19,7 @@ PART_MEANINGS = {
     "definitions": "headers of functions and classes",
     "branching": "headers of branches and loops",
     "logic": "all other code",
-    "new_definitions": "functions, classes and types that are new",
+    "new_definitions": "functions, classes and types that are new, not moved",
     "repeated_code": "added code that also stands elsewhere in the changed files",
 }
 
@@ -88,13 +88,14 @@ def _by_role(excess: float, roles: Sequence[Row], others: str) -> Iterator[str]:
         whose = "its rows" if roles[0]["own_units"] is None else f"the rows of {others}"
         yield (
             f"What kind of code makes the difference is unknown: some of {whose} were imported, or stored by an "
-            "earlier release. Measuring their patches with `parsimony run` would tell."
+            "earlier release. A run that measures their patches would tell."
         )
         return
     sign = -1 if excess < 0 else 1
     ordered = sorted(roles, key=lambda row: -sign * row["excess"])
     if along := [row for row in ordered[:_MOST_NAMED_ROLES] if sign * row["excess"] >= _WORTH_NAMING]:
-        yield f"It adds {'less' if excess < 0 else 'more'} than {others} mostly in {_listed(along)}."
+        where = "mostly in" if abs(excess) >= _WORTH_NAMING else "in"
+        yield f"It adds {'less' if excess < 0 else 'more'} than {others} {where} {_listed(along)}."
     else:
         yield f"No kind of code sets it {'below' if excess < 0 else 'above'} {others} by much."
     if against := [row for row in ordered[::-1][:_MOST_NAMED_ROLES] if -sign * row["excess"] >= 2 * _WORTH_NAMING]:
@@ -108,7 +109,7 @@ def _listed(rows: Sequence[Row]) -> str:
 
 def _by_kind(kinds: Sequence[Row], others: str) -> Iterator[str]:
     for row, words in zip(kinds, ("are in new definitions", "repeat other code"), strict=True):
-        if row["excess"] is not None:
+        if row["excess"] is not None and (row["own_units"] or row["base_units"]):
             against = f"against {row['base_units']:,.0f} for {others}"
             yield f"{row['own_units']:,.0f} of its units {words}, {against} ({_signed(row['excess'])})."
 
@@ -117,15 +118,17 @@ def _by_task(excess: float, tasks: Sequence[Row], others: str) -> Iterator[str]:
     if not tasks:
         return
     task, gap = tasks[0], "saving" if excess < 0 else "excess"
-    is_part = abs(task["excess"]) <= abs(excess) + 1e-9
-    share = f"{task['excess'] / excess:.0%} of its {gap}" if is_part and excess else f"more than its whole {gap}"
+    is_part = 0 < abs(task["excess"]) <= abs(excess) + 1e-9
+    share = f"{task['excess'] / excess:.0%} of its {gap}" if is_part else f"{_signed(task['excess'])} of the ratio"
+    mean = f" on average over {task['attempts']} resolved attempts" * (task["attempts"] > 1)
     yield (
         f"{task['task_id']} weighs most, with {share}: "
-        f"it adds {_units(task['own_units'])} there, and {others} {round(task['base_units']):,}."
+        f"it adds {_units(task['own_units'])} there{mean}, and {others} {round(task['base_units']):,}."
     )
     if (found := task["definition"]) and found["net_units"] * excess > 0:
+        average = " on average" * bool(mean)
         what = "the top level" if found["name"] == MODULE else f"the {found['change']} {found['name']}"
-        yield f"Its largest change there is {what} in {found['path']}, with {found['net_units']:+,} units."
+        yield f"Its largest change there is {what} in {found['path']}, with {found['net_units']:+,} units{average}."
 
 
 def _units(count: float) -> str:

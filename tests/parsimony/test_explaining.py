@@ -109,6 +109,8 @@ def test_new_and_deleted_files():
         ("self.logger.info(x)", {"logging": 5}),
         ("logging.getLogger(x).debug(y)", {"logging": 7}),
         ("warnings.warn(x)", {"logging": 4}),
+        ("np.log(x)", {"logic": 4}),
+        ("self.clear_warnings()", {"logic": 3}),
         ("parser.error(x)", {"logic": 4}),
         ("x = log(y)", {"logic": 5}),
         ("assert x, y", {"checks": 3}),

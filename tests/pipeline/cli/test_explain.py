@@ -3,10 +3,11 @@ import shutil
 
 import pytest
 
+from parsimony.core.measurement import ROLES
 from tests.support import cli, commit
 from tests.support.benchmarks import BASE, MadeUpBenchmark, adding, query
 from tests.support.patching import diff
-from tests.support.runs import grid, make_run, reference
+from tests.support.runs import grid, make_run, reference, row
 from tests.test_public_interface import STORED_RUN
 
 HELPER = "def parse(text):\n    if not text:\n        return '</script>\x1b[2J'\n    return text.split()\n\n\n"
@@ -131,6 +132,23 @@ def test_one_unknown_peer_makes_the_parts_unknown(bench, tmp_path):
     assert "def parse(text)" in cli(*arguments, "task-0-1").stdout
 
 
+def test_several_attempts_count_as_their_mean_and_moved_code_is_not_new(tmp_path):
+    def attempt(name, number, *definitions):
+        fields = ("path", "name", "change", "units_added", "units_deleted")
+        rows = [dict(zip(fields, each, strict=True), net_units=each[3] - each[4]) for each in definitions]
+        net = sum(each["net_units"] for each in rows)
+        roles = [{"role": role, "net_units": net * (role == "logic")} for role in ROLES]
+        return row(name, "t0", net, attempt=number, definitions=rows, roles=roles, duplicated_units=0)
+
+    small, moved = ("a.py", "f", "edited", 6, 0), [("a.py", "A.g", "deleted", 0, 50), ("b.py", "g", "new", 50, 0)]
+    rows = [attempt("a", 1, small, *moved), attempt("a", 2, ("a.py", "h", "new", 90, 0))]
+    run = make_run(tmp_path, [*rows, *(attempt(name, 1, small) for name in "bcd")], kind="import")
+    text = cli("explain", run, "a").stdout
+    assert "45 of its units are in new definitions" in text and "repeat other code" not in text
+    assert "48 net units there on average over 2 resolved attempts" in text and "+45 units on average" in text
+    assert "a, attempt 2: definitions" in cli("explain", run, "a", "t0").stdout
+
+
 def test_rows_of_an_earlier_release_are_unknown():
     assert query(STORED_RUN, "SELECT count(duplicated_units) FROM attempts") == [(0,)]
     assert query(STORED_RUN, "SELECT (SELECT count(*) FROM roles), (SELECT count(*) FROM definitions)") == [(0, 0)]
@@ -141,11 +159,14 @@ def test_a_history_and_a_branch(tmp_path):
     commit(repo, {"shop/cart.py": BASE})
     change = commit(repo, {"shop/cart.py": HELPER + BASE})
     text = cli("history", repo, "--out", out, "--workers", 0, *cache).stdout
-    assert "net units by role" in text and f"parse  shop/cart.py  {change[:12]}" in text
+    assert "net units by role" in text and f"13  parse  shop/cart.py     1  {change[:12]}" in text
     assert "def parse(text)" in cli("explain", out, "unattributed", change[:8], *cache).stdout
     assert cli("explain", out, "unattributed").exit_code == 2
 
-    branch = ("measure", "--repo", repo, "--base", "HEAD~1", "--explain")
+    commit(repo, {"shop/cart.py": BASE, "shop/text.py": HELPER.replace("split()", "split(',')")})
+    assert "shop/text.py" not in cli("history", repo, "--out", out, "--workers", 0, *cache).stdout  # it only moved
+
+    branch = ("measure", "--repo", repo, "--base", "HEAD~2", "--head", "HEAD~1", "--explain")
     assert "by role: checks +6, logic +4, definitions +3" in cli(*branch).stdout
     (row,) = as_json(cli(*branch, "--format", "json"))
     assert (row["definitions"][0]["name"], row["roles"][3]) == ("parse", {"role": "checks", "net_units": 6})

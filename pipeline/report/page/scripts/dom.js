@@ -25,7 +25,8 @@ function fill(element, ...children) {
 }
 
 /** A sentence in which `this` is code. */
-const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
+const CODE_SPAN = /(?<![^\s(])`([^`]+)`(?![^\s.,;:)])/g;
+const withCode = (text) => text.split(CODE_SPAN).map((part, at) => (at % 2 ? el("code", part) : part));
 
 const emptyCard = (text) => el("p.card.empty", withCode(text));
 

@@ -23,7 +23,7 @@ function saveImage({ id, title, subtitle, findings = [], warnings = [], caption,
   let y = IMAGE.margin;
   function write(text, { size = 13, weight = 400, fillStyle = colours.ink, x = IMAGE.margin, width = fullWidth } = {}) {
     const font = (ctx.font = `${weight} ${size}px ${Chart.defaults.font.family}`);
-    for (const line of wrapped(ctx, text.replace(/`(\S+)`/g, "$1"), width)) {
+    for (const line of wrapped(ctx, text, width)) {
       lines.push({ style: { font, fillStyle }, place: [line, x, y, width] });
       y += size * 1.5;
     }
@@ -33,7 +33,9 @@ function saveImage({ id, title, subtitle, findings = [], warnings = [], caption,
   write([run.name, subtitle, ...run.qualifiers].join(" · "), { fillStyle: colours.muted });
   y += 8;
   for (const text of present(findings)) write(text, { size: 14.5 });
-  for (const text of present([warnings, run.history?.caution])) write(text, { fillStyle: colours.warning });
+  for (const text of present([warnings, run.notices, run.history?.caution])) {
+    write(text.replace(CODE_SPAN, "$1"), { fillStyle: colours.warning });
+  }
 
   const config = configure(colours);
   Object.assign(config.options, { responsive: false, devicePixelRatio: IMAGE.scale });

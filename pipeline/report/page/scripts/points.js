@@ -93,7 +93,7 @@ function namedPoints(colours) {
       if (index !== 0) return;
       ctx.save();
       Object.assign(ctx, { strokeStyle: colours.muted, lineWidth: 0.75 }).beginPath();
-      for (const { x, y, home } of points.filter(({ mark }) => mark)) {
+      for (const { x, y, home } of points) {
         ctx.moveTo(home.x, home.y);
         ctx.lineTo(x, y);
       }

@@ -43,7 +43,7 @@ const submissionView = {
         el("p.verdict", { role: "status" }, sentences[0]),
         el(
           "ul.sentences",
-          sentences.slice(1).map((text) => el("li", withCode(text))),
+          sentences.slice(1).map((text) => el("li", text)),
         ),
         warnings.map((text) => el("p.notice", withCode(text))),
       ),

@@ -10,7 +10,7 @@ _STATEMENT = re.compile(r"^CREATE (?:VIEW|MACRO) (\w+).*(?:\n(?!CREATE ).*)*", r
 _WORD = re.compile(r"\w+")
 
 
-class Definitions:
+class LazyViews:
     """Those that a connection still lacks. Each may use the ones before it, in its file or in an earlier one."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
