@@ -23,9 +23,33 @@ _COMMENTS = {
 }
 
 _Run = tuple[bytes, ...]
-# Added lines are joined, so a run may span several edits. Each part of it is kept with the words that lead up to it in
-# the patched file, where it can be found beside an edit, whatever other lines were reformatted.
-_Runs = dict[_Run, set[_Run]]
+
+
+class _Runs:
+    """The runs that the reference adds and none of the known texts has, or none if too few are left.
+
+    Added lines are joined, so a run may span several edits. Each part of it is kept with the words that lead up to it
+    in the patched file, where it can be found beside an edit, whatever other lines were reformatted.
+    """
+
+    def __init__(self, reference: Sequence[FileChange], known: Iterable[list[bytes]]) -> None:
+        runs = dict(chain.from_iterable(map(_added_runs, reference)))
+        if len(runs) >= _FEWEST_RUNS:
+            for old in runs.keys() & _runs_of(known, set(chain.from_iterable(runs))):
+                del runs[old]
+        self.parts = runs if len(runs) >= _FEWEST_RUNS else {}
+        every_part = set().union(*self.parts.values())
+        self._words = set(chain(*self.parts, *every_part))
+        self._short = {part for part in every_part if len(part) < _RUN_WORDS}  # they start a file
+
+    def thousandths(self, changes: Sequence[FileChange]) -> int:
+        added = set(_runs_of((_words(added_text(change)) for change in changes), self._words))
+        touched = [words for change in changes for words, _, _ in _around_edits(change)]
+        in_place = set(_runs_of(touched, self._words))
+        in_place.update(part for part in self._short for words in touched if part == tuple(words[: len(part)]))
+        if not (added or in_place):
+            return 0
+        return 1000 * sum(run in added or parts <= in_place for run, parts in self.parts.items()) // len(self.parts)
 
 
 class ReferenceRuns:
@@ -38,18 +62,19 @@ class ReferenceRuns:
             reference = ()  # only for speed
         words = list(map(_words, known if reference else ()))
         bare_words = (_words(self._without_comments(text)) for text in known)
-        self._whole = _judged(reference, words)
-        self._bare = _judged(list(map(self._code, reference)), chain(words, bare_words))
+        self._whole = _Runs(reference, words)
+        self._bare = _Runs(list(map(self._code, reference)), chain(words, bare_words))
 
     def overlap(self, changes: Sequence[FileChange]) -> float | None:
         """The higher share of the runs that the changes add, rounded down to 3 decimals. None if there are too few."""
-        if not (self._whole or self._bare):
+        bare = self._bare.parts
+        if not (self._whole.parts or bare):
             return None
-        thousandths = _thousandths(self._whole, changes)
+        thousandths = self._whole.thousandths(changes)
         # Comments are found by reading whole files, which is worth it only if the words are there at all.
         words = {word for change in changes for word in _words(added_text(change))}
-        if 1000 * sum(map(words.issuperset, self._bare)) > thousandths * len(self._bare):
-            thousandths = max(thousandths, _thousandths(self._bare, list(map(self._code, changes))))
+        if 1000 * sum(map(words.issuperset, bare)) > thousandths * len(bare):
+            thousandths = max(thousandths, self._bare.thousandths(list(map(self._code, changes))))
         return thousandths / 1000
 
     def _code(self, change: FileChange) -> FileChange:
@@ -102,27 +127,9 @@ def _first_words(lines: Iterator[list[bytes]]) -> list[bytes]:
     return list(islice(chain.from_iterable(lines), _RUN_WORDS - 1))
 
 
-def _found(runs: Iterable[_Run], texts: Iterable[list[bytes]]) -> set[_Run]:
-    """The runs that the texts have."""
-    wanted, found = set(runs), set[_Run]()
-    needed = set(chain.from_iterable(wanted))
-    for words in texts if wanted else ():
-        for stretch in _ENOUGH.finditer(bytes(map(needed.__contains__, words))):
+def _runs_of(texts: Iterable[list[bytes]], allowed: set[bytes]) -> Iterator[_Run]:
+    """The texts' runs that have no other words than these."""
+    for words in texts:
+        for stretch in _ENOUGH.finditer(bytes(map(allowed.__contains__, words))):
             near = words[stretch.start() : stretch.end()]
-            found.update(wanted.intersection(zip(*(near[at:] for at in range(_RUN_WORDS)), strict=False)))
-    return found
-
-
-def _judged(reference: Sequence[FileChange], known: Iterable[list[bytes]]) -> _Runs:
-    """The runs that the reference adds and none of the known texts has, or none if too few are left."""
-    runs = dict(chain.from_iterable(map(_added_runs, reference)))
-    old = _found(runs, known) if len(runs) >= _FEWEST_RUNS else runs
-    return {run: parts for run, parts in runs.items() if run not in old} if len(runs) - len(old) >= _FEWEST_RUNS else {}
-
-
-def _thousandths(runs: _Runs, changes: Sequence[FileChange]) -> int:
-    added = _found(runs, (_words(added_text(change)) for change in changes))
-    touched = [words for change in changes for words, _, _ in _around_edits(change)]
-    in_place = _found(chain.from_iterable(runs.values()), touched)
-    in_place.update(tuple(words[:size]) for words in touched for size in range(1, _RUN_WORDS))  # at a file's start
-    return 1000 * sum(run in added or parts <= in_place for run, parts in runs.items()) // max(len(runs), 1)
+            yield from zip(*(near[at:] for at in range(_RUN_WORDS)), strict=False)

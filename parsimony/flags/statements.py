@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, count, pairwise
 from operator import itemgetter
 
+from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import VALUE_MARK
 from parsimony.flags.edited import EditedFile, EditedSide, indentation, outer_first
 from parsimony.languages.base import BLOCK_END, Definition, numbered_runs
@@ -33,7 +34,7 @@ class Statement(Definition):
 def with_old_statements(file: EditedFile) -> EditedFile:
     """The file with its edited top-level data, and the other top-level statements that it drops, as definitions."""
     before = file.before
-    if not (found := list(_statements(before, file.change.before_lines, file.is_gone))):
+    if not (found := list(_statements(before, file.change.before, file.change.before_lines, file.is_gone))):
         return file
     any_at_top = any(is_top_level for _, is_top_level in found)
     deleted, added = (_edit_sizes(side) if any_at_top else Counter[int]() for side in (before, file.after))
@@ -48,7 +49,7 @@ def with_old_statements(file: EditedFile) -> EditedFile:
 
 def with_new_statements(file: EditedFile) -> EditedFile:
     """The file with the top-level data that it adds, as definitions."""
-    new = [item for item, _ in _statements(file.after, file.change.after_lines) if item.name]
+    new = [item for item, _ in _statements(file.after, file.change.after, file.change.after_lines) if item.name]
     return file._replace(after=file.after._replace(definitions=outer_first([*file.after.definitions, *new])))
 
 
@@ -59,7 +60,9 @@ def _edit_sizes(side: EditedSide) -> Counter[int]:
     return sizes
 
 
-def _statements(side: EditedSide, lines: Sequence[bytes], is_gone: bool = False) -> Iterator[tuple[Statement, bool]]:
+def _statements(
+    side: EditedSide, source: bytes, lines: Sequence[bytes], is_gone: bool = False
+) -> Iterator[tuple[Statement, bool]]:
     """The edited units outside edited definitions, cut at each edit and top-level line, and if each starts at one."""
     numbers = side.units.lines
     defined = bytearray(len(numbers))
@@ -67,7 +70,10 @@ def _statements(side: EditedSide, lines: Sequence[bytes], is_gone: bool = False)
         defined[start:end] = b"\1" * (end - start)
     runs = numbered_runs(numbers, side.edited)
     spans = [found.span() for start, end, _ in runs for found in _ZEROS.finditer(defined, start, end)]
-    unnested = _unnested({line for start, end in spans for line in numbers[start:end]}, lines)
+    edited = {line for start, end in spans for line in numbers[start:end]}
+    unnested = {line for line in edited if not indentation(lines[line - 1])}
+    if unnested != edited:
+        unnested |= edited & _under_branches(source, lines)
     top_level = {line for line in unnested if _STATEMENT.match(lines[line - 1].lstrip())}
     for start, end in _cut_at(top_level, spans, numbers):
         line = side.units.lines[start]
@@ -94,15 +100,15 @@ def _cut_at(top_level: set[int], spans: list[tuple[int, int]], numbers: Sequence
         yield start, end
 
 
-def _unnested(edited: set[int], lines: Sequence[bytes]) -> set[int]:
-    """The edited lines that are at the margin, or under nothing but branches."""
-    found = {line for line in edited if not indentation(lines[line - 1])}
-    last = max(edited - found, default=0)
-    starts = [found.start() for found in _LETTER.finditer(bytes(map(itemgetter(0), lines[:last])))]
-    for start, end in pairwise([*starts, last]):
+@cache_up_to(16 * 2**20, key=lambda source, lines: source)
+def _under_branches(source: bytes, lines: Sequence[bytes]) -> tuple[set[int], int]:
+    """The lines that are under nothing but branches."""
+    found: set[int] = set()
+    starts = [found.start() for found in _LETTER.finditer(bytes(map(itemgetter(0), lines)))]
+    for start, end in pairwise([*starts, len(lines)]):
         if _BRANCH.match(lines[start]):
             found.update(line for line, scope in enumerate(scopes(lines[start:end]), start + 1) if scope == (0, False))
-    return found.intersection(edited)
+    return found, 1000 + len(source) + 100 * len(found)
 
 
 def scopes(lines: Sequence[bytes]) -> Iterator[tuple[int, bool]]:

@@ -28,9 +28,9 @@ class Definition(NamedTuple):
         return Definition(self.name, self.start + units, self.end + units, self.line + lines, self.title)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Units:
-    """The units of a file, or of a stretch of one, in the order of the walk."""
+    """The units of a file, or of a stretch of one, in the order of the walk. They are shared: never alter them."""
 
     labels: Sequence[str] = ()
     lines: Sequence[int] = ()  # one for each label, from 1, counted in the whole file

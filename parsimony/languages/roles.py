@@ -26,6 +26,8 @@ Claim = tuple[int, int, int]  # a role, and the start and end of the units that 
 
 def claimed_roles(claims: list[Claim], size: int, highest: int = LOGIC) -> bytes:
     """The role of each of `size` units."""
+    if not claims:
+        return bytes([highest]) * size
     roles = bytearray([highest]) * size
     for role, start, end in sorted(claims, reverse=True):
         if role < highest:

@@ -74,7 +74,7 @@ def explain_submission(
         run.store_ranking(variant)
         ranked = run.rows("SELECT language, ratio, caveats FROM _ranked WHERE submission = $name", name=entry.name)
         baselines = {row["language"]: "human" if row["ratio"] is None else variant.baseline for row in ranked}
-        remarks = {"human": [_AGAINST_HUMAN]} | {variant.baseline: []}
+        remarks = {"human": [_AGAINST_HUMAN], variant.baseline: []}
         boards = {
             board.language: replace(board, sentences=remarks[baseline] + board.sentences)
             for baseline in set(baselines.values())

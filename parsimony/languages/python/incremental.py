@@ -24,7 +24,7 @@ def compare_statements(change: FileChange) -> Comparison | None:
     outline = outline_of(change.before, change.before_lines) if change.before and change.after else None
     if outline is None or _changes_how_it_is_read(change, outline):
         return None
-    regions = RegionFinder(outline, change.after_lines).find(outline.module, change.edits)
+    regions = RegionFinder(outline, change.after_lines, change.edits).find(outline.module, change.edits)
     if regions is None:
         return None
     before, after = joined([region.before for region in regions]), joined([region.after for region in regions])

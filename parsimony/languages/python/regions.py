@@ -85,9 +85,10 @@ class _Group:
 
 
 class RegionFinder:
-    def __init__(self, outline: Outline, after_lines: list[bytes]) -> None:
+    def __init__(self, outline: Outline, after_lines: list[bytes], edits: Sequence[Edit]) -> None:
         self._outline = outline
         self._after_lines = after_lines
+        self._added_code = {edit: _first_and_last_code(after_lines[edit.new_start : edit.new_end]) for edit in edits}
 
     def find(self, block: Block, edits: Sequence[Edit]) -> list[Region] | None:
         """The regions that hold the edits. None if the edits reach beyond the block, or break it."""
@@ -109,8 +110,7 @@ class RegionFinder:
 
     def _group(self, block: Block, edit: Edit) -> _Group:
         start, stop = bisect_right(block.ends, edit.old_start), bisect_left(block.firsts, edit.old_end)
-        added = self._after_lines[edit.new_start : edit.new_end]
-        first, last = _first_code(added), _first_code(added[::-1])
+        first, last = self._added_code[edit]
         width = len(block.indent)
         starts_between = start == len(block.firsts) or edit.old_start <= block.firsts[start]
         if start and starts_between and (first[width : width + 1].isspace() or LATER_CLAUSE.match(first)):
@@ -168,12 +168,15 @@ class RegionFinder:
         return group.stop < len(block.statements) or group.start > int(self._may_be_docstring(block, 0))
 
 
-def _first_code(lines: list[bytes]) -> bytes:
-    return next((line for line in lines if line.lstrip()[:1] not in (b"", b"#")), b"")
+def _first_and_last_code(lines: list[bytes]) -> tuple[bytes, bytes]:
+    code = [line for line in lines if line.lstrip()[:1] not in b"#"] or [b""]
+    return code[0], code[-1]
 
 
 def _merged(groups: list[_Group], *, adjacent: bool) -> list[_Group]:
     """Join groups that share a statement, or with `adjacent`, neighbours that did not fit inside a statement."""
+    if len(groups) < 2:
+        return groups
     merged: list[_Group] = []
     for group in groups:
         while merged and _belong_together(merged[-1], group, adjacent):
