@@ -101,11 +101,12 @@ def ours(name, attempts):
 
 
 def compare(name, tasks):
+    note(f"Timing {name}.")
     for attempts in tasks:  # this also warms Node's compiler
         results = ours(name, attempts)
         assert results == whole_files(name, attempts)
         assert {result.status for result in results} == {"measured"}
-    seconds = dict.fromkeys([ours, whole_files, parse_only], 0.0)
+    seconds = dict.fromkeys([ours, parse_only], 0.0)
     gc.disable()  # as measuring does, so that all gain alike
     for attempts, way in itertools.product(tasks * ROUNDS, seconds):  # in turns, so that all see the same machine
         start = cpu_seconds()
@@ -114,8 +115,8 @@ def compare(name, tasks):
     gc.enable()
     count = sum(map(len, tasks))
     rates = {f"{way.__name__}_per_s": round(ROUNDS * count / spent) for way, spent in seconds.items()}
-    gains = {f"times_{way.__name__}": round(seconds[way] / seconds[ours], 1) for way in (whole_files, parse_only)}
-    return {"language": name, "tasks": len(tasks), "attempts": count, **rates, **gains}
+    ratio = round(seconds[parse_only] / seconds[ours], 1)
+    return {"language": name, "tasks": len(tasks), "attempts": count, **rates, "ratio": ratio}
 
 
 def main():

@@ -77,9 +77,10 @@ def unrelated_deletions(files: list[EditedFile], task: TaskFacts) -> tuple[int, 
     if not any(file.before.edited for file in files):
         return 0, []
     files = list(map(with_old_statements, files))
-    if not any(file.before.definitions for file in files):
+    files = [with_new_statements(file) if file.before.definitions else file for file in files]
+    if not any(_without_rewrites(file)[0] for file in files if file.before.definitions):
         return 0, []
-    files = list(map(with_new_statements, files))
+    files = [file if file.before.definitions else with_new_statements(file) for file in files]
     if not (deleted := _deleted(files)):
         return 0, []
     asked_for = _removed_by(task.reference_files)
