@@ -14,8 +14,9 @@ def loaded(packages: set[str]) -> list[str]:
     return sorted(packages & {name.partition(".")[0] for name in sys.modules})
 
 
+parsimony.measure("", {}.get)
 if found := loaded(HEAVY | OPTIONAL):
-    sys.exit(f"`import parsimony` loads {', '.join(found)}")
+    sys.exit(f"`parsimony.measure` loads {', '.join(found)}")
 for module in pkgutil.walk_packages(parsimony.__path__, "parsimony."):
     importlib.import_module(module.name)
     if found := loaded(HEAVY):

@@ -38,6 +38,8 @@ def time_command(*arguments: object, checkout: Path | None = None) -> Timing:
 
     With a `checkout`, the command is that folder's.
     """
+    if checkout and not (checkout / "pipeline/__init__.py").exists():
+        sys.exit(f"{checkout} is no checkout of this project")
     environment = os.environ | ({"PYTHONPATH": str(checkout.absolute())} if checkout else {})
     driver = worker = 0.0
     start = time.monotonic()

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import ParamSpec, TypeVar
 
 from cachetools import LRUCache, cached
@@ -31,7 +31,18 @@ def cache_up_to(
     return decorate
 
 
+def cache_last(count: int) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+    """`lru_cache`, which costs less where results are small, but emptied by `clear_caches` too."""
+
+    def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
+        remembering = lru_cache(count)(function)
+        _clearers.append(remembering.cache_clear)
+        return remembering
+
+    return decorate
+
+
 def clear_caches() -> None:
-    """Forgets every parsed base, in every language."""
+    """Forgets every parsed base, in every language, and every other result."""
     for clear in _clearers:
         clear()

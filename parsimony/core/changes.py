@@ -27,11 +27,8 @@ class Edit(NamedTuple):
     new_start: int
     new_end: int
 
-    def inverse(self) -> "Edit":
-        return Edit(self.new_start, self.new_end, self.old_start, self.old_end)
 
-
-_OLD_START = attrgetter("old_start")
+_OLD_START, _NEW_START = attrgetter("old_start"), attrgetter("new_start")
 
 
 def line_after(edits: Sequence[Edit], line: int) -> int:
@@ -40,6 +37,14 @@ def line_after(edits: Sequence[Edit], line: int) -> int:
         return line
     _, old_end, _, new_end = edits[passed - 1]
     return line + new_end - old_end if line > old_end else -line
+
+
+def line_before(edits: Sequence[Edit], line: int) -> int:
+    """The number that a line had before the edits. If they add it, its new number, negated."""
+    if not (passed := bisect_left(edits, line, key=_NEW_START)):
+        return line
+    _, old_end, _, new_end = edits[passed - 1]
+    return line + old_end - new_end if line > new_end else -line
 
 
 class FileChange(NamedTuple):
@@ -55,3 +60,12 @@ class FileChange(NamedTuple):
     is_deleted: bool = False  # and not only emptied
     repairs: frozenset[str] = frozenset()
     without_trailing_text: "FileChange | None" = None  # the change if what follows some hunk's counts is prose
+
+    def edited_lines(self) -> tuple[dict[int, int], dict[int, int]]:
+        """Each deleted line, and each added one, from 1, with the number of its edit."""
+        deleted: dict[int, int] = {}
+        added: dict[int, int] = {}
+        for number, (old_start, old_end, new_start, new_end) in enumerate(self.edits):
+            deleted |= dict.fromkeys(range(old_start + 1, old_end + 1), number)
+            added |= dict.fromkeys(range(new_start + 1, new_end + 1), number)
+        return deleted, added

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import lru_cache
 
+from parsimony.core.caching import cache_last
 from parsimony.core.errors import InputError
 from parsimony.core.scope import JudgedScope, Scope, ScopeRules, TeamScope
 
@@ -50,7 +50,7 @@ def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope
     return GENERATED if generated and not matches(scope.include, path) else None
 
 
-@lru_cache(maxsize=64)
+@cache_last(64)
 def _has_header(start: bytes, pattern: re.Pattern[str]) -> bool:
     header = start.decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
     return any(map(pattern.match, header.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
@@ -70,7 +70,7 @@ def counted_base(read_base: Callable[[str], bytes | None], scope: Scope) -> Call
     return (lambda path: None if path in entering else read_base(path)) if entering else read_base
 
 
-@lru_cache(maxsize=1024)
+@cache_last(1024)
 def _exclusion_by_rules(path: str, rules: ScopeRules) -> str | None:
     return _folder_exclusion(path.lower(), rules) or _name_exclusion(path.rpartition("/")[2], rules)
 
@@ -99,7 +99,7 @@ def matches(globs: tuple[str, ...], path: str) -> bool:
     return bool(globs) and _matcher(globs)(path.lower())
 
 
-@lru_cache(maxsize=64)
+@cache_last(64)
 def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # slow to load, and the published scope has no globs
 

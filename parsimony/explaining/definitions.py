@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import chain
 
 from parsimony.core import alignment
-from parsimony.core.changes import Edit, line_after
+from parsimony.core.changes import Edit, line_after, line_before
 from parsimony.core.errors import TooLargeError
 from parsimony.core.measurement import MODULE, DefinitionMeasurement, printable
 from parsimony.languages.base import Definition, Language, Stretch, Units
@@ -42,7 +42,7 @@ def changed_definitions(file: ComparedFile, language: Language) -> Iterator[Defi
         name, line = owner
         kind = "edited" if (owner in old) == (owner in new) else "new" if owner in new else "deleted"
         if kind == "deleted" and line > 0 and owner != _MODULE:  # its line stays, under another name or as no code
-            line = line_after([edit.inverse() for edit in change.edits], line)
+            line = line_before(change.edits, line)
         if added[owner] or deleted[owner]:
             units = added[owner], deleted[owner], added[owner] - deleted[owner]
             yield DefinitionMeasurement(printable(change.path), printable(name), kind, abs(line), *units)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from parsimony.core.alignment import unpaired
-from parsimony.core.changes import VALUE_MARK, Edit, FileChange, line_after
+from parsimony.core.changes import VALUE_MARK, Edit, FileChange, line_after, line_before
 from parsimony.core.measurement import printable
 from parsimony.languages.base import Language, Stretch, Units
 from parsimony.languages.comparing import ComparedFile
@@ -51,9 +51,9 @@ def explain_file(file: ComparedFile, language: Language) -> FileExplanation:
 
 def _pinned(stretch: Stretch, edits: Sequence[Edit]) -> tuple[list[str], list[str]]:
     """Both sides' labels, each with its line after the patch if that line is unchanged."""
-    before, after, undo = stretch.before, stretch.after, [edit.inverse() for edit in edits]
+    before, after = stretch.before, stretch.after
     old = {line: max(line_after(edits, line), 0) for line in set(before.anchors or before.lines)}
-    new = {line: line * (line_after(undo, line) > 0) for line in set(after.anchors or after.lines)}
+    new = {line: line * (line_before(edits, line) > 0) for line in set(after.anchors or after.lines)}
     return (
         [f"{old[line]} {label}" for label, line in zip(before.labels, before.anchors or before.lines, strict=True)],
         [f"{new[line]} {label}" for label, line in zip(after.labels, after.anchors or after.lines, strict=True)],

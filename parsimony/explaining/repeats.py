@@ -7,7 +7,6 @@ from itertools import chain, compress, count, repeat, starmap
 from operator import itemgetter
 
 from parsimony.core import alignment
-from parsimony.core.changes import Edit
 from parsimony.core.errors import TooLargeError
 from parsimony.core.limits import MAX_SOUGHT_UNITS
 from parsimony.languages.base import REPEAT, Language, Stretch, Units, numbered_runs
@@ -24,7 +23,7 @@ def duplicated_units(files: list[ComparedFile], language: Language) -> int:
     adding = [file for file in files if file.figures.units_added >= REPEAT]
     if sum(file.figures.units_added for file in adding) > MAX_SOUGHT_UNITS:
         raise TooLargeError(f"more than {MAX_SOUGHT_UNITS:,} units are added")
-    runs = [run for file in adding for stretch in file.stretches for run in _added_runs(stretch, file.change.edits)]
+    runs = [run for file in adding for run in _added_runs(file)]
     if not runs:
         return 0
     excerpts = [excerpt for file in files for excerpt in file.excerpts(runs, language)]
@@ -68,13 +67,19 @@ def _grams(text: str, wanted: Container[str]) -> Iterator[tuple[int, str]]:
                 yield at, gram
 
 
-def _added_runs(stretch: Stretch, edits: Sequence[Edit]) -> Iterator[Sequence[str]]:
+def _added_runs(file: ComparedFile) -> Iterator[Sequence[str]]:
     """The long runs of units that are on added lines, and that were not on the lines that those replace."""
-    labels = stretch.after.labels
-    new = _by_edit(stretch.after, [edit[2:] for edit in edits])
+    deleted, added = file.change.edited_lines()
+    for stretch in file.stretches:
+        if len(stretch.after.labels) >= REPEAT:
+            yield from _runs_in(stretch, deleted, added)
+
+
+def _runs_in(stretch: Stretch, old_lines: dict[int, int], new_lines: dict[int, int]) -> Iterator[Sequence[str]]:
+    labels, new = stretch.after.labels, _by_edit(stretch.after, new_lines)
     if sum(end - start for spans in new.values() for start, end in spans) < REPEAT:
         return
-    old = _by_edit(stretch.before, [edit[:2] if number in new else (0, 0) for number, edit in enumerate(edits)])
+    old = _by_edit(stretch.before, old_lines)
     added = bytearray(len(labels))
     for number, spans in new.items():
         if replaced := [label for start, end in old[number] for label in stretch.before.labels[start:end]]:
@@ -88,11 +93,8 @@ def _added_runs(stretch: Stretch, edits: Sequence[Edit]) -> Iterator[Sequence[st
         yield labels[run.start() : run.end()]
 
 
-def _by_edit(units: Units, ranges: Sequence[tuple[int, ...]]) -> dict[int, list[tuple[int, int]]]:
-    """The spans of the units on each range of lines, by the range's number."""
-    numbers: dict[int, int] = {}
-    for number, (first, last) in enumerate(ranges):
-        numbers |= dict.fromkeys(range(first + 1, last + 1), number)
+def _by_edit(units: Units, numbers: dict[int, int]) -> dict[int, list[tuple[int, int]]]:
+    """The spans of the units on each edit's lines."""
     spans = defaultdict(list)
     for start, end, number in numbered_runs(units.anchors or units.lines, numbers):
         spans[number].append((start, end))

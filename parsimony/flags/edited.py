@@ -36,11 +36,7 @@ class EditedFile(NamedTuple):
 
 
 def edited_file(file: ComparedFile, language: Language) -> EditedFile:
-    deleted: dict[int, int] = {}
-    added: dict[int, int] = {}
-    for number, (old_start, old_end, new_start, new_end) in enumerate(file.change.edits):
-        deleted |= dict.fromkeys(range(old_start + 1, old_end + 1), number)
-        added |= dict.fromkeys(range(new_start + 1, new_end + 1), number)
+    deleted, added = file.change.edited_lines()
     comparison = file.comparison
     if file.figures.units_deleted and any(_leaves_text_open(file.change, edit) for edit in file.change.edits):
         deleted |= _silenced_lines(file.change, comparison)

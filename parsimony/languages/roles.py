@@ -1,8 +1,8 @@
 """The roles of units. Of those that the syntax around a unit gives it, the lowest is its own."""
 
 import re
-from functools import lru_cache
 
+from parsimony.core.caching import cache_last
 from parsimony.core.measurement import ROLES
 
 IMPORTS, TYPES, LOGGING, CHECKS, ERRORS, DEFINITIONS, BRANCHING, LOGIC = range(len(ROLES))
@@ -35,13 +35,13 @@ def claimed_roles(claims: list[Claim], size: int, highest: int = LOGIC) -> bytes
     return bytes(roles)
 
 
-@lru_cache(4096)
+@cache_last(4096)
 def is_logging(callee: str) -> bool:
     """True for what prints, logs or warns. `callee` is names joined by dots, as in `self.logger.info`."""
     return LOGGING_CALL.search(callee[-200:]) is not None
 
 
-@lru_cache(4096)
+@cache_last(4096)
 def role_of_call(callee: str) -> int:
     """The role of a statement that is only this call, in a language that asserts by calling."""
     return LOGGING if is_logging(callee) else CHECKS if ASSERTING_CALL.search(callee[-200:]) else LOGIC

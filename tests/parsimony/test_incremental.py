@@ -179,12 +179,14 @@ def test_an_error_far_from_the_edit_is_found():
     assert measure_edit(before, before + "z = 1\n").repairs == ("unparsed_syntax",)
 
 
-# Ruff's parser takes these, and some Python does not; with the last two, it is the other way round.
+# Ruff's parser takes these, and some Python does not; the last four it refuses, or crashes on.
 JUDGED_DIFFERENTLY = [
     *("type X = int", "def f[T](): pass", "class A[T]: pass", "lazy import a", 'x = t"a"', "def f():\n    f'{t\"a\"}'"),
     *("[*a for a in b]", "f(  # note\n    * g(a, ')') for a in b)", 'f"{a!r }"', 'f"{*a}"', 'f"{a:{b:{c}}}"'),
     *("yield, a", "yield a, @b", "match a:\n    case [0 b]: pass", "[1async for a in b]", "raise 1from a"),
     *("x = " + "9" * 5000, "a\u30fb = 1", "\U00011f04 = 1", '"\\N{KAWI LETTER A}"'),
+    *("try: a\nelse: b\nfinally: c", "(a).c: int = 1", "if (a) := b: pass"),
+    *("x = 1  # type: " + "a|" * 30_000 + "a", "x: '" + "a|" * 30_000 + "a'"),
     *("x = 1  # type: (", "f(a=1, a=2)"),
 ]
 

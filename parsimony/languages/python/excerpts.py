@@ -83,20 +83,19 @@ class PythonParts:
             slots[slot.start : slot.stop] = [slot]
         return slots
 
+    @cached_property
+    def _places(self) -> dict[int, tuple[int, int]]:
+        """By a region's `id`: the number of its slot, and its own in that slot."""
+        return {id(region): (at, own) for at, slot in enumerate(self._slots) for own, region in enumerate(slot.regions)}
+
     def gap(self, region: Region, following: Region) -> Iterator[Sequence[str]]:
         """The base's labels between two regions, a little at a time."""
-        has_begun = False
-        first = next(slot for slot in self._edited if any(each is region for each in slot.regions))
-        for slot in self._slots[bisect_right(self._slots, first.start - 1, key=lambda slot: slot.start) :]:
-            labels, done = self._before(slot).labels, 0
-            for each, position in zip(slot.regions, self._positions(slot), strict=True):
-                if each is following:
-                    yield labels[done:position]
-                    return
-                if each is region:
-                    has_begun, done = True, position + len(each.before.labels)
-            if has_begun:
-                yield labels[done:]
+        (first, its), (last, others) = self._places[id(region)], self._places[id(following)]
+        done = self._position(self._slots[first], its) + len(region.before.labels)
+        for at in range(first, last):
+            yield self._before(self._slots[at]).labels[done:]
+            done = 0
+        yield self._before(self._slots[last]).labels[done : self._position(self._slots[last], others)]
 
     def definitions(self) -> list[Stretch]:
         parts, blocks = self._layout.parts, set[int]()
@@ -160,17 +159,18 @@ class PythonParts:
         return Stretch(before, after, self._layout.parts[slot.start].block.around)
 
     def _positions(self, slot: _Slot) -> list[int]:
-        """Where each of its regions starts among its units in the base."""
+        return [self._position(slot, number) for number in range(len(slot.regions))]
+
+    def _position(self, slot: _Slot, number: int) -> int:
+        """Where one of its regions starts among its units in the base."""
         if slot.is_replaced:
-            return [0]
-        starts, positions = self._piece(self._layout.parts[slot.start]).starts, []
-        for block, start, *_ in slot.regions:
-            if start < len(block.statements):
-                positions.append(starts[block.statements[start].line])
-            else:
-                last = _parsed(base_piece(self._outline, block, start - 1, start))
-                positions.append(starts[block.statements[-1].line] + len(last.units.labels))
-        return positions
+            return 0
+        block, start, *_ = slot.regions[number]
+        starts = self._piece(self._layout.parts[slot.start]).starts
+        if start < len(block.statements):
+            return starts[block.statements[start].line]
+        last = _parsed(base_piece(self._outline, block, start - 1, start))
+        return starts[block.statements[-1].line] + len(last.units.labels)
 
     def _piece(self, part: _Part) -> Piece:
         if part.index is not None:

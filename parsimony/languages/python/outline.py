@@ -15,7 +15,7 @@ from parsimony.core.limits import MAX_DEPTH
 from parsimony.languages.base import Definition
 from parsimony.languages.python.parsing import STRING, parse_module
 from parsimony.languages.python.units import STAND_IN, walk
-from parsimony.languages.python.validity import surely_parses
+from parsimony.languages.python.validity import has_doubtful_line, surely_parses
 from parsimony.languages.roles import ERRORS, LOGIC
 
 _BRACKET_LEVELS = (5, 16)  # few files need the larger pattern, which is slow to compile
@@ -46,6 +46,7 @@ class LogicalLines(NamedTuple):
     firsts: list[int]  # with one more entry: the file's length
     ends: list[int]  # the line after its code
     is_shallow: bool  # whether the text alone shows that the file is within the limit of nesting
+    is_doubtful: bool = False  # whether only CPython may judge it
 
 
 def is_plain_text(source: bytes) -> bool:
@@ -90,7 +91,7 @@ def split_logical_lines(source: bytes) -> LogicalLines | None:
     widths = list(map(len, indents))
     is_shallow = source.count(b"elif") <= _MAX_ELIFS and len(set(widths)) <= _MAX_INDENTS
     is_shallow = is_shallow and not any(_may_chain_far(code) for code in codes if len(code) > _MAX_CHAIN)
-    return LogicalLines(widths, firsts, list(map(add, firsts, heights)), is_shallow)
+    return LogicalLines(widths, firsts, list(map(add, firsts, heights)), is_shallow, has_doubtful_line(codes, widths))
 
 
 def _may_chain_far(code: bytes) -> bool:
@@ -199,7 +200,7 @@ class Outline:
     def _block(
         self, start: int, end: int, level: int, has_slot: bool, around: tuple[Definition, ...], role: int, check: bool
     ) -> Block:
-        widths, firsts, ends, _ = self._logical
+        widths, firsts, ends, *_ = self._logical
         width = widths[start] if start < end else 0
         groups: list[list[int]] = []
         lines: list[int] = []
@@ -244,7 +245,7 @@ def _build(source: bytes, lines: list[bytes]) -> Outline | None:
     logical = split_logical_lines(source)
     if logical is None:
         return None
-    if not (logical.is_shallow and surely_parses(source)):
+    if not (logical.is_shallow and surely_parses(source, logical.is_doubtful)):
         try:
             walk(parse_module(source).body, max_depth=MAX_DEPTH // 2)
         except RefusalError:

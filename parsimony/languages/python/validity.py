@@ -5,11 +5,14 @@ import symtable
 import sys
 import unicodedata
 import warnings
+from collections.abc import Sequence
+from itertools import compress, count, repeat
 
 import ast_serialize
 
 from parsimony.languages.python.parsing import STRING
 
+_LONGEST_LINE = 4_000  # bytes. Types in strings and comments are parsed too, and a long one overflows the stack
 _GAP = rb"(?:[\s\\]|#.*)*+"  # between tokens in brackets
 _SPACE = rb"(?: |\\\r?\n)*+"  # outside them
 _OPERATOR = rb"(?:[,.%@<>=!&|^/:]|\*\*|(?:if|in|is|not|and|or|for|as|async)\b)"
@@ -21,10 +24,12 @@ _DOUBTS = [
         rb"type(?<!\wtype)\b%b[\w\x80-\xff]++%b[=\[]" % (_SPACE, _SPACE),
         rb"def\b%b[\w\x80-\xff]++%b\[" % (_SPACE, _SPACE),
         rb"class\b%b[\w\x80-\xff]++%b\[" % (_SPACE, _SPACE),
+        rb"type:.{%d}" % _LONGEST_LINE,
+        rb":=(?<![\w}] :=)(?<!\w:=)",  # not after a name
         rb"lazy%b(?:import|from)" % _SPACE,
         rb"yield\b(?:.*,)?%b%b" % (_SPACE, _OPERATOR),
         rb"\(%byield\b" % _GAP,
-        rb"case(?<=[\n ] case)\b(?! =).*[:(\[{\\\"']",
+        rb"case(?<=[\n ] case)\b(?! =| \w+ (?!if |as )\w).*[:(\[{\\\"']",
         rb"as(?<=[\d.jJ]as)(?:ync)?\b",  # right after a number, as is the next
         rb"from(?<=[\d.jJ]from)\b",
         rb"![rsa]\s",  # in an f-string, as is the next
@@ -35,18 +40,29 @@ _DOUBTS = [
 _OPENS_WITH_A_STAR = re.compile(rb"[(\[{](?=%b\*(?!\*?\w++[,)]))" % _GAP)
 _DIGITS = bytes.maketrans(b"123456789_", b"0" * 10)
 _LONG_NUMBER = b"0" * sys.int_info.str_digits_check_threshold
+_LONE_STRING = re.compile(rb"[ru]?(?:%b)\s*" % STRING)
 _TOKEN = re.compile(STRING + rb"|#.*|(?<![A-Za-z_])for\b|[(\[{}\]),]")
 _LONGEST_ITEM = 2_000  # bytes; a longer one is not read to its end
 _NEWER_LETTERS = "\u30fb\uff65"  # besides those that this Python's Unicode lacks, or has as formats
 
 
-def surely_parses(source: bytes) -> bool:
+def has_doubtful_line(codes: Sequence[bytes], widths: Sequence[int]) -> bool:
+    """Whether a logical line is very long, may be `(a).b: int`, or starts a `try` with `else` and no `except`."""
+    for at in compress(count(), map(bytes.startswith, codes, repeat((b"(", b"try")))):
+        after = (codes[later] for later in range(at + 1, len(codes)) if widths[later] <= widths[at])
+        if next(after, b"").startswith(b"else") if codes[at].startswith(b"try") else b":" in codes[at]:
+            return True
+    return any(len(code) > _LONGEST_LINE and not _LONE_STRING.fullmatch(code) for code in codes)
+
+
+def surely_parses(source: bytes, is_doubtful: bool = False) -> bool:
     """True if CPython parses the source, which is UTF-8, nests little, and has only f-strings that 3.11 can end.
 
     Ruff's parser is several times as fast, and may only say yes. `symtable` then decides, which is still twice as fast
     as parsing, and fails some code that parses, such as `nonlocal x`.
     """
-    if not _is_doubtful(source) and not ast_serialize.parse("base.py", source, True, sys.version_info[:2])[1]:
+    is_doubtful = is_doubtful or _is_doubtful(source)
+    if not is_doubtful and not ast_serialize.parse("base.py", source, True, sys.version_info[:2])[1]:
         return True
     try:
         with warnings.catch_warnings(action="ignore"):
