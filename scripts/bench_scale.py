@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[20_000, 200_000, 1_000_000])
     parser.add_argument("--one-worker", type=int, default=200_000, help="the size that also runs on one worker")
     parser.add_argument(
-        "--against", type=Path, metavar="DIR", help="another commit's checkout, to run too. Install what it needs"
+        "--against", type=Path, metavar="DIR", help="a checkout of another commit, to run each size too"
     )
     options = parser.parse_args()
     targets = find_targets(options)
