@@ -13,7 +13,7 @@ from parsimony.core import alignment
 from parsimony.core.changes import Edit, line_after, line_before
 from parsimony.core.errors import TooLargeError
 from parsimony.core.measurement import MODULE, DefinitionMeasurement, printable
-from parsimony.languages.base import Definition, Language, Stretch, Units
+from parsimony.languages.base import Language, Stretch, Units, outer_first
 from parsimony.languages.comparing import ComparedFile
 
 # A qualified name, and its line after the patch. A line that the patch deletes is the old one, negated.
@@ -78,7 +78,7 @@ def _runs(units: Units, outer: _Owner, edits: Sequence[Edit], defined: list[_Own
     """The units in order, cut wherever their owner changes. Adds each definition to `defined`."""
     labels, done = units.labels, 0
     holders = [(outer, len(labels))]
-    for name, start, end, line, title in sorted([*units.definitions, *units.unlisted], key=_outer_first):
+    for name, start, end, line, title in outer_first([*units.definitions, *units.unlisted]):
         while len(holders) > 1 and holders[-1][1] <= start:
             owner, stop = holders.pop()
             yield owner, labels[done:stop]
@@ -92,10 +92,6 @@ def _runs(units: Units, outer: _Owner, edits: Sequence[Edit], defined: list[_Own
     for owner, stop in reversed(holders):
         yield owner, labels[done:stop]
         done = stop
-
-
-def _outer_first(definition: Definition) -> tuple[int, int]:
-    return definition.start, -definition.end
 
 
 def _same_definitions(had: list[_Owner], has: list[_Owner]) -> dict[_Owner, _Owner]:

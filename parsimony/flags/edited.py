@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from parsimony.core.changes import VALUE_MARK, Edit, FileChange, line_after
 from parsimony.flags.imports import module_name
-from parsimony.languages.base import Comparison, Definition, Language, Units
+from parsimony.languages.base import Comparison, Definition, Language, Units, outer_first
 from parsimony.languages.comparing import ComparedFile
 
 _WORD = re.compile(r"\w+")
@@ -72,10 +72,6 @@ def added_text(change: FileChange) -> bytes:
 
 def indentation(line: bytes) -> int:
     return len(line) - len(line.lstrip())
-
-
-def outer_first(definitions: Sequence[Definition]) -> list[Definition]:
-    return sorted(definitions, key=lambda definition: (definition.start, -definition.end))
 
 
 def _side(units: Units, edited: dict[int, int]) -> EditedSide:

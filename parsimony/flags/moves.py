@@ -7,8 +7,8 @@ from itertools import compress
 from typing import NamedTuple
 
 from parsimony.core import alignment
-from parsimony.flags.edited import EditedFile, EditedSide, outer_first
-from parsimony.languages.base import Definition, Language, Units
+from parsimony.flags.edited import EditedFile, EditedSide
+from parsimony.languages.base import Definition, Language, Units, outer_first
 from parsimony.languages.comparing import ComparedFile
 
 

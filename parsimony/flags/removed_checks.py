@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from parsimony.core.changes import VALUE_MARK
 from parsimony.core.measurement import FlagDetail
-from parsimony.flags.edited import EditedFile, EditedSide, edited_units, outer_first, references
+from parsimony.flags.edited import EditedFile, EditedSide, edited_units, references
 from parsimony.flags.imports import module_name
 from parsimony.flags.task_facts import TaskFacts
-from parsimony.languages.base import Definition, Language, Units
+from parsimony.languages.base import Definition, Language, Units, outer_first
 from parsimony.languages.comparing import whole_comparison
 
 _OWN_OBJECT = frozenset({"self", "cls", "super"})

@@ -8,8 +8,8 @@ from operator import itemgetter
 
 from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import VALUE_MARK
-from parsimony.flags.edited import EditedFile, EditedSide, indentation, outer_first
-from parsimony.languages.base import BLOCK_END, Definition, numbered_runs
+from parsimony.flags.edited import EditedFile, EditedSide, indentation
+from parsimony.languages.base import BLOCK_END, Definition, numbered_runs, outer_first
 
 NAMELESS = ""
 

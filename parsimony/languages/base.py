@@ -28,6 +28,10 @@ class Definition(NamedTuple):
         return Definition(self.name, self.start + units, self.end + units, self.line + lines, self.title)
 
 
+def outer_first(definitions: Sequence[Definition]) -> list[Definition]:
+    return sorted(definitions, key=lambda definition: (definition.start, -definition.end))
+
+
 @dataclass(slots=True)
 class Units:
     """The units of a file, or of a stretch of one, in the order of the walk. They are shared: never alter them."""
