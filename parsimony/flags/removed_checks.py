@@ -11,7 +11,7 @@ from parsimony.flags.edited import EditedFile, EditedSide, edited_units, referen
 from parsimony.flags.imports import module_name
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages.base import Definition, Language, Units, outer_first
-from parsimony.languages.comparing import whole_comparison
+from parsimony.languages.comparing import with_lines
 
 _OWN_OBJECT = frozenset({"self", "cls", "super"})
 
@@ -38,14 +38,14 @@ def new_calls(file: EditedFile) -> dict[int, list[Call]]:
     return calls
 
 
-def with_owners(units: Units) -> Iterator[tuple[Definition, str | None]]:
+def _with_owners(units: Units, outer_class: str | None) -> Iterator[tuple[Definition, str | None]]:
     """Each definition, with the name of the class that it lies directly in."""
     around: list[Definition] = []
     for definition in outer_first(units.definitions):
         while around and around[-1].end <= definition.start:
             around.pop()
         is_member = around and units.labels[around[-1].start].startswith("ClassDef")
-        yield definition, around[-1].name if is_member else None
+        yield definition, around[-1].name if is_member else None if around else outer_class
         around.append(definition)
 
 
@@ -90,7 +90,7 @@ def removed_checks(files: list[EditedFile], language: Language, task: TaskFacts)
         FlagDetail(
             "removed_check", files[file].change.path, line, f"`{kind}` is deleted, and no other check takes its place"
         )
-        for kind, file, line, *_ in _without_old_helpers(left, files, language)
+        for kind, file, line, *_ in _without_old_helpers(left, files, language, task)
     ]
 
 
@@ -165,14 +165,16 @@ def _surplus(checks: list[_Check], others: list[_Check], key: Callable[[_Check],
     return left
 
 
-def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], language: Language) -> list[_Check]:
+def _without_old_helpers(
+    deleted: list[_Check], files: list[EditedFile], language: Language, task: TaskFacts
+) -> list[_Check]:
     """The deleted checks that do not give way to a call of a function that has one alike."""
     if not deleted:
         return []
     calls = [new_calls(file) for file in files]
     # Too many classes have an `__init__` to tell which one is called.
     wanted = {call.name for check in deleted for call in calls[check.file][check.edit] if not call.name.endswith("__")}
-    helpers = _helpers(wanted, files, language)
+    helpers = _helpers(wanted, files, language, task)
     return [
         check
         for check in deleted
@@ -184,18 +186,25 @@ def _without_old_helpers(deleted: list[_Check], files: list[EditedFile], languag
     ]
 
 
-def _helpers(names: set[str], files: list[EditedFile], language: Language) -> dict[tuple[str, str], list[_Helper]]:
+def _helpers(
+    names: set[str], files: list[EditedFile], language: Language, task: TaskFacts
+) -> dict[tuple[str, str], list[_Helper]]:
     """The functions of these names, by name and by each kind of check that they have."""
     helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
     for file, (change, *_) in enumerate(files):
-        if not any(f"def {name}(".encode() in change.after for name in names):
+        headers = [f"def {name}(".encode() for name in names]
+        if not (headers := [header for header in headers if header in change.after]):
             continue
-        units = whole_comparison(change, language).after
-        for (name, start, end, line, _), owner in with_owners(units):
-            if name in names:
-                helper = _Helper(owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1))
-                for kind in {_kind(units, at) for at in range(start, end) if units.labels[at] in _CHECKS}:
-                    helpers[name, kind].append(helper)
+        lines = {at for at, text in enumerate(change.after_lines, 1) if any(map(text.__contains__, headers))}
+        for _, units, around in with_lines(change, language, lines, whole_file=task.whole_file).stretches:
+            is_member = around and change.before_lines[around[-1].line - 1].lstrip().startswith(b"class")
+            for (name, start, end, line, _), owner in _with_owners(units, around[-1].name if is_member else None):
+                if name in names and line in lines:
+                    helper = _Helper(
+                        owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1)
+                    )
+                    for kind in {_kind(units, at) for at in range(start, end) if units.labels[at] in _CHECKS}:
+                        helpers[name, kind].append(helper)
     return helpers
 
 

@@ -112,6 +112,10 @@ class BaseSyntaxError(SourceSyntaxError):
     """The error that `parse` gives for the base of a change."""
 
 
+class PatchSyntaxError(SourceSyntaxError):
+    """The error that `parse` gives after a change whose base is known to parse."""
+
+
 class Language(ABC):
     """A language's scope rules and parser. It imports without the parser, so that `require` can explain."""
 
@@ -141,7 +145,7 @@ class Language(ABC):
         """The fast way to the figures that `parse` gives, with parsed bases cached.
 
         None, or either error of `parse`, hands the change to `parse`, which has the last word.
-        Only a `BaseSyntaxError` is final.
+        Only a `BaseSyntaxError` or a `PatchSyntaxError` is final.
         """
         return None
 

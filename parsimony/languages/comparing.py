@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,10 +11,19 @@ from typing import NamedTuple
 
 from parsimony.core import alignment
 from parsimony.core.caching import cache_up_to
-from parsimony.core.changes import Edit, FileChange, split_lines
+from parsimony.core.changes import Edit, FileChange, line_before, split_lines
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_FILE_TOKENS
-from parsimony.languages.base import BaseSyntaxError, Comparison, Definition, Language, PartlyRead, Stretch, Units
+from parsimony.languages.base import (
+    BaseSyntaxError,
+    Comparison,
+    Definition,
+    Language,
+    PartlyRead,
+    PatchSyntaxError,
+    Stretch,
+    Units,
+)
 from parsimony.languages.unparsed import Refused
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S|\r(?!\n)")  # a lone CR may end a statement
@@ -28,6 +37,7 @@ class FileSyntaxError(RefusalError):
     def __init__(self, error: SourceSyntaxError, source: bytes, path: str, side: str, language: Language) -> None:
         self._place = f"{path}:{error.line}" if error.line else path
         self._cause = f"{error.cause} ({side} the patch)"
+        self.base_parses = isinstance(error, PatchSyntaxError)
         self._advice = partial(language.advice, source, error)
 
     def __str__(self) -> str:
@@ -84,7 +94,9 @@ def compare_file(change: FileChange, language: Language, *, whole_file: bool) ->
             return _compare(readable, language, whole_file)._replace(change=change)
         except FileSyntaxError as error:
             find = language.refused_lines if whole_file else partial(_refused_lines, language)
-            refused = find(readable.before, change.old_path or change.path) if change.before else []
+            refused = (
+                find(readable.before, change.old_path or change.path) if change.before and not error.base_parses else []
+            )
             if not refused:
                 raise
             try:
@@ -105,6 +117,14 @@ def compare_file(change: FileChange, language: Language, *, whole_file: bool) ->
 def whole_comparison(change: FileChange, language: Language) -> Comparison:
     """All units of both sides."""
     return compare_file(change, language, whole_file=True).comparison
+
+
+def with_lines(change: FileChange, language: Language, lines: Iterable[int], *, whole_file: bool) -> ComparedFile:
+    """Compares a file as if these lines after the patch, from 1, were edited too, and so has their definitions whole."""
+    if whole_file or "unparsed_syntax" in change.repairs:  # a refused line may be among them
+        return compare_file(change, language, whole_file=True)
+    kept = [Edit(old - 1, old, new - 1, new) for new in set(lines) if (old := line_before(change.edits, new)) > 0]
+    return compare_file(change._replace(edits=tuple(sorted([*change.edits, *kept]))), language, whole_file=False)
 
 
 def without_lines(change: FileChange, language: Language, lines: Set[int]) -> ComparedFile:
@@ -222,6 +242,8 @@ def _fast(change: FileChange, language: Language) -> ComparedFile | None:
                 return ComparedFile(change, comparison, figures)
     except BaseSyntaxError as error:
         raise FileSyntaxError(error, change.before, change.old_path or change.path, "before", language) from None
+    except PatchSyntaxError as error:
+        raise FileSyntaxError(error, change.after, change.path, "after", language) from None
     except (SourceSyntaxError, TooLargeError):
         pass
     return None

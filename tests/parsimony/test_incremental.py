@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from parsimony.languages import get_language
+from parsimony.languages.python.logical_lines import split_logical_lines
 from parsimony.languages.python.validity import surely_parses
 from parsimony.measuring import clear_caches, prepare
 from tests.support.patching import PATH, diff, measure_edit, measure_patch
@@ -203,7 +204,8 @@ def test_cpython_decides_whether_a_base_parses(code):
 
 def test_an_ordinary_base_is_checked_without_cpython(monkeypatch):
     monkeypatch.setattr(symtable, "symtable", None)
-    assert surely_parses(b"def f(*a, **k):\n    yield f'{a!r}', g(*[b for b in a])\n")
+    source = b"def f(*a, **k):\n    yield f'{a!r}', g(*[b for b in a])\n"
+    assert surely_parses(source, split_logical_lines(source))
 
 
 @pytest.mark.parametrize(

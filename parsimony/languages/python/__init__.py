@@ -7,8 +7,9 @@ from itertools import accumulate
 from parsimony.core.changes import FileChange
 from parsimony.core.errors import SourceSyntaxError, newer_python_advice
 from parsimony.core.scope import ScopeRules
-from parsimony.languages.base import Comparison, Language, Units
+from parsimony.languages.base import Comparison, Language, PatchSyntaxError, Units
 from parsimony.languages.python.incremental import compare_statements
+from parsimony.languages.python.outline import outline_of
 from parsimony.languages.python.parsing import parse_module
 from parsimony.languages.python.units import walk, without_docstring
 from parsimony.languages.python.unparsed import newer_version, refused_lines
@@ -44,7 +45,7 @@ class Python(Language):
 
     def parse(self, source: bytes, path: str) -> Units:
         units, _ = walk(without_docstring(parse_module(source).body))
-        return _on_diff_lines(units, source) if _LONE_CR.search(source) else units
+        return _on_diff_lines(units, source) if b"\r" in source and _LONE_CR.search(source) else units
 
     def refused_lines(self, source: bytes, path: str) -> list[Refused]:
         return refused_lines(source)
@@ -54,7 +55,16 @@ class Python(Language):
         return version and newer_python_advice(version)
 
     def compare(self, change: FileChange) -> Comparison | None:
-        return compare_statements(change)
+        outline = outline_of(change.before, change.before_lines) if change.before and change.after else None
+        if outline is None:
+            return None
+        if comparison := compare_statements(change, outline):
+            return comparison
+        try:
+            after = self.parse(change.after, change.path)
+        except SourceSyntaxError as error:
+            raise PatchSyntaxError(error.line, error.cause) from None
+        return Comparison(self.parse(change.before, change.path), after)
 
 
 def _on_diff_lines(units: Units, source: bytes) -> Units:

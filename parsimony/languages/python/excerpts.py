@@ -13,7 +13,7 @@ from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import VALUE_MARK, Edit, line_after
 from parsimony.core.errors import TooLargeError
 from parsimony.languages.base import BLOCK_END, REPEAT, Definition, Stretch, Units
-from parsimony.languages.python.outline import Block, Outline, Statement
+from parsimony.languages.python.outline import Block, Outline
 from parsimony.languages.python.regions import Region, base_piece, parse_piece
 from parsimony.languages.python.units import Piece
 
@@ -57,7 +57,7 @@ class PythonParts:
 
     def __init__(self, outline: Outline, regions: list[Region], edits: Sequence[Edit]) -> None:
         self._outline, self._regions, self._edits = outline, regions, edits
-        self.stretches = [Stretch(region.before, region.after, region.block.around) for region in regions]
+        self.stretches = [Stretch(region.before, region.after, region.block.place.around) for region in regions]
 
     @cached_property
     def _layout(self) -> _Layout:
@@ -112,7 +112,7 @@ class PythonParts:
         """No copy reaches into a definition whose name the runs lack, or lies where its names are not written."""
         if sum(map(len, runs)) > _MOST_SOUGHT:
             raise TooLargeError("too much is sought")
-        spelling = _words(chain.from_iterable(runs))
+        spelling = _words(chain.from_iterable(runs), _words_in(b" ".join(self._outline.logical.strings)))
         words = frozenset(spelling.values())
         needs = {
             words.intersection(spelled[at : at + REPEAT])
@@ -152,11 +152,11 @@ class PythonParts:
 
     def _stretch(self, slot: _Slot) -> Stretch:
         if slot.is_replaced:
-            return Stretch(slot.regions[0].before, slot.regions[0].after, slot.regions[0].block.around)
+            return Stretch(slot.regions[0].before, slot.regions[0].after, slot.regions[0].block.place.around)
         before = self._before(slot)
         definitions = _moved_definitions(before.definitions, slot.regions, self._positions(slot), self._edits)
         after = Units(self._after(slot), definitions=list(definitions))
-        return Stretch(before, after, self._layout.parts[slot.start].block.around)
+        return Stretch(before, after, self._layout.parts[slot.start].block.place.around)
 
     def _positions(self, slot: _Slot) -> list[int]:
         return [self._position(slot, number) for number in range(len(slot.regions))]
@@ -209,10 +209,11 @@ def _moved_definitions(
             yield Definition(name, start + shifts[passed], end, line_after(edits, line))
 
 
-def _words(labels: Iterable[str]) -> dict[str, bytes]:
-    """For each label that names something in ASCII, the word that its source must hold."""
+def _words(labels: Iterable[str], in_strings: frozenset[bytes]) -> dict[str, bytes]:
+    """For each label that names something in ASCII, and not in an f-string, the word that its code must hold."""
     split = ((label, *label.partition(VALUE_MARK)) for label in set(labels))
-    return {label: name.encode() for label, shape, _, name in split if shape in _NAMING and name and name.isascii()}
+    named = {label: name.encode() for label, shape, _, name in split if shape in _NAMING and name and name.isascii()}
+    return {label: word for label, word in named.items() if word not in in_strings}
 
 
 @cache_up_to(16 * 2**20, key=lambda outline: outline.key)
@@ -225,12 +226,12 @@ def _layout_of(outline: Outline) -> tuple[_Layout, int]:
         for index, statement in enumerate(block.statements):
             starts.append(len(parts))
             name = outline.defined_name(statement)
-            if name and (body := _body_to_split(outline, block, statement)):
-                parts.append(_Part(body, None, statement.first, name))
+            if name and (body := _body_to_split(outline, block, index)):
+                parts.append(_Part(body, None, block.firsts[index], name))
                 add(body)
-                parts.append(_Part(body, None, statement.end, piece=_CLASS_END))
+                parts.append(_Part(body, None, block.ends[index], piece=_CLASS_END))
             else:
-                parts.append(_Part(block, index, statement.first, name))
+                parts.append(_Part(block, index, block.firsts[index], name))
         starts.append(len(parts))
 
     add(outline.module)
@@ -238,21 +239,25 @@ def _layout_of(outline: Outline) -> tuple[_Layout, int]:
     return _Layout(parts, [part.line for part in parts], slots, offsets), 1000 + 600 * len(parts)
 
 
-def _body_to_split(outline: Outline, block: Block, statement: Statement) -> Block | None:
-    if not _PLAIN_CLASS.match(outline.lines[statement.first]):
+def _body_to_split(outline: Outline, block: Block, index: int) -> Block | None:
+    if not _PLAIN_CLASS.match(outline.lines[block.firsts[index]]):
         return None
-    body = outline.inner_block(block, statement, statement.end)
+    body = outline.inner_block(block, block.statements[index], block.ends[index])
     return body if body and len(body.statements) > 1 else None
 
 
 @cache_up_to(32 * 2**20, key=lambda outline, layout: outline.key)
 def _written_words(outline: Outline, layout: _Layout) -> tuple[list[frozenset[bytes]], int]:
     """For the first part and each that defines something: the words from there to the next such."""
-    words = [frozenset[bytes]()] * len(layout.parts)
+    words, heads = [frozenset[bytes]()] * len(layout.parts), outline.logical.heads
     starts = [at for at, part in enumerate(layout.parts) if part.name or not at]
     for at, end in zip(starts, [*(layout.lines[at] for at in starts[1:]), None], strict=False):
-        text = b"".join(outline.lines[layout.lines[at] : end])
-        if not text.isascii():  # Python reads names in this form
-            text = unicodedata.normalize("NFKC", text.decode()).encode()
-        words[at] = frozenset(text.translate(_SPACES).split())
+        lines = range(layout.lines[at], end or len(heads))
+        words[at] = _words_in(b" ".join(map(outline.logical.joined.get, lines, heads[lines.start : lines.stop])))
     return words, 100 * (len(words) + sum(map(len, words)))
+
+
+def _words_in(text: bytes) -> frozenset[bytes]:
+    if not text.isascii():  # Python reads names in this form
+        text = unicodedata.normalize("NFKC", text.decode()).encode()
+    return frozenset(text.translate(_SPACES).split())

@@ -7,22 +7,22 @@ is left out, or cut short, only where that provably changes neither churn nor st
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, count, pairwise
+from itertools import chain, pairwise
 
 from parsimony.core import alignment
 from parsimony.core.changes import FileChange
 from parsimony.languages.base import Comparison, joined
 from parsimony.languages.python.excerpts import PythonParts
-from parsimony.languages.python.outline import Outline, may_set_encoding, outline_of
+from parsimony.languages.python.outline import Outline, may_set_encoding
 from parsimony.languages.python.regions import Region, RegionFinder
 
 _Labels = Sequence[str]
-_UNITS_PER_PIN = 25  # a first guess
+_UNITS_PER_LOSS = 4  # a first guess
+_LONGEST_PROOF = 10_000  # units; its work grows with their square
 
 
-def compare_statements(change: FileChange) -> Comparison | None:
-    outline = outline_of(change.before, change.before_lines) if change.before and change.after else None
-    if outline is None or _changes_how_it_is_read(change, outline):
+def compare_statements(change: FileChange, outline: Outline) -> Comparison | None:
+    if _changes_how_it_is_read(change, outline):
         return None
     regions = RegionFinder(outline, change.after_lines, change.edits).find(outline.module, change.edits)
     if regions is None:
@@ -65,23 +65,39 @@ def aligned_labels(parts: PythonParts, regions: list[Region]) -> tuple[_Labels, 
 def enough_of(gap: Iterable[_Labels], deleted: int, added: int, offset: int) -> _Labels:
     """The start of a gap, if that pins to it every alignment that deletes and adds fewer units; else all of it.
 
-    The gap starts `offset` units later after the patch. Such an alignment can be shifted against it only so far. While
-    it is, each unit whose shape does not recur within that reach is both deleted and added. So past enough such units
-    it must have been unshifted somewhere, and from there it can keep the rest of the gap, however long, at no cost.
+    The gap starts `offset` units later after the patch. Such an alignment can be shifted against it only so far, and
+    loses units while it is. So after enough of the gap it must have been unshifted somewhere, and from there it can
+    keep the rest, however long, at no cost.
     """
     back, ahead = (deleted + offset, added - offset) if deleted <= added else (added - offset, deleted + offset)
+    spare = min(deleted, added)
     labels: list[str] = []
-    size = back + ahead + _UNITS_PER_PIN * min(deleted, added)
+    size = max(back, ahead) + _UNITS_PER_LOSS * spare
     for more in gap:
         labels += more
-        while len(labels) > size:
-            letters: dict[str, str] = defaultdict(map(chr, count()).__next__)
-            text = "".join(map(letters.__getitem__, alignment.shapes_of(labels[:size])))
-            between = chain.from_iterable(pairwise(map(len, text.split(letter))) for letter in letters.values())
-            if sum(one >= back and other >= ahead for one, other in between) >= min(deleted, added):
-                return labels[:size]
-            size *= 2
+        if size <= len(labels) and size <= _LONGEST_PROOF:
+            shapes = alignment.shapes_of(labels[: 2 * size])
+            if _lost_if_shifted(shapes, ahead) >= spare and _lost_if_shifted(shapes[::-1], back) >= spare:
+                return labels[: 2 * size]
+            size = len(shapes) * 5 // 4 + 1
     return labels
+
+
+def _lost_if_shifted(shapes: _Labels, reach: int) -> int:
+    """The fewest units without a partner, if each may only pair with one of the next `reach`. The last are not counted.
+
+    It is the usual bit-parallel search for a longest common subsequence, with only those pairs allowed.
+    """
+    places: dict[str, int] = defaultdict(int)
+    for at, shape in enumerate(shapes):
+        places[shape] |= 1 << at
+    counted, every = shapes[: max(len(shapes) - reach, 0)], (1 << len(shapes)) - 1
+    row, window = every, (1 << reach) - 1
+    for shape in counted:
+        window <<= 1
+        pairs = row & places[shape] & window
+        row = (row + pairs) | (row - pairs)
+    return len(counted) - (~row & every).bit_count()
 
 
 def _surplus(pairs: Sequence[tuple[_Labels, _Labels]]) -> int:

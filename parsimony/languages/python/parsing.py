@@ -7,7 +7,7 @@ import sys
 import warnings
 from itertools import accumulate
 
-from parsimony.core.errors import SourceSyntaxError, TooLargeError
+from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_BRACKETS, MAX_DEPTH
 
 TOO_DEEP = f"it is nested too deeply: the limits are {MAX_DEPTH:,} levels, {MAX_BRACKETS} brackets and 99 indents"
@@ -42,6 +42,14 @@ def parse_module(source: bytes) -> ast.Module:
     if _has_too_many_brackets(source):
         raise TooLargeError(TOO_DEEP)
     return module
+
+
+def are_statements(texts: list[bytes]) -> bool:
+    """Whether each text is one valid statement."""
+    try:
+        return not texts or len(parse_module(b"\n\n" + b"\n".join(texts) + b"\n").body) == len(texts)
+    except RefusalError:
+        return False
 
 
 def _filled_its_stack(source: bytes, error: MemoryError) -> bool:

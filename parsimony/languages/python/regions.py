@@ -19,8 +19,7 @@ from parsimony.languages.python.units import Piece, walk, without_docstring
 _MAX_DEPTH = 60
 _UNIT_BYTES = 170
 _LEAVES = re.compile(rb"[ \t]*(?:raise|return)")
-
-
+_STRING_START = re.compile(rb"""[ \t]*(?:\(|[rRuU]?["'])""")
 _NOTHING = Piece(Units(), {})
 
 
@@ -34,20 +33,20 @@ def parse_piece(lines: list[bytes], first: int, end: int, block: Block, *, opens
     if text.endswith((b"\\\n", b"\\\r\n")) or not is_plain_text(text):
         return None
     # The statements around it fail a piece that continues the one before, or that the next one would continue.
-    head = b"if 1:\n" + block.indent + b"pass\n" if block.level else b"pass\n\n"
+    head = b"if 1:\n" + block.indent + b"pass\n" if block.place.level else b"pass\n\n"
     try:
         statements = parse_module(head + text + block.indent + b"pass\n").body
     except SourceSyntaxError:
         return None
-    if block.level:
+    if block.place.level:
         wrapper = statements[0]
         if len(statements) > 1 or not isinstance(wrapper, ast.If) or wrapper.orelse:
             return None
         statements = wrapper.body
     statements = statements[1:-1]
-    if opens_block and block.has_docstring_slot:
+    if opens_block and block.place.has_docstring_slot:
         statements = without_docstring(statements)
-    return walk(statements, first - 2, _MAX_DEPTH, block.role)
+    return walk(statements, first - 2, _MAX_DEPTH, block.place.role)
 
 
 def base_piece(outline: Outline, block: Block, start: int, stop: int) -> Piece | None:
@@ -102,11 +101,18 @@ class RegionFinder:
                 regions += group.inner
             elif region := self._region(block, group):
                 regions.append(region)
-            else:  # perhaps one edit opens what another closes, or it needs its neighbours
+            elif (wider := self._widened(block, group, groups)) and (region := self._region(block, wider)):
+                regions.append(region)
+            else:  # perhaps one edit opens what another closes
                 start, stop = max(groups[0].start - 1, 0), min(groups[-1].stop + 1, len(block.statements))
                 region = self._region(block, _Group(start, stop, list(edits)))
                 return [region] if region else None
         return regions
+
+    def _widened(self, block: Block, group: _Group, groups: list[_Group]) -> _Group | None:
+        """The group with the next statement, if other groups exist and leave that alone."""
+        later = [other.start for other in groups if other.edits[0] > group.edits[-1]]
+        return _Group(group.start, group.stop + 1, group.edits) if later and later[0] > group.stop + 1 else None
 
     def _group(self, block: Block, edit: Edit) -> _Group:
         start, stop = bisect_right(block.ends, edit.old_start), bisect_left(block.firsts, edit.old_end)
@@ -130,11 +136,13 @@ class RegionFinder:
             inner = self._outline.inner_block(block, statement, edit.old_start)
             if inner is None or edit.old_start < inner.first or edit.old_end > inner.end:
                 return None
+            if (clause := LATER_CLAUSE.match(self._added_code[edit][0])) and len(clause[1]) < len(inner.indent):
+                return None
             by_block.setdefault(inner.first, (inner, []))[1].append(edit)
         regions: list[Region] = []
         for inner, edits in by_block.values():
             found = self.find(inner, edits)
-            if found is None or (inner.may_be_check and self._may_only_leave(inner, found)):
+            if found is None or (inner.place.may_be_check and self._may_only_leave(inner, found)):
                 return None
             regions += found
         return regions
@@ -156,13 +164,18 @@ class RegionFinder:
             return None
         if start == 0 and bool(before.starts) != bool(after.starts) and self._may_be_docstring(block, stop):
             return None  # the statement after it becomes the first, or stops being it
-        if block.level and not (before.units.labels and after.units.labels) and not self._has_others(block, group):
+        if (
+            block.place.level
+            and not (before.units.labels and after.units.labels)
+            and not self._has_others(block, group)
+        ):
             return None  # the block may gain or lose its block end, or be left empty
         return Region(block, start, stop, before.units, after.units)
 
     def _may_be_docstring(self, block: Block, index: int) -> bool:
-        statements = block.statements
-        return block.has_docstring_slot and index < len(statements) and self._outline.may_be_string(statements[index])
+        if not block.place.has_docstring_slot or index == len(block.firsts):
+            return False
+        return _STRING_START.match(self._outline.lines[block.firsts[index]]) is not None
 
     def _has_others(self, block: Block, group: _Group) -> bool:
         return group.stop < len(block.statements) or group.start > int(self._may_be_docstring(block, 0))

@@ -16,7 +16,7 @@ from parsimony.languages.unparsed import Refused, Trials, one_line_if_enough
 _NAME = STAND_IN.encode()
 _NEWEST = 14  # of the minor versions that `_rewritten` knows
 _TOKEN = re.compile(
-    rb"""(?<!\w)(?P<format>(?i:[ft]r?|r[ft]))(?P<quote>\"\"\"|'''|["'])|%b|\#.*|\\\r?\n|\w+|[(\[{}\])\n:!]""" % STRING
+    rb"""(?<!\w)(?P<format>(?i:[ft]r?|r[ft]))(?P<quote>\"\"\"|'''|["'])|%b|\#.*|\\\r?\n|[(\[{}\])\n:!]""" % STRING
 )
 _STRING_PART = re.compile(rb"""\\(?![{}])\r?[\s\S]|\{\{?|\}|\"\"\"|'''|["'\n]""")
 _CODE = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\f]*+(?=[^\s#])")
@@ -179,7 +179,7 @@ def _end_of_line(source: bytes, position: int) -> tuple[int, bool] | None:
 
 
 def _tokens(text: bytes, position: int, level: int = 0) -> Iterator[tuple[int, int, int]]:
-    """The start and end of each word, string, comment, bracket, colon and LF, as the newest Python finds them.
+    """The start and end of each string, comment, bracket, colon and LF, as the newest Python finds them.
 
     The third number is the minor version that an f-string or t-string needs, or 0.
     """

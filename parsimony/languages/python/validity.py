@@ -5,64 +5,52 @@ import symtable
 import sys
 import unicodedata
 import warnings
-from collections.abc import Sequence
-from itertools import compress, count, repeat
+from itertools import islice
 
 import ast_serialize
 
-from parsimony.languages.python.parsing import STRING
+from parsimony.languages.python.logical_lines import LogicalLines, indent_of
+from parsimony.languages.python.parsing import are_statements
 
-_LONGEST_LINE = 4_000  # bytes. Types in strings and comments are parsed too, and a long one overflows the stack
-_GAP = rb"(?:[\s\\]|#.*)*+"  # between tokens in brackets
-_SPACE = rb"(?: |\\\r?\n)*+"  # outside them
-_OPERATOR = rb"(?:[,.%@<>=!&|^/:]|\*\*|(?:if|in|is|not|and|or|for|as|async)\b)"
-# Where Ruff's parser may take what some Python refuses, whichever version it is told. Harmless text may match too.
+_LONGEST_LINE = 4_000  # bytes. In a longer one, Ruff's parser might overflow the stack as it recovers from errors
+_SPACE = rb"(?: |\\\n)*+"
+_NAME = rb"%b[\w\x80-\xff]++%b" % (_SPACE, _SPACE)
+# Where Ruff's parser may take what some Python refuses, whichever version it is told. Harmless code may match too.
 # They are apart because `re` is fastest with a fixed start.
 _DOUBTS = [
-    re.compile(pattern)
-    for pattern in (
-        rb"type(?<!\wtype)\b%b[\w\x80-\xff]++%b[=\[]" % (_SPACE, _SPACE),
-        rb"def\b%b[\w\x80-\xff]++%b\[" % (_SPACE, _SPACE),
-        rb"class\b%b[\w\x80-\xff]++%b\[" % (_SPACE, _SPACE),
-        rb"type:.{%d}" % _LONGEST_LINE,
-        rb":=(?<![\w}] :=)(?<!\w:=)",  # not after a name
-        rb"lazy%b(?:import|from)" % _SPACE,
-        rb"yield\b(?:.*,)?%b%b" % (_SPACE, _OPERATOR),
-        rb"\(%byield\b" % _GAP,
-        rb"case(?<=[\n ] case)\b(?! =| \w+ (?!if |as )\w).*[:(\[{\\\"']",
-        rb"as(?<=[\d.jJ]as)(?:ync)?\b",  # right after a number, as is the next
-        rb"from(?<=[\d.jJ]from)\b",
-        rb"![rsa]\s",  # in an f-string, as is the next
-        rb"\{\s*+\*(?!\*)",
-        rb"\\N\{",  # the names grow with Unicode
+    (re.compile(pattern), also_in_its_line)
+    for pattern, also_in_its_line in (
+        (rb"type(?<!\wtype)\b%b[=\[]" % _NAME, b""),
+        (rb"def\b%b\[" % _NAME, b""),
+        (rb"class\b%b\[" % _NAME, b""),
+        (rb":=", b""),
+        (rb"lazy%b(?:import|from)" % _SPACE, b""),
+        (rb"yield\b", b""),
+        (rb"case(?<=[\n ] case)\b(?! =)", b":"),
+        (rb"as(?<=[\d.jJ]as)(?:ync)?\b", b""),  # right after a number, as is the next
+        (rb"from(?<=[\d.jJ]from)\b", b""),
+        (rb"\*(?:(?<=[(\[{\n]\*)|(?<=[(\[{\n ] \*))(?!,|\*?\w++[,)])", b"for"),  # [*row for row in rows]
+        (rb"\((?:(?<![^\n;:]\()|(?<=[\n;: ] \())(?![^()\[\]{}\n]*,)", b":"),  # (a).b: int
+        (rb"finally\b", b""),  # with `else`, and no `except`
     )
 ]
-_OPENS_WITH_A_STAR = re.compile(rb"[(\[{](?=%b\*(?!\*?\w++[,)]))" % _GAP)
 _DIGITS = bytes.maketrans(b"123456789_", b"0" * 10)
 _LONG_NUMBER = b"0" * sys.int_info.str_digits_check_threshold
-_LONE_STRING = re.compile(rb"[ru]?(?:%b)\s*" % STRING)
-_TOKEN = re.compile(STRING + rb"|#.*|(?<![A-Za-z_])for\b|[(\[{}\]),]")
-_LONGEST_ITEM = 2_000  # bytes; a longer one is not read to its end
 _NEWER_LETTERS = "\u30fb\uff65"  # besides those that this Python's Unicode lacks, or has as formats
+_PLAIN_BYTES = bytes(range(32, 127)) + b"\n"
 
 
-def has_doubtful_line(codes: Sequence[bytes], widths: Sequence[int]) -> bool:
-    """Whether a logical line is very long, may be `(a).b: int`, or starts a `try` with `else` and no `except`."""
-    for at in compress(count(), map(bytes.startswith, codes, repeat((b"(", b"try")))):
-        after = (codes[later] for later in range(at + 1, len(codes)) if widths[later] <= widths[at])
-        if next(after, b"").startswith(b"else") if codes[at].startswith(b"try") else b":" in codes[at]:
-            return True
-    return any(len(code) > _LONGEST_LINE and not _LONE_STRING.fullmatch(code) for code in codes)
+def surely_parses(source: bytes, lines: LogicalLines) -> bool:
+    """True if CPython parses the source, which is UTF-8 and nests little.
 
-
-def surely_parses(source: bytes, is_doubtful: bool = False) -> bool:
-    """True if CPython parses the source, which is UTF-8, nests little, and has only f-strings that 3.11 can end.
-
-    Ruff's parser is several times as fast, and may only say yes. `symtable` then decides, which is still twice as fast
-    as parsing, and fails some code that parses, such as `nonlocal x`.
+    Ruff's parser is several times as fast, and may only say yes. It sees no string or comment, and CPython reads each
+    doubtful line. Else `symtable` decides, which is twice as fast as parsing, but also fails code like `nonlocal x`.
     """
-    is_doubtful = is_doubtful or _is_doubtful(source)
-    if not is_doubtful and not ast_serialize.parse("base.py", source, True, sys.version_info[:2])[1]:
+    if (
+        _is_ordinary(lines)
+        and are_statements(_doubtful_lines(lines))
+        and not ast_serialize.parse("base.py", lines.code, True, sys.version_info[:2])[1]
+    ):
         return True
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -72,24 +60,35 @@ def surely_parses(source: bytes, is_doubtful: bool = False) -> bool:
     return True
 
 
-def _is_doubtful(source: bytes) -> bool:
-    letters = () if source.isascii() else set(source.decode())
+def _is_ordinary(lines: LogicalLines) -> bool:
+    others = set(lines.code.translate(None, _PLAIN_BYTES).decode())
     return (
-        any(byte in source for byte in b"\t\f\v\0")
-        or _LONG_NUMBER in source.translate(_DIGITS)
-        or any(letter in _NEWER_LETTERS or unicodedata.category(letter) in ("Cn", "Cf") for letter in letters)
-        or any(pattern.search(source) for pattern in _DOUBTS)
-        or any(_may_be_comprehension(source, found.end()) for found in _OPENS_WITH_A_STAR.finditer(source))
+        not any(each in _NEWER_LETTERS or unicodedata.category(each) in ("Cc", "Cn", "Cf") for each in others)
+        and _LONG_NUMBER not in lines.code.translate(_DIGITS)
+        and not lines.longer_than(_LONGEST_LINE)
     )
 
 
-def _may_be_comprehension(source: bytes, start: int) -> bool:
-    """Whether `for` may follow the first item in the brackets, as in `[*row for row in rows]`."""
-    depth = 0
-    for token in _TOKEN.finditer(source, start):
-        if token.start() > start + _LONGEST_ITEM or (not depth and token[0] == b"for"):
-            return True
-        if not depth and token[0] in b",)]}":
-            return False
-        depth += (token[0] in b"([{") - (token[0] in b")]}")
-    return False
+def _doubtful_lines(lines: LogicalLines) -> list[bytes]:
+    places = sorted((found.start(), also) for pattern, also in _DOUBTS for found in pattern.finditer(lines.code))
+    firsts, line, done = set(), 0, 0
+    for place, also in places:
+        line, done = line + lines.code.count(b"\n", done, place), place
+        first = lines.last_start(line + 1)
+        if also in lines.text(first):
+            firsts.add(first)
+    return [_standing_alone(lines, first) for first in firsts]
+
+
+def _standing_alone(lines: LogicalLines, first: int) -> bytes:
+    """A logical line as a statement that CPython refuses, if it may refuse the line in its place."""
+    text, width = lines.text(first).strip(), len(indent_of(lines.heads[first]))
+    if text.startswith(b"finally"):
+        above = (head for at in reversed(range(first)) if (head := lines.heads[at])[: width + 1].strip())
+        lacks_except = [head.lstrip()[:3] for head in islice(above, 2)] == [b"els", b"try"]
+        text = text if lacks_except else b"try: pass\n" + text
+    elif text.startswith(b"case"):
+        text = b"match a:\n " + text
+    elif text.startswith(b"elif "):
+        text = text.removeprefix(b"el")
+    return text + (b" pass" if text.endswith(b":") else b"\nclass a: pass" if text.startswith(b"@") else b"")
