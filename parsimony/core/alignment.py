@@ -1,7 +1,7 @@
 """Exact alignment of two unit sequences."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import compress, count
 from operator import ne
 from typing import NamedTuple, TypeVar
@@ -13,7 +13,6 @@ from parsimony.core.errors import TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_PAIRING
 
 _FIRST_BAND = 512
-_STRIDE = 128
 _Item = TypeVar("_Item", bound=Hashable)
 
 
@@ -32,22 +31,14 @@ def shapes_of(labels: Sequence[str]) -> list[str]:
 def common_ends(before: Sequence[object], after: Sequence[object]) -> tuple[int, int]:
     """The lengths of the shared head, and of the shared tail of what follows it."""
     shorter = min(len(before), len(after))
-    head = _shared(shorter, lambda start, end: (before[start:end], after[start:end]))
-    return head, _shared(shorter - head, lambda start, end: (before[~start:~end:-1], after[~start:~end:-1]))
-
-
-def _shared(most: int, pieces: Callable[[int, int], tuple[Sequence[object], Sequence[object]]]) -> int:
-    """How many items are the same before the first that differs. Slices compare much faster than their items."""
-    for start in range(0, most, _STRIDE):
-        old, new = pieces(start, min(start + _STRIDE, most))
-        if old != new and (index := next(compress(count(start), map(ne, old, new)), None)) is not None:
-            return index
-    return most
+    head = next(compress(count(), map(ne, before, after)), shorter)
+    tail = next(compress(count(), map(ne, reversed(before), reversed(after))), shorter)
+    return head, min(tail, shorter - head)
 
 
 def differing(before: Sequence[_Item], after: Sequence[_Item]) -> tuple[Sequence[_Item], Sequence[_Item]]:
     """Both sides without their shared head and tail, which some best alignment always keeps."""
-    head, tail = common_ends(before, after)
+    head, tail = common_ends(before, after) if before and after else (0, 0)
     return before[head : len(before) - tail], after[head : len(after) - tail]
 
 

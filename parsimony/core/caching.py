@@ -3,28 +3,41 @@
 import threading
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import TypeVar, TypeVarTuple
 
-_Arguments = ParamSpec("_Arguments")
+_Arguments = TypeVarTuple("_Arguments")
 _Result = TypeVar("_Result")
 
+_STORING = threading.Lock()
 _clearers: list[Callable[[], None]] = []
 
 
 def cache_up_to(
     capacity: int, key: Callable[..., Hashable] | None = None
-) -> Callable[[Callable[_Arguments, tuple[_Result, int]]], Callable[_Arguments, _Result]]:
+) -> Callable[[Callable[[*_Arguments], tuple[_Result, int]]], Callable[[*_Arguments], _Result]]:
     """Caches a function that returns a result and its size in bytes. Callers get the result alone.
 
-    The results used longest ago go first. The newest stays, however large it is.
+    The oldest results go first, as attempts come task by task. The newest stays, however large it is.
     """
-    from cachetools import LRUCache, cached, keys  # `--help` loads this module, and no library
+    from cachetools import FIFOCache  # `--help` loads this module, and no library
 
-    def decorate(function: Callable[_Arguments, tuple[_Result, int]]) -> Callable[_Arguments, _Result]:
-        cache: LRUCache[Hashable, tuple[_Result, int]] = LRUCache(capacity, lambda entry: min(entry[1], capacity))
-        remembering = cached(cache, key or keys.hashkey, threading.Lock())(function)
-        _clearers.append(remembering.cache_clear)
-        return wraps(function)(lambda *arguments, **keywords: remembering(*arguments, **keywords)[0])
+    def decorate(function: Callable[[*_Arguments], tuple[_Result, int]]) -> Callable[[*_Arguments], _Result]:
+        cache: FIFOCache[Hashable, tuple[_Result, int]] = FIFOCache(capacity, lambda entry: min(entry[1], capacity))
+        _clearers.append(cache.clear)
+
+        @wraps(function)
+        def remembering(*arguments: *_Arguments) -> _Result:
+            name = key(*arguments) if key else arguments
+            try:
+                return cache[name][0]
+            except KeyError:
+                pass
+            entry = function(*arguments)
+            with _STORING:
+                cache[name] = entry
+            return entry[0]
+
+        return remembering
 
     return decorate
 
@@ -42,5 +55,6 @@ def cache_last(count: int) -> Callable[[Callable[..., _Result]], Callable[..., _
 
 def clear_caches() -> None:
     """Forgets every parsed base, in every language, and every other result."""
-    for clear in _clearers:
-        clear()
+    with _STORING:
+        for clear in _clearers:
+            clear()

@@ -57,7 +57,9 @@ class _Sides:
         self.before: list[_Run] = []
         self.after: list[_Run] = []
         for before, after, around in stretches:
-            outer = (".".join(each.name for each in around), line_after(edits, around[-1].line)) if around else _MODULE
+            outer = (
+                (".".join([each.name for each in around]), line_after(edits, around[-1].line)) if around else _MODULE
+            )
             self.before += _runs(before, outer, edits, had)
             self.after += _runs(after, outer, (), has)
         if had and (same := _same_definitions(had, has)):
@@ -108,8 +110,10 @@ def _lost(old: list[str], new: list[str]) -> int:
     """The deleted units, if order did not matter."""
     if not old or not new:
         return len(old)
-    kept = Counter(new)
-    return sum(count - kept[label] for label, count in Counter(old).items() if count > kept[label])
+    rest = iter(new)
+    if all(label in rest for label in old):  # as where code is only added
+        return 0
+    return (Counter(old) - Counter(new)).total()
 
 
 def _aligned(sides: _Sides, units_deleted: int) -> tuple[_Counts, _Counts]:

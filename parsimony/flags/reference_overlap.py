@@ -32,21 +32,20 @@ class _Runs:
     in the patched file, where it can be found beside an edit, whatever other lines were reformatted.
     """
 
-    def __init__(self, reference: Sequence[FileChange], known: Iterable[list[bytes]]) -> None:
-        runs = dict(chain.from_iterable(map(_added_runs, reference)))
-        if len(runs) >= _FEWEST_RUNS:
-            for old in runs.keys() & _runs_of(known, set(chain.from_iterable(runs))):
-                del runs[old]
-        self.parts = runs if len(runs) >= _FEWEST_RUNS else {}
+    def __init__(self, runs: dict[_Run, set[_Run]], known: set[_Run]) -> None:
+        self.parts = {run: parts for run, parts in runs.items() if run not in known}
+        self.parts = self.parts if len(self.parts) >= _FEWEST_RUNS else {}
         every_part = set().union(*self.parts.values())
         self._words = set(chain(*self.parts, *every_part))
         self._short = {part for part in every_part if len(part) < _RUN_WORDS}  # they start a file
 
     def thousandths(self, changes: Sequence[FileChange]) -> int:
-        added = set(_runs_of((_words(added_text(change)) for change in changes), self._words))
+        if not self.parts:
+            return 0
         touched = [words for change in changes for words, _, _ in _around_edits(change)]
         in_place = set(_runs_of(touched, self._words))
         in_place.update(part for part in self._short for words in touched if part == tuple(words[: len(part)]))
+        added = set(_runs_of(map(_added_words, changes), self._words))
         if not (added or in_place):
             return 0
         return 1000 * sum(run in added or parts <= in_place for run, parts in self.parts.items()) // len(self.parts)
@@ -57,13 +56,19 @@ class ReferenceRuns:
 
     def __init__(self, reference: Sequence[FileChange], problem_statement: str, language: str) -> None:
         self._comments = _COMMENTS.get(language, _C_STYLE)
-        known = [problem_statement.encode("utf-8", "replace"), *(change.before for change in reference)]
-        if sum(len(_words(added_text(change))) for change in reference) < _RUN_WORDS + _FEWEST_RUNS - 1:
+        if sum(len(_added_words(change)) for change in reference) < _RUN_WORDS + _FEWEST_RUNS - 1:
             reference = ()  # only for speed
-        words = list(map(_words, known if reference else ()))
-        bare_words = (_words(self._without_comments(text)) for text in known)
-        self._whole = _Runs(reference, words)
-        self._bare = _Runs(list(map(self._code, reference)), chain(words, bare_words))
+        whole, bare = (
+            dict(chain.from_iterable(map(_added_runs, each))) for each in (reference, map(self._code, reference))
+        )
+        texts = [problem_statement.encode("utf-8", "replace"), *(change.before for change in reference)]
+        allowed = set(chain(*whole, *bare))
+        words = list(map(_words, texts)) if max(len(whole), len(bare)) >= _FEWEST_RUNS else []
+        known = set(_runs_of(words, allowed))
+        self._whole = _Runs(whole, known)
+        if len(left := bare.keys() - known) >= _FEWEST_RUNS:
+            known.update(_runs_of((_words(self._without_comments(text)) for text in texts), set(chain(*left))))
+        self._bare = _Runs(bare, known)
 
     def overlap(self, changes: Sequence[FileChange]) -> float | None:
         """The higher share of the runs that the changes add, rounded down to 3 decimals. None if there are too few."""
@@ -72,7 +77,7 @@ class ReferenceRuns:
             return None
         thousandths = self._whole.thousandths(changes)
         # Comments are found by reading whole files, which is worth it only if the words are there at all.
-        words = {word for change in changes for word in _words(added_text(change))}
+        words = set(chain.from_iterable(map(_added_words, changes)))
         if 1000 * sum(map(words.issuperset, bare)) > thousandths * len(bare):
             thousandths = max(thousandths, self._bare.thousandths(list(map(self._code, changes))))
         return thousandths / 1000
@@ -97,6 +102,10 @@ class ReferenceRuns:
 
 def _words(text: bytes) -> list[bytes]:
     return text.translate(_ONLY_WORDS).split()
+
+
+def _added_words(change: FileChange) -> list[bytes]:
+    return _words(added_text(change))
 
 
 def _up_to_last_edit(change: FileChange) -> bytes:

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, pairwise
-from operator import itemgetter
+from itertools import chain, compress, count
 
 from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import VALUE_MARK
@@ -22,7 +21,7 @@ _NAME_LIST = re.compile(
     rb"(?:export |pub(?:\([\w :]*\))? )?(?:(?:import|use)\s|(?:const|let|var)\s*[{(\[])|export\s*\{|[\w:]+::\{"
 )
 _BRANCH = re.compile(rb"(?:\}\s*)?(?:if|elif|else|try|except|catch|finally|with)\b")
-_LETTER = re.compile(rb"[A-Za-z]")
+_TOP_BRANCH = re.compile(rb"\n(?=[a-z])%b" % _BRANCH.pattern)
 _ZEROS = re.compile(b"\0+")
 _NO_HEADER = (b"#", b"//", b")")
 
@@ -65,16 +64,18 @@ def _statements(
 ) -> Iterator[tuple[Statement, bool]]:
     """The edited units outside edited definitions, cut at each edit and top-level line, and if each starts at one."""
     numbers = side.units.lines
+    unnested = {line for line in side.edited if not indentation(lines[line - 1])}
+    if len(unnested) < len(side.edited):
+        unnested |= side.edited.keys() & _under_branches(source, lines)
+    if not (unnested or is_gone):
+        return
     defined = bytearray(len(numbers))
     for _, start, end, *_ in side.definitions:
         defined[start:end] = b"\1" * (end - start)
     runs = numbered_runs(numbers, side.edited)
     spans = [found.span() for start, end, _ in runs for found in _ZEROS.finditer(defined, start, end)]
-    edited = {line for start, end in spans for line in numbers[start:end]}
-    unnested = {line for line in edited if not indentation(lines[line - 1])}
-    if unnested != edited:
-        unnested |= edited & _under_branches(source, lines)
-    top_level = {line for line in unnested if _STATEMENT.match(lines[line - 1].lstrip())}
+    edited = unnested.intersection(chain.from_iterable(numbers[start:end] for start, end in spans))
+    top_level = {line for line in edited if _STATEMENT.match(lines[line - 1].lstrip())}
     for start, end in _cut_at(top_level, spans, numbers):
         line = side.units.lines[start]
         # The end of a branch that stays around it is among the units only if the whole file was parsed.
@@ -104,10 +105,11 @@ def _cut_at(top_level: set[int], spans: list[tuple[int, int]], numbers: Sequence
 def _under_branches(source: bytes, lines: Sequence[bytes]) -> tuple[set[int], int]:
     """The lines that are under nothing but branches."""
     found: set[int] = set()
-    starts = [found.start() for found in _LETTER.finditer(bytes(map(itemgetter(0), lines)))]
-    for start, end in pairwise([*starts, len(lines)]):
-        if _BRANCH.match(lines[start]):
-            found.update(line for line, scope in enumerate(scopes(lines[start:end]), start + 1) if scope == (0, False))
+    start = done = 0
+    for branch in _TOP_BRANCH.finditer(b"\n" + source):
+        start, done = start + source.count(b"\n", done, branch.start()), branch.start()
+        end = next((at for at in range(start + 1, len(lines)) if lines[at][:1].isalpha()), len(lines))
+        found.update(line for line, scope in enumerate(scopes(lines[start:end]), start + 1) if scope == (0, False))
     return found, 1000 + len(source) + 100 * len(found)
 
 

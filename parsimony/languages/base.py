@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, groupby
+from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
 from parsimony.core.changes import FileChange
@@ -60,16 +60,20 @@ def joined(parts: Sequence[Units]) -> Units:
     """The units of these stretches, one after another."""
     if len(parts) == 1:
         return parts[0]
-    starts = accumulate((len(part.labels) for part in parts), initial=0)
-    return Units(
-        list(chain.from_iterable(part.labels for part in parts)),
-        list(chain.from_iterable(part.lines for part in parts)),
-        sum(part.nodes for part in parts),
-        sum(part.complexity for part in parts),
-        [each.shifted(start) for part, start in zip(parts, starts, strict=False) for each in part.definitions],
-        [extra for part in parts for extra in part.extras],
-        b"".join(part.roles for part in parts),
-    )
+    labels: list[str] = []
+    lines: list[int] = []
+    definitions: list[Definition] = []
+    extras: list[tuple[int, Any]] = []
+    nodes = complexity = 0
+    for part in parts:
+        if part.definitions:
+            definitions += [each.shifted(len(labels)) for each in part.definitions]
+        labels += part.labels
+        lines += part.lines
+        extras += part.extras
+        nodes += part.nodes
+        complexity += part.complexity
+    return Units(labels, lines, nodes, complexity, definitions, extras, b"".join([part.roles for part in parts]))
 
 
 class Stretch(NamedTuple):

@@ -120,7 +120,7 @@ def whole_comparison(change: FileChange, language: Language) -> Comparison:
 
 
 def with_lines(change: FileChange, language: Language, lines: Iterable[int], *, whole_file: bool) -> ComparedFile:
-    """Compares a file as if these lines after the patch, from 1, were edited too, and so has their definitions whole."""
+    """Compares a file as if these lines after the patch, from 1, were edited too: so it has their definitions."""
     if whole_file or "unparsed_syntax" in change.repairs:  # a refused line may be among them
         return compare_file(change, language, whole_file=True)
     kept = [Edit(old - 1, old, new - 1, new) for new in set(lines) if (old := line_before(change.edits, new)) > 0]

@@ -55,7 +55,9 @@ def long_prefixes(old: str, new: str) -> tuple[str, str] | None:
 
 def safe_path(path: str, line: int) -> str:
     """The path as git would store it. It is refused if it could name a file outside the repository."""
-    parts = [part for part in path.split("/") if part not in ("", ".")]
+    parts = path.split("/")
+    if "" in parts or "." in parts:
+        parts = [part for part in parts if part not in ("", ".")]
     if not parts or path.startswith("/") or ".." in parts or "\0" in path or len(path) > MAX_PATH_LENGTH:
         raise InvalidPatchError(f"line {line} of the patch: {path[:200]!r} is not a path inside the repository")
     return "/".join(parts)

@@ -188,6 +188,8 @@ JUDGED_DIFFERENTLY = [
     *("x = " + "9" * 5000, "a\u30fb = 1", "\U00011f04 = 1", '"\\N{KAWI LETTER A}"'),
     *("try: a\nelse: b\nfinally: c", "(a).c: int = 1", "if (a) := b: pass"),
     *("x = 1  # type: " + "a|" * 30_000 + "a", "x: '" + "a|" * 30_000 + "a'"),
+    *("def f():\n    try: a\n    except A, B: b", "x = 1; (a).c: int = 1", "def f():\n    yield (a,\n  b), @c"),
+    *('x = b"é"', 'x = "\\xz"', 'x = ur"a"', 'x = "a', "x = 1 \\# a", "x = (1]", "f((a)=1)"),
     *("x = 1  # type: (", "f(a=1, a=2)"),
 ]
 

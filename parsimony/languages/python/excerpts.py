@@ -127,15 +127,16 @@ class PythonParts:
         walls = [at for at, slot in enumerate(slots) if not slot.is_replaced and parts[slot.start].name not in names]
         excerpts = []
         for start, stop in pairwise([0, *walls, len(slots)]):
-            room, has = slots[start:stop], set[bytes]()
-            for slot in room:
-                for region in slot.regions:
-                    has.update(filter(None, map(spelling.get, region.after.labels)))
-                for known in written[slot.start : slot.stop]:
-                    has |= words & known
+            if stop == start + 1 and not slots[start].regions:  # as most are
+                has = words & written[slots[start].start]
+            else:
+                after = (region.after.labels for slot in slots[start:stop] for region in slot.regions)
+                known = (words & each for slot in slots[start:stop] for each in written[slot.start : slot.stop])
+                has = words.intersection(map(spelling.get, chain.from_iterable(after))).union(*known)
             if len(has) >= fewest and any(map(has.issuperset, needs)):
-                before = [label for slot in room for label in self._before(slot).labels]
-                excerpts.append(Stretch(Units(before), Units([label for slot in room for label in self._after(slot)])))
+                before = [label for slot in slots[start:stop] for label in self._before(slot).labels]
+                later = [label for slot in slots[start:stop] for label in self._after(slot)]
+                excerpts.append(Stretch(Units(before), Units(later)))
         return excerpts
 
     def _before(self, slot: _Slot) -> Units:

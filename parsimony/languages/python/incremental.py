@@ -24,7 +24,7 @@ _LONGEST_PROOF = 10_000  # units; its work grows with their square
 def compare_statements(change: FileChange, outline: Outline) -> Comparison | None:
     if _changes_how_it_is_read(change, outline):
         return None
-    regions = RegionFinder(outline, change.after_lines, change.edits).find(outline.module, change.edits)
+    regions = RegionFinder(outline, change.after_lines, change.edits).find(outline.module, list(change.edits))
     if regions is None:
         return None
     before, after = joined([region.before for region in regions]), joined([region.after for region in regions])

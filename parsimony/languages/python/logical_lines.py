@@ -1,7 +1,7 @@
 """Finds a file's logical lines without parsing it, once its strings and comments are masked."""
 
 import re
-from itertools import compress, count
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 from parsimony.languages.python.parsing import are_statements
@@ -33,6 +33,7 @@ class LogicalLines(NamedTuple):
     code: bytes
     heads: list[bytes]  # each line, or nothing if it goes on with the one before
     joined: dict[int, bytes]  # by its first line, each logical line that spans several
+    long: list[bytes]  # the logical lines of several hundred bytes
     strings: list[bytes]  # those that may hold code or be invalid, with their prefixes
 
     def text(self, first: int) -> bytes:
@@ -48,17 +49,13 @@ class LogicalLines(NamedTuple):
     def end_of(self, first: int) -> int:
         return first + 1 + self.joined.get(first, b"").count(_LF)
 
-    def longer_than(self, size: int) -> list[bytes]:
-        texts = [*self.joined.values(), *self.heads] if max(map(len, self.heads)) > size else self.joined.values()
-        return [text for text in texts if len(text) > size]
-
     def is_shallow(self) -> bool:
         """Whether the text alone shows that the file is within the limit of nesting."""
         may_indent_far = b"\t" in self.code or b" " * _MAX_INDENTS in self.code
         return (
             self.code.count(b"elif") <= _MAX_ELIFS
             and not (may_indent_far and len({indent_of(head) for head in self.heads if head.strip()}) > _MAX_INDENTS)
-            and all(_links(text) <= _MAX_CHAIN for text in self.longer_than(_MAX_CHAIN))
+            and all(_links(text) <= _MAX_CHAIN for text in self.long)
             and all(_links(text) <= _MAX_CHAIN_IN_STRING for text in self.strings if len(text) > _MAX_CHAIN_IN_STRING)
         )
 
@@ -83,7 +80,8 @@ def split_logical_lines(source: bytes) -> LogicalLines | None:
     for first, end in spans:
         joined[first] = b"\n".join(heads[first:end])
         heads[first + 1 : end] = [b""] * (end - first - 1)
-    return LogicalLines(code, heads, joined, strings)
+    long = [text for text in chain(heads, joined.values()) if len(text) > _MAX_CHAIN]
+    return LogicalLines(code, heads, joined, long, strings)
 
 
 def indent_of(text: bytes) -> bytes:

@@ -17,7 +17,7 @@ from parsimony.languages.python.validity import surely_parses
 from parsimony.languages.roles import ERRORS, LOGIC
 
 _CODING = re.compile(rb"coding[:=][ \t]*+(?!utf-8[^-\w.])", re.IGNORECASE)
-LATER_CLAUSE = re.compile(rb"([ \t]*)(?:else|elif|except|finally)(?![\w\x80-\xff])")
+LATER_CLAUSE = re.compile(rb"[ \t]*(?:else|elif|except|finally)(?![\w\x80-\xff])")
 _DEFINITION = re.compile(rb"[ \t]*(?:def|class|async[ \t\f]+def)[ \t\f]+([\w\x80-\xff]+)")
 _BRANCH = re.compile(rb"(?:el)?if(?![\w\x80-\xff])")
 _SPLIT_HEADER = re.compile(rb"(?:def|class|async)\b[^(:]*\\")

@@ -39,7 +39,7 @@ def parse_module(source: bytes) -> ast.Module:
         if isinstance(error, MemoryError) and not _filled_its_stack(source, error):
             raise
         raise TooLargeError(TOO_DEEP) from None
-    if _has_too_many_brackets(source):
+    if len(source) > 2 * MAX_BRACKETS and _has_too_many_brackets(source):
         raise TooLargeError(TOO_DEEP)
     return module
 

@@ -1,11 +1,11 @@
 """Finds the smallest runs of statements that hold a patch's edits, and parses each apart from its file."""
 
-import ast
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from parsimony.core.caching import cache_up_to
 from parsimony.core.changes import Edit
@@ -18,6 +18,7 @@ from parsimony.languages.python.units import Piece, walk, without_docstring
 # Deeper pieces are left to the whole-file way, as their place in the file could put them past a limit.
 _MAX_DEPTH = 60
 _UNIT_BYTES = 170
+_CODE = re.compile(rb"\s*+[^#]")
 _LEAVES = re.compile(rb"[ \t]*(?:raise|return)")
 _STRING_START = re.compile(rb"""[ \t]*(?:\(|[rRuU]?["'])""")
 _NOTHING = Piece(Units(), {})
@@ -33,17 +34,14 @@ def parse_piece(lines: list[bytes], first: int, end: int, block: Block, *, opens
     if text.endswith((b"\\\n", b"\\\r\n")) or not is_plain_text(text):
         return None
     # The statements around it fail a piece that continues the one before, or that the next one would continue.
-    head = b"if 1:\n" + block.indent + b"pass\n" if block.place.level else b"pass\n\n"
+    head = b"class a:\n%bpass\n" % block.indent if block.place.level else b"pass\n\n"
     try:
-        statements = parse_module(head + text + block.indent + b"pass\n").body
+        statements: list[Any] = parse_module(b"%b%b%bpass\n" % (head, text, block.indent)).body
     except SourceSyntaxError:
         return None
-    if block.place.level:
-        wrapper = statements[0]
-        if len(statements) > 1 or not isinstance(wrapper, ast.If) or wrapper.orelse:
-            return None
-        statements = wrapper.body
-    statements = statements[1:-1]
+    if block.place.level and len(statements) > 1:
+        return None
+    statements = (statements[0].body if block.place.level else statements)[1:-1]
     if opens_block and block.place.has_docstring_slot:
         statements = without_docstring(statements)
     return walk(statements, first - 2, _MAX_DEPTH, block.place.role)
@@ -59,8 +57,8 @@ def _cached_piece(outline: Outline, block: Block, first: int, end: int) -> tuple
     piece = parse_piece(outline.lines, first, end, block, opens_block=first == block.firsts[0])
     if piece is None:
         return None, 1500
-    units = replace(piece.units, extras=())  # they hold syntax trees, and only the patched side's are looked at
-    return Piece(units, piece.starts), 1500 + sum(map(len, units.labels)) + _UNIT_BYTES * len(units.labels)
+    piece.units.extras = ()  # they hold syntax trees, and only the patched side's are looked at
+    return piece, 1500 + sum(map(len, piece.units.labels)) + _UNIT_BYTES * len(piece.units.labels)
 
 
 class Region(NamedTuple):
@@ -83,64 +81,76 @@ class _Group:
     inner: list[Region] | None = None  # set if they all fit inside one statement's blocks
 
 
+class _Ends(NamedTuple):
+    """How the code that an edit adds starts and ends. Each is a width of indent, or -1."""
+
+    indent: int  # of its first line
+    clause: int  # of that, if it is a later clause such as `else`
+    decorator: int  # of its last line, if that is one
+
+
 class RegionFinder:
     def __init__(self, outline: Outline, after_lines: list[bytes], edits: Sequence[Edit]) -> None:
         self._outline = outline
         self._after_lines = after_lines
-        self._added_code = {edit: _first_and_last_code(after_lines[edit.new_start : edit.new_end]) for edit in edits}
+        self._ends = {edit: _ends_of(after_lines[edit.new_start : edit.new_end]) for edit in edits}
 
-    def find(self, block: Block, edits: Sequence[Edit]) -> list[Region] | None:
+    def find(self, block: Block, edits: list[Edit]) -> list[Region] | None:
         """The regions that hold the edits. None if the edits reach beyond the block, or break it."""
-        groups = _merged([self._group(block, edit) for edit in edits], adjacent=False)
+        groups = self._groups(block, edits)
         for group in groups:
             if group.stop == group.start + 1:
                 group.inner = self._find_inside(block, group)
+        if len(groups) == 1 and group.inner:
+            return group.inner
         regions: list[Region] = []
-        for group in _merged(groups, adjacent=True):
+        joined = _with_neighbours_joined(groups)
+        for group, following in zip_longest(joined, joined[1:]):
             if group.inner:
                 regions += group.inner
-            elif region := self._region(block, group):
-                regions.append(region)
-            elif (wider := self._widened(block, group, groups)) and (region := self._region(block, wider)):
-                regions.append(region)
-            else:  # perhaps one edit opens what another closes
+                continue
+            region = self._region(block, group)
+            if not region and following and following.start > group.stop + 1:  # it may need the next statement
+                region = self._region(block, _Group(group.start, group.stop + 1, group.edits))
+            if not region:  # perhaps one edit opens what another closes, or it needs its neighbours
                 start, stop = max(groups[0].start - 1, 0), min(groups[-1].stop + 1, len(block.statements))
-                region = self._region(block, _Group(start, stop, list(edits)))
+                region = self._region(block, _Group(start, stop, edits))
                 return [region] if region else None
+            regions.append(region)
         return regions
 
-    def _widened(self, block: Block, group: _Group, groups: list[_Group]) -> _Group | None:
-        """The group with the next statement, if other groups exist and leave that alone."""
-        later = [other.start for other in groups if other.edits[0] > group.edits[-1]]
-        return _Group(group.start, group.stop + 1, group.edits) if later and later[0] > group.stop + 1 else None
-
-    def _group(self, block: Block, edit: Edit) -> _Group:
-        start, stop = bisect_right(block.ends, edit.old_start), bisect_left(block.firsts, edit.old_end)
-        first, last = self._added_code[edit]
-        width = len(block.indent)
-        starts_between = start == len(block.firsts) or edit.old_start <= block.firsts[start]
-        if start and starts_between and (first[width : width + 1].isspace() or LATER_CLAUSE.match(first)):
-            start -= 1  # it goes on with the statement before
-        if (
-            last.startswith(b"@", width)
-            and stop < len(block.ends)
-            and (not stop or edit.old_end >= block.ends[stop - 1])
-        ):
-            stop += 1  # it decorates the next one
-        return _Group(start, stop, [edit])
+    def _groups(self, block: Block, edits: list[Edit]) -> list[_Group]:
+        """Edits that touch the same statement share a group."""
+        groups: list[_Group] = []
+        firsts, ends, width = block.firsts, block.ends, len(block.indent)
+        for edit in edits:
+            start, stop = bisect_right(ends, edit.old_start), bisect_left(firsts, edit.old_end)
+            indent, clause, decorator = self._ends[edit]
+            if (indent > width or clause >= 0) and start and (start == len(firsts) or edit.old_start <= firsts[start]):
+                start -= 1  # it goes on with the statement before
+            if decorator == width and stop < len(ends) and (not stop or edit.old_end >= ends[stop - 1]):
+                stop += 1  # it decorates the next one
+            group = _Group(start, stop, [edit])
+            while groups and group.start < groups[-1].stop:
+                group = _joined(groups.pop(), group)
+            groups.append(group)
+        return groups
 
     def _find_inside(self, block: Block, group: _Group) -> list[Region] | None:
         statement = block.statements[group.start]
-        by_block: dict[int, tuple[Block, list[Edit]]] = {}
+        by_block: list[tuple[Block, list[Edit]]] = []
         for edit in group.edits:
             inner = self._outline.inner_block(block, statement, edit.old_start)
             if inner is None or edit.old_start < inner.first or edit.old_end > inner.end:
                 return None
-            if (clause := LATER_CLAUSE.match(self._added_code[edit][0])) and len(clause[1]) < len(inner.indent):
+            if 0 <= self._ends[edit].clause < len(inner.indent):
                 return None
-            by_block.setdefault(inner.first, (inner, []))[1].append(edit)
+            if by_block and by_block[-1][0] is inner:
+                by_block[-1][1].append(edit)
+            else:
+                by_block.append((inner, [edit]))
         regions: list[Region] = []
-        for inner, edits in by_block.values():
+        for inner, edits in by_block:
             found = self.find(inner, edits)
             if found is None or (inner.place.may_be_check and self._may_only_leave(inner, found)):
                 return None
@@ -181,26 +191,23 @@ class RegionFinder:
         return group.stop < len(block.statements) or group.start > int(self._may_be_docstring(block, 0))
 
 
-def _first_and_last_code(lines: list[bytes]) -> tuple[bytes, bytes]:
-    code = [line for line in lines if line.lstrip()[:1] not in b"#"] or [b""]
-    return code[0], code[-1]
+def _ends_of(lines: list[bytes]) -> _Ends:
+    first, last = (next(filter(_CODE.match, each), b"") for each in (lines, reversed(lines)))
+    indent, last_indent = len(first) - len(first.lstrip()), len(last) - len(last.lstrip())
+    return _Ends(
+        indent, indent if LATER_CLAUSE.match(first) else -1, last_indent if last.startswith(b"@", last_indent) else -1
+    )
 
 
-def _merged(groups: list[_Group], *, adjacent: bool) -> list[_Group]:
-    """Join groups that share a statement, or with `adjacent`, neighbours that did not fit inside a statement."""
-    if len(groups) < 2:
-        return groups
-    merged: list[_Group] = []
+def _joined(earlier: _Group, later: _Group) -> _Group:
+    earlier.edits += later.edits
+    return _Group(min(earlier.start, later.start), max(earlier.stop, later.stop), earlier.edits)
+
+
+def _with_neighbours_joined(groups: list[_Group]) -> list[_Group]:
+    """Those that did not fit inside a statement are parsed together, where nothing lies between them."""
+    joined: list[_Group] = []
     for group in groups:
-        while merged and _belong_together(merged[-1], group, adjacent):
-            earlier = merged.pop()
-            earlier.edits += group.edits
-            group = _Group(min(earlier.start, group.start), max(earlier.stop, group.stop), earlier.edits)
-        merged.append(group)
-    return merged
-
-
-def _belong_together(earlier: _Group, later: _Group, adjacent: bool) -> bool:
-    if later.start < earlier.stop:
-        return True
-    return adjacent and later.start == earlier.stop and not (earlier.inner or later.inner)
+        touches = joined and group.start == joined[-1].stop and not (joined[-1].inner or group.inner)
+        joined.append(_joined(joined.pop(), group) if touches else group)
+    return joined

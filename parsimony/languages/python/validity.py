@@ -23,7 +23,7 @@ _DOUBTS = [
         (rb"type(?<!\wtype)\b%b[=\[]" % _NAME, b""),
         (rb"def\b%b\[" % _NAME, b""),
         (rb"class\b%b\[" % _NAME, b""),
-        (rb":=", b""),
+        (rb"=(?:(?<=[:)]=)|(?<=[)\s]\s=)|(?<=\n=))(?!=)", b""),  # (a) := b, and f((a)=b)
         (rb"lazy%b(?:import|from)" % _SPACE, b""),
         (rb"yield\b", b""),
         (rb"case(?<=[\n ] case)\b(?! =)", b":"),
@@ -31,6 +31,7 @@ _DOUBTS = [
         (rb"from(?<=[\d.jJ]from)\b", b""),
         (rb"\*(?:(?<=[(\[{\n]\*)|(?<=[(\[{\n ] \*))(?!,|\*?\w++[,)])", b"for"),  # [*row for row in rows]
         (rb"\((?:(?<![^\n;:]\()|(?<=[\n;: ] \())(?![^()\[\]{}\n]*,)", b":"),  # (a).b: int
+        (rb"except\b(?! \([\w., ]*+\)(?: as \w+)?:)", b","),
         (rb"finally\b", b""),  # with `else`, and no `except`
     )
 ]
@@ -46,11 +47,7 @@ def surely_parses(source: bytes, lines: LogicalLines) -> bool:
     Ruff's parser is several times as fast, and may only say yes. It sees no string or comment, and CPython reads each
     doubtful line. Else `symtable` decides, which is twice as fast as parsing, but also fails code like `nonlocal x`.
     """
-    if (
-        _is_ordinary(lines)
-        and are_statements(_doubtful_lines(lines))
-        and not ast_serialize.parse("base.py", lines.code, True, sys.version_info[:2])[1]
-    ):
+    if _is_ordinary(lines) and are_statements(_doubtful_lines(lines)) and _ruff_parses(lines.code):
         return True
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -60,12 +57,17 @@ def surely_parses(source: bytes, lines: LogicalLines) -> bool:
     return True
 
 
+def _ruff_parses(code: bytes) -> bool:
+    in_a_function = b"def a():\n pass\n " + code.replace(b"\n", b"\n ")  # its body is checked, but not serialized
+    return not ast_serialize.parse("base.py", in_a_function, True, sys.version_info[:2])[1]
+
+
 def _is_ordinary(lines: LogicalLines) -> bool:
     others = set(lines.code.translate(None, _PLAIN_BYTES).decode())
     return (
         not any(each in _NEWER_LETTERS or unicodedata.category(each) in ("Cc", "Cn", "Cf") for each in others)
         and _LONG_NUMBER not in lines.code.translate(_DIGITS)
-        and not lines.longer_than(_LONGEST_LINE)
+        and max(map(len, lines.long), default=0) <= _LONGEST_LINE
     )
 
 
@@ -83,7 +85,7 @@ def _doubtful_lines(lines: LogicalLines) -> list[bytes]:
 def _standing_alone(lines: LogicalLines, first: int) -> bytes:
     """A logical line as a statement that CPython refuses, if it may refuse the line in its place."""
     text, width = lines.text(first).strip(), len(indent_of(lines.heads[first]))
-    if text.startswith(b"finally"):
+    if text.startswith((b"except", b"finally")):
         above = (head for at in reversed(range(first)) if (head := lines.heads[at])[: width + 1].strip())
         lacks_except = [head.lstrip()[:3] for head in islice(above, 2)] == [b"els", b"try"]
         text = text if lacks_except else b"try: pass\n" + text
