@@ -54,19 +54,19 @@ def plan_benchmark(benchmark: Benchmark, cache: Path | None, references: bool = 
     scratch = resolve_cache(cache)
     scratch.mkdir(parents=True, exist_ok=True)
     with Spool[tuple[Any, ...]](key_width=4) as spool, tempfile.TemporaryFile(dir=scratch) as patches:
-        yield Plan(benchmark, spool, patches, references)
+        yield Plan(benchmark, spool, patches, references, analyzer_version(scratch))
 
 
 class Plan:
     """A benchmark's shards, and the attempts of each."""
 
     def __init__(
-        self, benchmark: Benchmark, spool: Spool[tuple[Any, ...]], patches: IO[bytes], references: bool
+        self, benchmark: Benchmark, spool: Spool[tuple[Any, ...]], patches: IO[bytes], references: bool, analyzer: str
     ) -> None:
         self._tasks = sorted(benchmark.tasks, key=lambda task: (task.repo, task.base_commit or "", task.task_id))
         self.tasks = {task.task_id: task for task in self._tasks}
         self.scope = benchmark.scope
-        self._spool, self._patches = spool, patches
+        self._spool, self._patches, self._analyzer = spool, patches, analyzer
         self._identity = cache(self._identity_of)
         spool.extend(self._spooled(chain(reference_attempts(benchmark) if references else (), benchmark.attempts())))
         patches.flush()
@@ -145,7 +145,7 @@ class Plan:
 
     def _identity_of(self, position: int, language: str) -> str:
         task = self._tasks[position]
-        analyzer = (analyzer_version(), language, _parsers(language), astuple(self.scope))
+        analyzer = (self._analyzer, language, _parsers(language), astuple(self.scope))
         facts = (task.test_patch, task.reference_patch, task.problem_statement)
         return _hash((task.task_id, task.repo, task.base_commit, facts, analyzer))
 

@@ -3,17 +3,16 @@
 import ast
 import hashlib
 import platform
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from pygments.lexers.javascript import JavascriptLexer
-from pygments.token import Comment, String, is_token_subtype
-
 import parsimony
 from parsimony.languages import LANGUAGES, parser_versions
+from pipeline.io.locations import write_atomically
 
 PYTHON_MINOR = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -22,6 +21,7 @@ _PACKAGES = {"parsimony": Path(parsimony.__path__[0]), "pipeline": Path(__file__
 _MEASURES_OR_READS_BASES = ("pipeline.execution.measuring", "parsimony.git.repository", "pipeline.repos.bundle")
 _SOURCE_SUFFIXES = (".py", ".cjs", ".json")
 _CARRIES_INPUTS = ("pipeline.io", "pipeline.model")  # what they deliver is itself in a row's reuse key
+_analyzer: list[str] = []  # its version, once it is known
 
 
 def versions(languages: Iterable[str]) -> dict[str, str]:
@@ -44,10 +44,25 @@ def parsers_of(languages: Iterable[str]) -> dict[str, str]:
     return {name: number for language in supported for name, number in parser_versions(language).items()}
 
 
-@cache
-def analyzer_version() -> str:
-    """A hash of the code that measures or reads bases. Unlike a version number, nobody can forget to change it."""
-    return _code_hash(_MEASURES_OR_READS_BASES)
+def analyzer_version(cache_folder: Path | None = None) -> str:
+    """A hash of the code that measures or reads bases. Unlike a version number, nobody can forget to change it.
+
+    Working it out takes half a second, so a cache folder keeps it, under a hash of the source's bytes.
+    """
+    if not _analyzer:
+        kept = cache_folder / "analyzers" / _hash_of_bytes() if cache_folder else None
+        found = kept.read_bytes() if kept and kept.is_file() else b""
+        if not re.fullmatch(rb"[0-9a-f]{16}", found):
+            found = _code_hash(_MEASURES_OR_READS_BASES).encode()
+            if kept:
+                write_atomically(kept, found)
+        _analyzer.append(found.decode())
+    return _analyzer[0]
+
+
+def _hash_of_bytes() -> str:
+    files = sorted((path.relative_to(root).as_posix(), path) for root in _PACKAGES.values() for path in _files_in(root))
+    return hashlib.sha256(b"\0".join(name.encode() + path.read_bytes() for name, path in files)).hexdigest()
 
 
 def _code_hash(modules: Iterable[str]) -> str:
@@ -72,7 +87,11 @@ def _files_of(module: str) -> list[Path]:
         return []  # a name within a module; asking for the path would confuse `Scope` and `scope.py` on macOS
     if path.with_suffix(".py").is_file():
         return [path.with_suffix(".py")]
-    return [file for file in path.rglob("[!.]*") if file.suffix in _SOURCE_SUFFIXES]
+    return _files_in(path)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [file for file in folder.rglob("[!.]*") if file.suffix in _SOURCE_SUFFIXES]
 
 
 @cache
@@ -114,6 +133,9 @@ def _spell_python(node: ast.AST, words: list[str], imported: set[Path]) -> None:
 
 
 def _javascript_tokens(source: str) -> Iterator[str]:
+    from pygments.lexers.javascript import JavascriptLexer
+    from pygments.token import Comment, String, is_token_subtype
+
     for kind, text in JavascriptLexer().get_tokens(source):
         if not is_token_subtype(kind, Comment):
             yield text if is_token_subtype(kind, String) else text.strip()

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal
 
 from parsimony.core.scope import Scope
@@ -52,6 +53,12 @@ class Attempt:
     model: str | None = None
     date: datetime | None = None
     subject: str | None = None
+
+    def __reduce__(self) -> tuple[type["Attempt"], tuple[Any, ...]]:
+        return Attempt, _values_of_attempt(self)  # several times as fast as a dataclass's own way
+
+
+_values_of_attempt = attrgetter(*(each.name for each in fields(Attempt)))
 
 
 @dataclass

@@ -169,7 +169,7 @@ def test_running_out_of_memory_is_tried_again(made_up, monkeypatch, released):
     with monkeypatch.context() as patch:
         patch.setattr(measuring, "prepare", starve)
         if released:
-            patch.setattr(planning, "analyzer_version", lambda: manifest_of(RELEASED).versions["analyzer"])
+            patch.setattr(planning, "analyzer_version", lambda cache: manifest_of(RELEASED).versions["analyzer"])
         made_up.run()
     assert manifest_of(made_up.out).statuses == {"too_large" if released else "worker_failed": 30}
     assert measured_and_reused(made_up.run()) == (30, 0)

@@ -111,7 +111,7 @@ def test_a_rerun_measures_just_what_changed(made_up, change, measured):
 
 def test_another_analyzer_reuses_nothing(made_up, monkeypatch):
     made_up.run()
-    monkeypatch.setattr(planning, "analyzer_version", lambda: "changed")
+    monkeypatch.setattr(planning, "analyzer_version", lambda cache: "changed")
     assert measured_and_reused(made_up.run()) == (30, 0)
 
 

@@ -38,14 +38,16 @@ def source(tmp_path, monkeypatch):
     for package in versions._PACKAGES:
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
         monkeypatch.setitem(versions._PACKAGES, package, tmp_path / package)
+    monkeypatch.setattr(versions, "_analyzer", [])
     yield tmp_path
     versions._files_of.cache_clear()
 
 
-def version_now():
+def version_now(cache=None):
     versions._files_of.cache_clear()
     versions._read_code.cache_clear()
-    return versions.analyzer_version.__wrapped__()
+    versions._analyzer.clear()
+    return versions.analyzer_version(cache)
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +101,15 @@ def test_it_is_the_same_on_every_python(tmp_path):
     path.parent.mkdir()
     path.write_text('class A:\n    def f(self, *, a=None, b): return f"{a!r:>{b}}" "é" f"{b=}", {**a}, b[1:], b""\n')
     assert versions._read_code(path)[0].hex()[:16] == "0b1df5dd04e71601"
+
+
+def test_a_cache_keeps_the_version_until_the_source_changes(original, source, monkeypatch):
+    cache = source / "cache"
+    assert version_now(cache) == original
+    with monkeypatch.context() as patch:
+        patch.setattr(versions, "_code_hash", None)
+        assert version_now(cache) == original
+    next(cache.glob("analyzers/*")).write_bytes(b"")
+    assert version_now(cache) == original
+    append(source / "parsimony/measuring.py", "LIMIT = 1\n")
+    assert version_now(cache) == version_now() != original
