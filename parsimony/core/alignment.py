@@ -1,12 +1,13 @@
 """Exact alignment of two unit sequences."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from itertools import compress, count
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, compress, count
 from operator import ne
 from typing import NamedTuple, TypeVar
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Editops, Indel
 
 from parsimony.core.changes import VALUE_MARK, Edit
 from parsimony.core.errors import TooLargeError
@@ -64,6 +65,32 @@ def churns(before: Sequence[str], after: Sequence[str]) -> tuple[int, int]:
     return distance, _distance(*differing([shapes[each] for each in old], [shapes[each] for each in new]))
 
 
+def churns_apart(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> tuple[int, tuple[int, int] | None]:
+    """For the only parts in which two sequences differ: the sum of their churns, and `churns` of the whole sequences.
+
+    That is None unless it shows without what lies between the parts, which a best alignment need not keep.
+    """
+    parts = [differing(old, new) for old, new in pairs if old != new]
+    if len(parts) < 2:
+        found = churns(*parts[0]) if parts else (0, 0)
+        return found[0], found
+    bound = sum(churn(old, new) for old, new in parts)
+    if bound == abs(sum(len(new) - len(old) for old, new in parts)):
+        return bound, (bound, bound)
+    if bound == _surplus(parts):
+        shapes = [(shapes_of(old), shapes_of(new)) for old, new in parts]
+        if (structural := sum(churn(old, new) for old, new in shapes)) == _surplus(shapes):
+            return bound, (bound, structural)
+    return bound, None
+
+
+def _surplus(pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> int:
+    """How many labels one side has more of than the other, which no alignment can cost less than."""
+    surplus = Counter(chain.from_iterable(new for _, new in pairs))
+    surplus.subtract(chain.from_iterable(old for old, _ in pairs))
+    return sum(map(abs, surplus.values()))
+
+
 def _distance(old: Sequence[int], new: Sequence[int]) -> int:
     size = len(old) + len(new)
     # The work is the size times the band that is searched, so widen the band only as far as the answer needs.
@@ -78,22 +105,26 @@ def _distance(old: Sequence[int], new: Sequence[int]) -> int:
 
 def kept_runs(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[KeptRun]:
     """The runs that one best alignment keeps."""
-    head, tail = common_ends(before, after)
-    old, new, _ = _numbered(before[head : len(before) - tail], after[head : len(after) - tail])
-    middle = [KeptRun(head + run.a, head + run.b, run.size) for run in Indel.editops(old, new).as_matching_blocks()]
+    head, tail, steps = _steps(before, after, math.inf)
+    middle = [KeptRun(head + run.a, head + run.b, run.size) for run in steps.as_matching_blocks()]
     runs = [KeptRun(0, 0, head), *middle, KeptRun(len(before) - tail, len(after) - tail, tail)]
     return [run for run in runs if run.size]
 
 
 def unpaired(before: Sequence[str], after: Sequence[str], most: float = MAX_PAIRING) -> tuple[list[int], list[int]]:
     """The positions that one best alignment deletes, and those that it adds."""
+    head, _, steps = _steps(before, after, most)
+    deleted = [head + step.src_pos for step in steps if step.tag == "delete"]
+    return deleted, [head + step.dest_pos for step in steps if step.tag == "insert"]
+
+
+def _steps(before: Sequence[Hashable], after: Sequence[Hashable], most: float) -> tuple[int, int, Editops]:
+    """The lengths of the shared head and tail, and one best alignment of what lies between."""
     head, tail = common_ends(before, after)
     old, new, _ = _numbered(before[head : len(before) - tail], after[head : len(after) - tail])
     if len(old) * len(new) > most:
         raise TooLargeError(f"{len(old):,} units are replaced by {len(new):,}")
-    steps = Indel.editops(old, new)
-    deleted = [head + step.src_pos for step in steps if step.tag == "delete"]
-    return deleted, [head + step.dest_pos for step in steps if step.tag == "insert"]
+    return head, tail, Indel.editops(old, new)
 
 
 def edits_between(before: Sequence[bytes], after: Sequence[bytes]) -> tuple[Edit, ...]:

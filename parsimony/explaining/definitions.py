@@ -33,8 +33,7 @@ def changed_definitions(file: ComparedFile, language: Language) -> Iterator[Defi
     if sum(deleted.values()) == figures.units_deleted:  # order does not matter, as for most patches
         added = sides.added(deleted)
     else:
-        is_partial = file.comparison.parts or file.comparison.whole
-        whole = _Sides(file.definitions(language), change.edits) if is_partial else sides
+        whole = _Sides(file.definitions(language), change.edits) if file.comparison.parts else sides
         deleted, added = _aligned(whole, figures.units_deleted)
     old = sides.had | ({_MODULE} if change.old_path else set())
     new = sides.has | (set() if change.is_deleted else {_MODULE})

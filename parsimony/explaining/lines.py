@@ -41,7 +41,7 @@ def explain_file(file: ComparedFile, language: Language) -> FileExplanation:
     change = file.change
     parts = [(each, unpaired(*_pinned(each, change.edits), most=math.inf)) for each in file.stretches]
     if sum(len(deleted) + len(added) for _, (deleted, added) in parts) != file.figures.churn:
-        whole = Stretch(*file.whole(language)[:2])
+        whole = file.whole(language)
         parts = [(whole, unpaired(whole.before.labels, whole.after.labels, most=math.inf))]
     deleted = tuple(unit for each, ats in parts for unit in _explained(each.before, ats[0], change.before_lines))
     added = tuple(unit for each, ats in parts for unit in _explained(each.after, ats[1], change.after_lines))

@@ -37,6 +37,8 @@ def duplicated_units(files: list[ComparedFile], language: Language) -> int:
     after = Counter(gram for _, gram in _grams(text, repeated))
     before = Counter(gram for _, gram in _grams(_spelled([each.before.labels for each in excerpts], letters), after))
     spare = {gram[::-1]: more for gram in after if (more := after[gram] - max(before[gram], 1)) > 0}
+    if not spare:
+        return 0
     backwards = _spelled(runs, letters)[::-1]  # so that the later copy is the one that counts
     counted = bytearray(len(backwards))
     for at, gram in _grams(backwards, spare):
@@ -69,6 +71,9 @@ def _grams(text: str, wanted: Container[str]) -> Iterator[tuple[int, str]]:
 
 def _added_runs(file: ComparedFile) -> Iterator[Sequence[str]]:
     """The long runs of units that are on added lines, and that were not on the lines that those replace."""
+    if not file.change.before:
+        yield file.comparison.after.labels
+        return
     deleted, added = file.change.edited_lines()
     for stretch in file.stretches:
         if len(stretch.after.labels) >= REPEAT:

@@ -1,7 +1,7 @@
 """What measuring asks of a language: scope rules, and a file's units."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
@@ -89,6 +89,9 @@ class PartlyRead(Protocol):
 
     stretches: list[Stretch]  # they hold every edit
 
+    def whole(self) -> Stretch:
+        """All units before and after."""
+
     def definitions(self) -> list[Stretch]:
         """Labels and definitions, in order, with all the own units of each definition that the edits may change."""
 
@@ -105,11 +108,8 @@ class Comparison(NamedTuple):
 
     before: Units
     after: Units
-    # The labels to align in their place, if `before` and `after` also leave out what lies between the edits.
-    aligned: tuple[Sequence[str], Sequence[str]] | None = None
-    parts: PartlyRead | None = None
-    # In place of `parts`, where they only leave out units that stay in the same definition: gives both sides whole.
-    whole: "Callable[[], Comparison] | None" = None
+    churns: tuple[int, int] | None = None  # of labels and of shapes, if they also leave out code between edits
+    parts: PartlyRead | None = None  # if they leave out anything
 
 
 class BaseSyntaxError(SourceSyntaxError):

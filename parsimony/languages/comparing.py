@@ -60,29 +60,25 @@ class ComparedFile(NamedTuple):
     comparison: Comparison
     figures: Figures
 
-    def whole(self, language: Language) -> Comparison:
-        """All units before and after. The file is parsed again only if `comparison` may leave some out."""
-        if self.comparison.whole:
-            return self.comparison.whole()
-        return whole_comparison(self.change, language) if self.comparison.parts else self.comparison
-
     @property
     def stretches(self) -> list[Stretch]:
         return self.comparison.parts.stretches if self.comparison.parts else [Stretch(*self.comparison[:2])]
+
+    def whole(self, language: Language) -> Stretch:
+        return self._read(lambda parts: [parts.whole()], language)[0]
 
     def definitions(self, language: Language) -> list[Stretch]:
         return self._read(lambda parts: parts.definitions(), language)
 
     def excerpts(self, runs: Sequence[Sequence[str]], language: Language) -> list[Stretch]:
-        if self.comparison.whole and (labels := self.comparison.aligned):
-            return [Stretch(Units(labels[0]), Units(labels[1]))]
         return self._read(lambda parts: parts.excerpts(runs), language)
 
     def _read(self, ask: Callable[[PartlyRead], list[Stretch]], language: Language) -> list[Stretch]:
-        if self.comparison.parts:
-            with suppress(TooLargeError):
-                return ask(self.comparison.parts)
-        return [Stretch(*self.whole(language)[:2])]
+        if not self.comparison.parts:
+            return self.stretches
+        with suppress(TooLargeError):
+            return ask(self.comparison.parts)
+        return [Stretch(*whole_comparison(self.change, language)[:2])]
 
 
 def compare_file(change: FileChange, language: Language, *, whole_file: bool) -> ComparedFile:
@@ -265,9 +261,8 @@ def _parse(source: bytes, path: str, side: str, language: Language) -> Units:
 
 def _figures(comparison: Comparison) -> Figures:
     before, after = comparison.before, comparison.after
-    old, new = comparison.aligned or (before.labels, after.labels)
-    net = len(new) - len(old)
-    churn, structural = alignment.churns(old, new)
+    net = len(after.labels) - len(before.labels)
+    churn, structural = comparison.churns or alignment.churns(before.labels, after.labels)
     added, deleted = (churn + net) // 2, (churn - net) // 2
     nodes, complexity = after.nodes - before.nodes, after.complexity - before.complexity
     return Figures(net, added, deleted, churn, structural, nodes, complexity)

@@ -71,7 +71,7 @@ def both_ways(language, change):
 
     def fast_way():
         comparison = language.compare(change)
-        return (comparison.whole() if comparison.whole else comparison).after
+        return (comparison.parts.whole() if comparison.parts else comparison).after
 
     fast = units_or_error(fast_way)
     return fast, units_or_error(lambda: language.parse(change.after, change.path)) if change.after else fast

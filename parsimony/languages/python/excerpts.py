@@ -97,6 +97,9 @@ class PythonParts:
             done = 0
         yield self._before(self._slots[last]).labels[done : self._position(self._slots[last], others)]
 
+    def whole(self) -> Stretch:
+        raise TooLargeError("one parse is faster than one for each statement")
+
     def definitions(self) -> list[Stretch]:
         parts, blocks = self._layout.parts, set[int]()
         for slot in self._edited:

@@ -5,7 +5,7 @@ A best alignment need not keep that code: if a long statement moves past a short
 is left out, or cut short, only where that provably changes neither churn nor structural churn.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 
@@ -29,9 +29,7 @@ def compare_statements(change: FileChange, outline: Outline) -> Comparison | Non
         return None
     before, after = joined([region.before for region in regions]), joined([region.after for region in regions])
     parts = PythonParts(outline, regions, change.edits)
-    if len(regions) < 2:
-        return Comparison(before, after, parts=parts)
-    return Comparison(before, after, aligned_labels(parts, regions), parts)
+    return Comparison(before, after, _churns(parts, regions), parts)
 
 
 def _changes_how_it_is_read(change: FileChange, outline: Outline) -> bool:
@@ -45,21 +43,19 @@ def _changes_how_it_is_read(change: FileChange, outline: Outline) -> bool:
     )
 
 
-def aligned_labels(parts: PythonParts, regions: list[Region]) -> tuple[_Labels, _Labels]:
-    """Two sequences that have the churn of the whole file."""
+def _churns(parts: PythonParts, regions: list[Region]) -> tuple[int, int]:
+    bound, churns = alignment.churns_apart((region.before.labels, region.after.labels) for region in regions)
+    if churns:
+        return churns
     regions = [region for region in regions if region.before.labels != region.after.labels]
-    pairs = [alignment.differing(region.before.labels, region.after.labels) for region in regions]
-    bound = sum(alignment.churn(old, new) for old, new in pairs) if len(pairs) > 1 else 0
-    net = sum(len(new) - len(old) for old, new in pairs)
-    if bound <= abs(net) or (bound == _surplus(pairs) and _is_least_in_shapes(pairs)):
-        return [label for old, _ in pairs for label in old], [label for _, new in pairs for label in new]
+    net = sum(len(region.after.labels) - len(region.before.labels) for region in regions)
     before, after = list(regions[0].before.labels), list(regions[0].after.labels)
     deleted, added = (bound - net) // 2, (bound + net) // 2
     for region, following in pairwise(regions):
         needed = enough_of(parts.gap(region, following), deleted, added, len(after) - len(before))
         before += chain(needed, following.before.labels)
         after += chain(needed, following.after.labels)
-    return before, after
+    return alignment.churns(before, after)
 
 
 def enough_of(gap: Iterable[_Labels], deleted: int, added: int, offset: int) -> _Labels:
@@ -98,17 +94,3 @@ def _lost_if_shifted(shapes: _Labels, reach: int) -> int:
         pairs = row & places[shape] & window
         row = (row + pairs) | (row - pairs)
     return len(counted) - (~row & every).bit_count()
-
-
-def _surplus(pairs: Sequence[tuple[_Labels, _Labels]]) -> int:
-    """How many labels one side has more of than the other, which no alignment can cost less than."""
-    surplus = Counter(chain.from_iterable(old for old, _ in pairs))
-    surplus.subtract(Counter(chain.from_iterable(new for _, new in pairs)))
-    return sum(map(abs, surplus.values()))
-
-
-def _is_least_in_shapes(pairs: list[tuple[_Labels, _Labels]]) -> bool:
-    if not any(old for old, _ in pairs):
-        return True
-    shapes = [(alignment.shapes_of(old), alignment.shapes_of(new)) for old, new in pairs]
-    return sum(alignment.churn(old, new) for old, new in shapes) == _surplus(shapes)

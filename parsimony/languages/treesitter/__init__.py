@@ -8,7 +8,8 @@ from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.core.scope import ScopeRules
 from parsimony.languages.base import BLOCK_END, Definition, Units
-from parsimony.languages.incremental import IncrementalLanguage, ItemList, ItemStart, ParsedFile
+from parsimony.languages.cuts import ItemList, ItemStart, ParsedFile
+from parsimony.languages.incremental import IncrementalLanguage
 from parsimony.languages.roles import CHECKS, IMPORTS, LOGIC, TYPES, Claim, claimed_roles
 from parsimony.languages.treesitter.grammar import Grammar, Kind, load, name_field, pins
 from parsimony.languages.treesitter.role_tables import RoleRule

@@ -8,7 +8,8 @@ from parsimony.core.errors import SourceSyntaxError, TooLargeError
 from parsimony.core.limits import MAX_DEPTH
 from parsimony.core.scope import ScopeRules
 from parsimony.languages.base import Definition, Units
-from parsimony.languages.incremental import IncrementalLanguage, ItemList, ItemStart, ParsedFile
+from parsimony.languages.cuts import ItemList, ItemStart, ParsedFile
+from parsimony.languages.incremental import IncrementalLanguage
 from parsimony.languages.scope_rules import scope_rules
 from parsimony.languages.typescript.package import VERSION
 from parsimony.languages.typescript.process import PARSER

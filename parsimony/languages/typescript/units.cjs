@@ -1,4 +1,4 @@
-// Parses one file and walks it. The answer mirrors `Units` in base.py and `ItemList` in incremental.py.
+// Parses one file and walks it. The answer mirrors `Units` in base.py and `ItemList` in cuts.py.
 "use strict";
 
 const BLOCK_END = "block end";
