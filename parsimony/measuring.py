@@ -71,14 +71,20 @@ def _prepared_reference(patch: bytes, language: str, scope: Scope) -> tuple["Pre
 
 @cache_up_to(32 * 2**20)
 def _task_facts(
-    facts: TaskFacts, reference: "PreparedPatch | None", bases: tuple[bytes | None, ...]
+    language: str,
+    tests: str | None,
+    problem_statement: str | None,
+    whole_file: bool,
+    reference: "PreparedPatch | None",
+    bases: tuple[bytes | None, ...],
 ) -> tuple[TaskFacts, int]:
-    """The facts with the reference applied to its base files: one record for all attempts at a task."""
+    """The facts, with the reference applied to its base files: one record for all attempts at a task."""
+    changes: list[FileChange] = []
     if reference:
         with suppress(RefusalError):
             changes = reference.changes(dict(zip(reference.counted_paths, bases, strict=True)).get)
-            facts = replace(facts, reference=changes)
-    return facts, 1000 + 8 * sum(len(text or "") for text in (facts.tests, facts.problem_statement, *bases))
+    size = 1000 + 8 * sum(len(text or "") for text in (tests, problem_statement, *bases))
+    return TaskFacts(language, tests, problem_statement, changes, whole_file), size
 
 
 def patch_bytes(patch: bytes | str) -> bytes:
@@ -165,9 +171,10 @@ class PreparedPatch:
             figures: dict[str, Any] = _totals(files) | explaining_figures(files, language)
             if flags:
                 bases = tuple(map(selection.base, self._reference.counted_paths if self._reference else ()))
-                facts = TaskFacts(self.language, tests, problem_statement, whole_file=whole_file)
-                task, read_listed = _task_facts(facts, self._reference, bases), partial(self._read_listed, selection)
-                figures |= check_flags(files, selection.excluded, read_listed, self.scope, task)
+                task = _task_facts(self.language, tests, problem_statement, whole_file, self._reference, bases)
+                figures |= check_flags(
+                    files, selection.excluded, partial(self._read_listed, selection), self.scope, task
+                )
         except RefusalError as error:
             return self._result(selection, error.status, str(error), changes)
         except BaseUnavailableError as error:
@@ -226,17 +233,17 @@ class PreparedPatch:
         **figures: Any,
     ) -> Measurement:
         by_path = {file.change.path: file.figures for file in files or ()}
-        listed = tuple(
+        listed = [
             FileMeasurement(printable(path), reason, *by_path.get(path, ()))
             for path, reason in sorted(selection.listing.items())
-        )
+        ]
         return Measurement(
             status,
             detail and printable(detail),
             tuple(sorted({repair for change in changes for repair in change.repairs})),
-            touched_files=tuple(file.path for file in listed),
-            excluded_files=tuple(file.path for file in listed if file.excluded_because),
-            files=listed,
+            touched_files=tuple([file.path for file in listed]),
+            excluded_files=tuple([file.path for file in listed if file.excluded_because]),
+            files=tuple(listed),
             patch_sha256=self.patch_sha256,
             language=self.language,
             **figures,
@@ -244,6 +251,6 @@ class PreparedPatch:
 
 
 def _totals(files: list[ComparedFile]) -> dict[str, int]:
-    columns = zip(_NO_FIGURES, *(file.figures for file in files), strict=True)
-    totals = dict(zip(Figures._fields, map(sum, columns), strict=True))
-    return totals | {"files_changed": sum(file.figures.churn > 0 for file in files)}
+    figures = [file.figures for file in files]
+    sums = figures[0] if len(figures) == 1 else map(sum, zip(_NO_FIGURES, *figures, strict=True))
+    return dict(zip(Figures._fields, sums, strict=True), files_changed=len([each for each in figures if each.churn]))

@@ -23,11 +23,9 @@ _FULLY_CHECKED = "python"
 
 def flag_base_paths(sections: list[Section], language_name: str, scope: Scope) -> set[str]:
     """The base paths that the checks may read, beyond those of the files in scope."""
-    return (
-        hidden_base_paths(sections, get_language(language_name).rules, scope)
-        if language_name == _FULLY_CHECKED
-        else set()
-    )
+    if language_name != _FULLY_CHECKED or len(sections) < 2:  # one file hides the code, and another imports it
+        return set()
+    return hidden_base_paths(sections, get_language(language_name).rules, scope)
 
 
 def check_flags(
@@ -74,6 +72,8 @@ def check_excluded(excluded: list[Section], language_name: str, scope: Scope) ->
 
 
 def _flag_fields(details: list[FlagDetail]) -> dict[str, Any]:
+    if not details:
+        return {}
     return {
         "flags": tuple(sorted({detail.flag for detail in details})),
         "flag_details": tuple(

@@ -40,12 +40,13 @@ class _Runs:
         self._short = {part for part in every_part if len(part) < _RUN_WORDS}  # they start a file
 
     def thousandths(self, changes: Sequence[FileChange]) -> int:
-        if not self.parts:
+        added_words = list(map(_added_words, changes)) if self.parts else []
+        if all(map(self._words.isdisjoint, added_words)):
             return 0
         touched = [words for change in changes for words, _, _ in _around_edits(change)]
         in_place = set(_runs_of(touched, self._words))
         in_place.update(part for part in self._short for words in touched if part == tuple(words[: len(part)]))
-        added = set(_runs_of(map(_added_words, changes), self._words))
+        added = set(_runs_of(added_words, self._words))
         if not (added or in_place):
             return 0
         return 1000 * sum(run in added or parts <= in_place for run, parts in self.parts.items()) // len(self.parts)

@@ -6,11 +6,15 @@ from parsimony.core.caching import cache_last
 from parsimony.core.measurement import ROLES
 
 IMPORTS, TYPES, LOGGING, CHECKS, ERRORS, DEFINITIONS, BRANCHING, LOGIC = range(len(ROLES))
+_BYTE = [bytes([role]) for role in range(len(ROLES))]
 
-_WRITES = (
-    r"[efp]?print(?:ln|f|_exc)?|(?<!np\.)(?<!git\.)log[fv]?|(?!clear|reset|filter|ignore|suppress)(?:\w+_)?warn(?:ings?)?(?:_\w+)?|std(?:out|err)\.(?:write|puts)"
-    r"|puts|perror|(?:error_|sys|server)log|printstacktrace|cout|cerr|clog|console\.(?:\w+\.)?write(?:line)?"
-    r"|debug\.write(?:line)?"
+_WRITES = "|".join(
+    [
+        r"[efp]?print(?:ln|f|_exc)?|printstacktrace|puts|perror|cout|cerr|clog",
+        r"(?<!np\.)(?<!git\.)log[fv]?|(?:error_|sys|server)log",
+        r"(?!clear|reset|filter|ignore|suppress)(?:\w+_)?warn(?:ings?)?(?:_\w+)?",
+        r"std(?:out|err)\.(?:write|puts)|console\.(?:\w+\.)?write(?:line)?|debug\.write(?:line)?",
+    ]
 )
 _LOGGERS = r"(?:\w*_|get|[gks]|spd)?log(?:ger|ging|rus)?|console"
 _LEVELS = r"trace|debug|info|information|notice|warn|warning|error|exception|critical|fatal"
@@ -27,11 +31,11 @@ Claim = tuple[int, int, int]  # a role, and the start and end of the units that 
 def claimed_roles(claims: list[Claim], size: int, highest: int = LOGIC) -> bytes:
     """The role of each of `size` units."""
     if not claims:
-        return bytes([highest]) * size
-    roles = bytearray([highest]) * size
+        return _BYTE[highest] * size
+    roles = bytearray(_BYTE[highest] * size)
     for role, start, end in sorted(claims, reverse=True):
         if role < highest:
-            roles[start:end] = bytes([role]) * (end - start)
+            roles[start:end] = _BYTE[role] * (end - start)
     return bytes(roles)
 
 

@@ -36,12 +36,13 @@ class FileText:
 
     def patched(self, edits: list[Edit], added: list[list[bytes]]) -> "FileText":
         """The text with these lines in the edits' places. What lies between is copied in one piece."""
-        lines, starts, pieces, copied = self.lines.copy(), self._starts, list[bytes](), 0
+        lines, data, starts, copied = self.lines.copy(), memoryview(self.data), self._starts, 0
+        pieces: list[bytes | memoryview] = []
         for edit, new in zip(edits, added, strict=True):
             lines[edit.new_start : edit.new_start + edit.old_end - edit.old_start] = new
-            pieces += self.data[copied : starts[edit.old_start]], *new
+            pieces += data[copied : starts[edit.old_start]], *new
             copied = starts[edit.old_end]
-        return FileText(b"".join(lines if _end_lines(lines, edits) else [*pieces, self.data[copied:]]), lines)
+        return FileText(b"".join(lines if _end_lines(lines, edits) else [*pieces, data[copied:]]), lines)
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -114,7 +115,7 @@ def apply_section(section: Section, text: FileText, repairs: set[str]) -> tuple[
 
 def _sorted(hunks: list[Hunk]) -> list[Hunk] | None:
     """The hunks by their stated lines. None if they are in that order already, or if they overlap."""
-    if all(one.old_start <= other.old_start for one, other in pairwise(hunks)):
+    if len(hunks) < 2 or all(one.old_start <= other.old_start for one, other in pairwise(hunks)):
         return None
     in_order = sorted(hunks, key=lambda hunk: hunk.old_start)
     ends = (hunk.old_start + len(_read_body(hunk, set()).old) for hunk in in_order)

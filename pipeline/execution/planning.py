@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -68,6 +68,7 @@ class Plan:
         self.scope = benchmark.scope
         self._spool, self._patches, self._analyzer = spool, patches, analyzer
         self._identity = cache(self._identity_of)
+        self._rows = lru_cache(1)(self._rows_of)  # a shard's inputs and attempts are asked for together
         spool.extend(self._spooled(chain(reference_attempts(benchmark) if references else (), benchmark.attempts())))
         patches.flush()
         self.row_count = len(spool)
@@ -125,8 +126,8 @@ class Plan:
         bases = bases.for_shard(shard.repo, {task.base_commit for task in tasks.values() if task.base_commit})
         return Batch(attempts, tasks, bases, self.scope, parsers, attempt_seconds, whole_file)
 
-    def _rows(self, shard: PlannedShard) -> Iterator[_Spooled]:
-        return self._spool.items(shard.start, shard.stop)
+    def _rows_of(self, shard: PlannedShard) -> list[_Spooled]:
+        return list(self._spool.items(shard.start, shard.stop))
 
     def _spooled(self, attempts: Iterable[Attempt]) -> Iterator[_Spooled]:
         positions = {task.task_id: position for position, task in enumerate(self._tasks)}
