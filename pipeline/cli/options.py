@@ -36,6 +36,10 @@ cache_option = click.option(
     metavar="DIR",
     help="Where clones, downloads and parsers are kept.  [default: $PARSIMONY_CACHE, or your user cache folder]",
 )
+repo_url_option = click.option(
+    "--repo-url", metavar="TEMPLATE", help="Where repositories are, with {owner} and {name}."
+)
+offline_option = click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds.")
 
 # Writing a run.
 
@@ -96,9 +100,9 @@ threshold_option = click.option(
 # Where a run's original inputs are now.
 input_options = [
     click.option("--config", metavar="CONFIG", help="Where the inputs are now. [default: as the run recorded]"),
-    click.option("--repo-url", metavar="TEMPLATE", help="Where repositories are, with {owner} and {name}."),
+    repo_url_option,
     cache_option,
-    click.option("--offline", is_flag=True, help="Download and fetch nothing; use what the cache holds."),
+    offline_option,
 ]
 
 

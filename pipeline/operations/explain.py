@@ -14,7 +14,7 @@ from pipeline.operations.original_inputs import InputOverrides
 from pipeline.published.rows import key_of
 from pipeline.query import Run, querying
 from pipeline.query.explanation import Explanation, explain_submissions
-from pipeline.query.notices import CAVEATS, run_notes
+from pipeline.query.notices import caveat_meanings, run_notes
 from pipeline.query.variants import check_language, check_variant, find_submission
 from pipeline.store.manifest import Manifest, SubmissionEntry
 
@@ -82,8 +82,7 @@ def explain_submission(
             if (board.submission, baselines.get(board.language)) == (entry.name, baseline)
             and language in (None, board.language)
         }
-        raised = {caveat for row in ranked if row["language"] in boards for caveat in row["caveats"]}
-        warnings = [f"{caveat}: {meaning}." for caveat, meaning in CAVEATS.items() if caveat in raised]
+        warnings = caveat_meanings([row for row in ranked if row["language"] in boards])
         ordered = [boards[language] for language in sorted(boards)]
         return ExplainedSubmission(run.manifest, entry, ordered, warnings if boards else [_NO_RATIO], run_notes(run))
 

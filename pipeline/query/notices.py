@@ -183,10 +183,15 @@ def board_footnotes(rows: Sequence[Row], variant: Variant) -> Iterator[str]:
     if variant.strict or variant.like_upstream:
         yield "These are upstream's ranges, which hold the truth about 90% of the time."
     yield from unstated_harnesses([row["harness"] for row in rows])
-    raised = {caveat for row in rows for caveat in row["caveats"]}
-    yield from (f"{caveat}: {meaning}." for caveat, meaning in CAVEATS.items() if caveat in raised)
+    yield from caveat_meanings(rows)
     if (correlation := rows[0]["solve_rate_correlation"]) is not None:
         yield f"Spearman's correlation between ratio and solve rate: {correlation:+.2f}."
+
+
+def caveat_meanings(rows: Sequence[Row]) -> list[str]:
+    """A sentence for each caveat that these rows of a ranking have."""
+    raised = {caveat for row in rows for caveat in row["caveats"]}
+    return [f"{caveat}: {meaning}." for caveat, meaning in CAVEATS.items() if caveat in raised]
 
 
 def _why_no_ratio(rows: Sequence[Row], variant: Variant) -> str:

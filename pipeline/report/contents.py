@@ -1,8 +1,6 @@
 """Gathers everything that the page shows."""
 
 import math
-import re
-import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -10,9 +8,6 @@ from importlib.resources import files
 from itertools import permutations
 from typing import Any
 
-import tomli_w
-
-from pipeline.model.addresses import without_secrets
 from pipeline.model.defaults import Limits
 from pipeline.model.row import STATUSES, Row
 from pipeline.query import Run, Variant, notices
@@ -20,6 +15,7 @@ from pipeline.query.comparison import compare_pairs, pair_warnings
 from pipeline.query.explanation import PART_MEANINGS, explain_submissions
 from pipeline.query.variants import guard_notes, offered_variants
 from pipeline.report.code import CodeReader, add_code
+from pipeline.report.recipes import how_to_repeat
 from pipeline.report.redaction import Redactor
 
 _MOST_OF_AN_ATTEMPT = 12  # files, definitions or flags
@@ -28,10 +24,6 @@ _SHARES = {"solve_rate", "solve_rate_tried", "largest_task_share", "largest_task
 _UNITS = ("mean_net", "median_net", "difference", "own_units", "base_units")
 _EXPLAINED = ("peers", "human", "strict")
 _MOST_NOTES = 50
-_CONFIG = "config.toml"
-_PUBLISHED = ("https://", "http://", "s3://", "gs://", "hf://")
-_MOST_FILES = 12
-_LOCAL_FILES = "Local files are named without their folders."
 _BOARDS = "SELECT language, count(*) AS tasks FROM tasks GROUP BY language ORDER BY tasks DESC, language"
 _CONTRADICTIONS = "SELECT language, contradiction, count(*) AS attempts FROM contradictions GROUP BY ALL ORDER BY ALL"
 _MEANS = """
@@ -51,7 +43,7 @@ def page_contents(run: Run, usual: Variant, limits: Limits, read_code: CodeReade
     redact = Redactor(run.manifest)
     boards = run.rows(_BOARDS)
     summary = _description(run, boards, redact) | {
-        "repeat": _how_to_repeat(run, usual, read_code is not None, redact),
+        "repeat": how_to_repeat(run, usual, read_code is not None, redact),
         "coverage": run.rows(_query("coverage")),
         "contradictions": run.rows(_CONTRADICTIONS),
         "has_code": read_code is not None,
@@ -236,76 +228,3 @@ def _rounded(column: str, value: Any) -> Any:
     if column == "mean_cost_usd":
         return value
     return round(value, 1 if column.startswith(_UNITS) else 3) + 0  # never -0
-
-
-def _how_to_repeat(run: Run, usual: Variant, has_code: bool, redact: Redactor) -> dict[str, Any]:
-    """For a reader on another machine: the `commands`, their `config`, a `remark`, and what to call the `run`."""
-    folder = "runs/" + (re.sub(r"[^\w.-]+", "-", run.manifest.name).strip(".-") or "run")
-    recipes = {
-        "benchmark": _benchmark_recipe,
-        "import": _import_recipe,
-        "merge": _import_recipe,
-        "history": _history_recipe,
-    }
-    make, config, remark = recipes[run.manifest.kind](run, redact)
-    published = without_secrets(run.folder.url) if run.folder.url.startswith(_PUBLISHED) else None
-    ranking = [
-        f"--{name.replace('_', '-')}={getattr(usual, name)}"
-        for name in ("min_peers", "min_tasks")
-        if getattr(usual, name) != getattr(Variant, name)
-    ]
-    commands = [
-        [*make, "--out", folder],
-        ["verify", folder, "--against", published] if published else ["status", folder],
-        ["report", folder, *ranking, *["--code"] * has_code, "--out", "index.html"],
-    ]
-    check = "`verify` compares your run with this one." if published else "`status` prints the digest to compare."
-    return {
-        "commands": [shlex.join(["parsimony", *command]) for command in commands],
-        "config": tomli_w.dumps(_without_nulls(config)),
-        "remark": f"{check} {remark}",
-        "run": shlex.quote(published or folder),
-    }
-
-
-_Recipe = tuple[list[str], dict[str, Any], str]
-
-
-def _benchmark_recipe(run: Run, redact: Redactor) -> _Recipe:
-    config = {key: value for key, value in run.manifest.config.items() if key != "output"}
-    return ["run", _CONFIG], redact.config(config), _LOCAL_FILES
-
-
-def _import_recipe(run: Run, redact: Redactor) -> _Recipe:
-    names = [redact.location(location) for location in run.manifest.config.get("sources") or run.manifest.inputs]
-    remark = _LOCAL_FILES
-    if not 0 < len(names) <= _MOST_FILES:
-        names, remark = ["FILES"], "The run's manifest lists the FILES."
-    language = run.manifest.config.get("language", "python")
-    options = ["--language", language] * (language != "python")
-    if (threshold := run.manifest.config.get("threshold")) is not None:
-        options += ["--threshold", str(threshold)]
-    return [run.manifest.kind, *names, *options], {}, remark
-
-
-def _history_recipe(run: Run, redact: Redactor) -> _Recipe:
-    spec = run.manifest.config
-    command = ["history", redact.location(spec.get("repo", "REPO"))]
-    for flag, key in (("--branch", "tip"), ("--since", "since"), ("--until", "until")):
-        command += [flag, spec[key]] if spec.get(key) else []
-    for language in spec.get("languages", []):
-        command += ["--language", language]
-    config = {key: spec[key] for key in ("name", "marks", "ignore_marks", "bots", "scope") if spec.get(key)}
-    command += ["--config", _CONFIG] if config else []
-    remark = "A local repository is named without its folder."
-    if spec.get("overrides"):
-        command += ["--overrides", "overrides.csv"]
-        remark += " The run's manifest lists the overrides."
-    return command, config, remark
-
-
-def _without_nulls(value: Any) -> Any:
-    """TOML has no null."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

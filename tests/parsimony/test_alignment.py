@@ -35,12 +35,14 @@ def test_cutting_a_gap_short_never_changes_churn():
     rng = random.Random(1)
     cut = 0
     for _ in range(2000):
-        period = rng.choices("aaaabbbcdefgh", k=rng.choice([1, 2, 3, 7, 12, 400]))
+        period = rng.choices([*"aaaabbbcdefgh", "a\tx", "b\ty"], k=rng.choice([1, 2, 3, 7, 12, 400]))
         gap = [rng.choice("abc") if rng.random() < 0.003 else label for label in (period * 400)[:400]]
         first, second, third, fourth = (rng.choice([[], period[:12], rng.choices("abc", k=3)]) for _ in range(4))
         bound = alignment.churn(first, second) + alignment.churn(third, fourth)
         net = len(second + fourth) - len(first + third)
-        short = enough_of([gap[:99], gap[99:]], (bound - net) // 2, (bound + net) // 2, len(second) - len(first))
+        short = enough_of([[label] for label in gap], (bound - net) // 2, (bound + net) // 2, len(second) - len(first))
         cut += len(short) < len(gap)
-        assert len({alignment.churn(first + part + third, second + part + fourth) for part in (gap, short)}) == 1
+        expected = alignment.churns(first + gap + third, second + gap + fourth)
+        assert alignment.churns(first + short + third, second + short + fourth) == expected
+        assert alignment.churns_apart([(first, second), (third, fourth)])[1] in (None, expected)
     assert 100 < cut < 1900

@@ -175,12 +175,23 @@ def test_a_best_alignment_may_drop_the_code_between_two_edits():
     assert (measurement.units_added, measurement.units_deleted) == (2, 2)
 
 
+def test_a_patch_that_breaks_a_valid_base_parses_only_its_own_side(monkeypatch):
+    python, parsed = type(get_language("python")), []
+    after = SOURCE.replace("result = 0", "result = (")
+    expected = measure_edit(SOURCE, after)
+    monkeypatch.setattr(python, "parse", lambda *each, parse=python.parse: parsed.append(each[1]) or parse(*each))
+    monkeypatch.setattr(python, "refused_lines", None)
+    clear_caches()
+    assert prepare(diff(SOURCE, after)).measure({PATH: SOURCE.encode()}.get) == expected
+    assert parsed == [after.encode()]
+
+
 def test_an_error_far_from_the_edit_is_found():
     before = "x = = 1\n" + "y = 1\n" * 20
     assert measure_edit(before, before + "z = 1\n").repairs == ("unparsed_syntax",)
 
 
-# Ruff's parser takes these, and some Python does not; the last four it refuses, or crashes on.
+# Ruff's parser takes, refuses or crashes on these where some Python does not, or is not shown their faults.
 JUDGED_DIFFERENTLY = [
     *("type X = int", "def f[T](): pass", "class A[T]: pass", "lazy import a", 'x = t"a"', "def f():\n    f'{t\"a\"}'"),
     *("[*a for a in b]", "f(  # note\n    * g(a, ')') for a in b)", 'f"{a!r }"', 'f"{*a}"', 'f"{a:{b:{c}}}"'),
@@ -217,6 +228,10 @@ def test_an_ordinary_base_is_checked_without_cpython(monkeypatch):
         'x = f"{y # }"\n}"\n',
         "x = f\"{''' ' } ' \" ' '''}\"\n",
         "nonlocal x\n",
+        "x = 1 \\\n\n",
+        "if x:\n\\\n  y = 1\n",
+        "if x:\n  \f y = 1\n",
+        'x = \'a\\\nb\' """\\\\"""\n',
         "x = " + "[" * 20 + "]" * 20 + "\n",
         "from __future__ import barry_as_FLUFL\n",
         "from __future__ import nothing\n",

@@ -123,7 +123,11 @@ class PythonParts:
             for spelled in [list(map(spelling.get, run))]
             for at in range(len(run) - REPEAT + 1)
         }
-        fewest = min(map(len, needs))
+        fewest, code = min(map(len, needs)), self._outline.logical.code
+        held = set(map(spelling.get, chain.from_iterable(region.after.labels for region in self._regions)))
+        held.update([word for word in words - held if word in code] if code.isascii() else words)
+        if not any(map(held.issuperset, needs)):
+            return []
         inner = (label.partition(VALUE_MARK) for label in set().union(*(run[1:] for run in runs)))
         names = {None, *(name for shape, _, name in inner if shape in _DEFINING)}
         slots, parts, written = self._slots, self._layout.parts, _written_words(self._outline, self._layout)

@@ -164,13 +164,12 @@ class RegionFinder:
 
     def _region(self, block: Block, group: _Group) -> Region | None:
         start, stop, first, last = group.start, group.stop, group.edits[0], group.edits[-1]
-        before = base_piece(self._outline, block, start, stop)
         above = max(first.old_start - block.firsts[start], 0) if start < stop else 0
         below = max(block.ends[stop - 1] - last.old_end, 0) if start < stop else 0
         after = parse_piece(
             self._after_lines, first.new_start - above, last.new_end + below, block, opens_block=start == 0
         )
-        if before is None or after is None:
+        if after is None or (before := base_piece(self._outline, block, start, stop)) is None:
             return None
         if start == 0 and bool(before.starts) != bool(after.starts) and self._may_be_docstring(block, stop):
             return None  # the statement after it becomes the first, or stops being it
