@@ -46,13 +46,13 @@ def content_exclusion(path: str, content: bytes, rules: ScopeRules, scope: Scope
     """GENERATED if the file's header says that it is, or None."""
     if rules.generated is None or isinstance(scope, JudgedScope):
         return None
-    generated = _has_header(content, rules.generated)
+    generated = _has_header(content[: 4 * _HEADER_CHARACTERS + 3], rules.generated)
     return GENERATED if generated and not matches(scope.include, path) else None
 
 
-@cache_last(8)
-def _has_header(content: bytes, pattern: re.Pattern[str]) -> bool:
-    header = content[: 4 * _HEADER_CHARACTERS + 3].decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
+@cache_last(64)
+def _has_header(start: bytes, pattern: re.Pattern[str]) -> bool:
+    header = start.decode("utf-8-sig", "replace")[:_HEADER_CHARACTERS]
     return any(map(pattern.match, header.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
 
 

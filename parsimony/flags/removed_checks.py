@@ -1,5 +1,7 @@
 """`removed_check`: the patch deletes a `raise` or an `assert`, and nothing takes its place."""
 
+import re
+import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -16,6 +18,7 @@ from parsimony.languages.comparing import with_lines
 _OWN_OBJECT = frozenset({"self", "cls", "super"})
 
 _CHECKS = frozenset({"Raise", "Assert"})
+_FUNCTION = re.compile(rb"def(?=[\s\\]++([\w\x80-\xff]++))")
 
 
 class Call(NamedTuple):
@@ -192,20 +195,27 @@ def _helpers(
     """The functions of these names, by name and by each kind of check that they have."""
     helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
     for file, (change, *_) in enumerate(files):
-        headers = [f"def {name}(".encode() for name in names]
-        if not (headers := [header for header in headers if header in change.after]):
+        if not (lines := list(_lines_that_define(names, change.after))):
             continue
-        lines = {at for at, text in enumerate(change.after_lines, 1) if any(map(text.__contains__, headers))}
         for _, units, around in with_lines(change, language, lines, whole_file=task.whole_file).stretches:
             is_member = around and change.before_lines[around[-1].line - 1].lstrip().startswith(b"class")
             for (name, start, end, line, _), owner in _with_owners(units, around[-1].name if is_member else None):
-                if name in names and line in lines:
+                if name in names:
                     helper = _Helper(
                         owner, module_name(change.path), file, range(line, max(units.lines[start:end]) + 1)
                     )
                     for kind in {_kind(units, at) for at in range(start, end) if units.labels[at] in _CHECKS}:
                         helpers[name, kind].append(helper)
     return helpers
+
+
+def _lines_that_define(names: set[str], source: bytes) -> Iterator[int]:
+    """The lines, from 1, that may hold the name of one of these functions."""
+    line, done = 1, 0
+    for found in _FUNCTION.finditer(source) if names else ():
+        if unicodedata.normalize("NFKC", found[1].decode(errors="replace")) in names:
+            line, done = line + source.count(b"\n", done, found.start()), found.start()
+            yield line
 
 
 def _checks(sides: list[EditedSide], others: list[EditedSide]) -> list[_Check]:

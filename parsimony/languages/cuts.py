@@ -8,7 +8,7 @@ from typing import NamedTuple
 from parsimony.core.changes import Edit
 from parsimony.languages.base import Units
 
-MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
+_MIN_CUT_UNITS = 8  # fewer are parsed sooner than they are spliced
 
 
 class ItemStart(NamedTuple):
@@ -64,7 +64,7 @@ class _Stretch(NamedTuple):
 
 def worth_cutting(lists: Sequence[ItemList]) -> list[ItemList]:
     """The lists that are large enough to cut, in line order: each comes after any list that can cut it out."""
-    large = [items for items in lists if items.starts[-1].units - items.starts[1].units >= MIN_CUT_UNITS]
+    large = [items for items in lists if items.starts[-1].units - items.starts[1].units >= _MIN_CUT_UNITS]
     return sorted(large, key=lambda items: items.starts[0].line)
 
 
@@ -113,5 +113,5 @@ def _cuts_in(items: ItemList, stretches: Sequence[_Stretch], tops: Sequence[int]
     for start, end, shift in stretches[low : bisect_right(tops, starts[-1].line)]:
         preceding = bisect_left(starts, (start,))
         following = bisect_left(starts, (end,)) - 1  # only its first token can change how the cut ends
-        if following > preceding + 1 and starts[following].units - starts[preceding + 1].units >= MIN_CUT_UNITS:
+        if following > preceding + 1 and starts[following].units - starts[preceding + 1].units >= _MIN_CUT_UNITS:
             yield Cut(starts[preceding + 1], starts[following], starts[preceding].line, context, shift)

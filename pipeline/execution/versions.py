@@ -6,6 +6,7 @@ import platform
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -50,14 +51,19 @@ def analyzer_version(cache_folder: Path | None = None) -> str:
     Working it out takes half a second, so a cache folder keeps it, under a hash of the source's bytes.
     """
     if not _analyzer:
-        kept = cache_folder / "analyzers" / _hash_of_bytes() if cache_folder else None
-        found = kept.read_bytes() if kept and kept.is_file() else b""
-        if not re.fullmatch(rb"[0-9a-f]{16}", found):
-            found = _code_hash(_MEASURES_OR_READS_BASES).encode()
-            if kept:
-                write_atomically(kept, found)
-        _analyzer.append(found.decode())
+        _analyzer.append(_kept_version(cache_folder) if cache_folder else _code_hash(_MEASURES_OR_READS_BASES))
     return _analyzer[0]
+
+
+def _kept_version(cache_folder: Path) -> str:
+    kept = cache_folder / "analyzers" / _hash_of_bytes()
+    with suppress(OSError):
+        if re.fullmatch(rb"[0-9a-f]{16}", found := kept.read_bytes()):
+            return found.decode()
+    worked_out = _code_hash(_MEASURES_OR_READS_BASES)
+    with suppress(OSError):
+        write_atomically(kept, worked_out.encode())
+    return worked_out
 
 
 def _hash_of_bytes() -> str:

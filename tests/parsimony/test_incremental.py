@@ -201,6 +201,7 @@ JUDGED_DIFFERENTLY = [
     *("x = 1  # type: " + "a|" * 30_000 + "a", "x: '" + "a|" * 30_000 + "a'"),
     *("def f():\n    try: a\n    except A, B: b", "x = 1; (a).c: int = 1", "def f():\n    yield (a,\n  b), @c"),
     *('x = b"é"', 'x = "\\xz"', 'x = ur"a"', 'x = "a', "x = 1 \\# a", "x = (1]", "f((a)=1)"),
+    "def f():\n    x = 1; yield x\ntry: a\nexcept (A, g()): b\ntry: a\nelse: b\nfinally: c",
     *("x = 1  # type: (", "f(a=1, a=2)"),
 ]
 

@@ -85,7 +85,7 @@ def test_a_hunk_of_repeated_lines_that_fits_nowhere():
     assert measure_patch(HEADER + hunk, {PATH: "a\n" * 50_000 + "b\n"}).status == "does_not_apply"
 
 
-def test_a_cache_forgets_what_was_used_longest_ago():
+def test_a_cache_forgets_its_oldest_results():
     computed = []
 
     @cache_up_to(10)

@@ -4,7 +4,7 @@ import re
 from itertools import chain, compress, count
 from typing import NamedTuple
 
-from parsimony.languages.python.parsing import are_statements
+from parsimony.languages.python.parsing import STRING, parse_apart
 
 # Blocks, brackets, `elif` clauses and one line's operators at these limits still nest less than MAX_DEPTH deep.
 _MAX_BRACKETS = 20
@@ -17,10 +17,7 @@ _NO_OPERATORS = bytes(set(range(256)) - set(b"([{.+-*/%@&|^~<>"))
 _ROUND = bytes.maketrans(b"[{}]", b"(())")
 _NO_STRUCTURE = bytes(set(range(256)) - set(b"([{}])\\\n"))
 
-# As Python 3.11 ends a string. `[^"]` is much faster than any larger class. With no end, it takes the whole file.
-_LONG_STRING = rb'[^"]*+(?<!\\)"""|(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"""'
-_STRING = rb'"(?:""(?:%b)|(?!"")(?>(?:[^"\\\n]++|\\[\s\S])*)"|[\s\S]*)' % _LONG_STRING
-_STRING_OR_COMMENT = re.compile(rb"(%b|%b|#.*)" % (_STRING, _STRING.replace(b'"', b"'")))
+_STRING_OR_COMMENT = re.compile(rb"""(%b|#.*|"[\s\S]*|'[\s\S]*)""" % STRING)  # an open string takes the rest
 _PREFIX = re.compile(rb"(?<![\w\x80-\xff])(?:[bftru]|r[bft]|[bft]r)\Z", re.IGNORECASE)
 _ESCAPE_THAT_MAY_FAIL = re.compile(rb"\\[NuUx]")
 _ODD_INDENT = re.compile(rb"\n[ \t]*+(?:\\|\f[ \t\f]*+\S)")
@@ -66,7 +63,7 @@ def split_logical_lines(source: bytes) -> LogicalLines | None:
     parts = _STRING_OR_COMMENT.split(source if source.endswith(b"\n") else source + b"\n")
     strings = _strings_that_may_fail(parts)
     # A string that this Python ends elsewhere, as at a quote inside an f-string's braces, fails here too.
-    if not parts[-1] or b"\0" in source or not are_statements(strings):
+    if not parts[-1] or b"\0" in source or not parse_apart(strings):
         return None
     parts[1::2] = [  # the brackets join a string's lines, as any others do
         b" " if text[0] == _HASH else b'"""(%b)"""' % (b"\n" * text.count(_LF)) if _LF in text else b'"s"'

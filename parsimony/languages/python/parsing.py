@@ -12,10 +12,9 @@ from parsimony.core.limits import MAX_BRACKETS, MAX_DEPTH
 
 TOO_DEEP = f"it is nested too deeply: the limits are {MAX_DEPTH:,} levels, {MAX_BRACKETS} brackets and 99 indents"
 # A string literal from its first quote on, as Python 3.11 reads it. (Possessive groups are faulty before 3.11.5.)
-STRING = b"|".join(
-    rb'"""(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"""|"(?!"")(?>(?:[^"\\\n]++|\\\r?[\s\S])*)"'.replace(b'"', quote)
-    for quote in (b'"', b"'")
-)
+_LONG_STRING = rb'[^"]*+(?<!\\)"""|(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"""'  # the first is only faster
+_STRING = rb'"(?:""(?:%b)|(?!"")(?>(?:[^"\\\n]++|\\\r?[\s\S])*)")' % _LONG_STRING
+STRING = _STRING + b"|" + _STRING.replace(b'"', b"'")
 _STRING_OR_COMMENT = re.compile(STRING + rb"|#[^\r\n]*")
 _NO_BRACKETS = bytes(set(range(256)) - set(b"([{)]}"))
 _STEPS = bytes.maketrans(b"([{)]}", b"\x01\x01\x01\xff\xff\xff")
@@ -44,10 +43,10 @@ def parse_module(source: bytes) -> ast.Module:
     return module
 
 
-def are_statements(texts: list[bytes]) -> bool:
-    """Whether each text is one valid statement."""
+def parse_apart(texts: list[bytes]) -> bool:
+    """Whether each text is valid by itself: none may run on into the next."""
     try:
-        return not texts or len(parse_module(b"\n\n" + b"\n".join(texts) + b"\n").body) == len(texts)
+        return not texts or len(parse_module(b"\n\n%b\npass\n" % b"\npass\n".join(texts)).body) >= 2 * len(texts)
     except RefusalError:
         return False
 

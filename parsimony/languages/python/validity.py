@@ -10,7 +10,7 @@ from itertools import islice
 import ast_serialize
 
 from parsimony.languages.python.logical_lines import LogicalLines, indent_of
-from parsimony.languages.python.parsing import are_statements
+from parsimony.languages.python.parsing import parse_apart
 
 _LONGEST_LINE = 4_000  # bytes. In a longer one, Ruff's parser might overflow the stack as it recovers from errors
 _SPACE = rb"(?: |\\\n)*+"
@@ -47,7 +47,7 @@ def surely_parses(source: bytes, lines: LogicalLines) -> bool:
     Ruff's parser is several times as fast, and may only say yes. It sees no string or comment, and CPython reads each
     doubtful line. Else `symtable` decides, which is twice as fast as parsing, but also fails code like `nonlocal x`.
     """
-    if _is_ordinary(lines) and are_statements(_doubtful_lines(lines)) and _ruff_parses(lines.code):
+    if _is_ordinary(lines) and parse_apart(_doubtful_lines(lines)) and _ruff_parses(lines.code):
         return True
     try:
         with warnings.catch_warnings(action="ignore"):

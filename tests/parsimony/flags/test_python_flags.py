@@ -216,6 +216,12 @@ def test_a_check_that_gives_way_to_an_existing_helper(body, flags):
     assert measure_edit(before, before.replace("assert sum", "verify(sum)")).flags == flags
 
 
+@pytest.mark.parametrize("header", ["def verify (n):", "async \\\ndef verify(n):", "def \\\n\uff56erify(n):"])
+def test_an_existing_helper_is_found_however_it_is_spelled(header):
+    before = f"{header}\n    assert n\n{CHECKED}"
+    assert measure_edit(before, before.replace("assert sum", "verify(sum)")).flags == ()
+
+
 def test_a_constructor_is_no_helper():
     before = f"class A:\n    def __init__(self):\n        assert self\n{CHECKED}"
     assert measure_edit(before, before.replace("assert sum", "super().__init__()")).flags == ("removed_check",)

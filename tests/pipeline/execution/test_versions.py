@@ -111,5 +111,6 @@ def test_a_cache_keeps_the_version_until_the_source_changes(original, source, mo
         assert version_now(cache) == original
     next(cache.glob("analyzers/*")).write_bytes(b"")
     assert version_now(cache) == original
+    assert version_now(source / "parsimony/measuring.py") == original  # where nothing can be written
     append(source / "parsimony/measuring.py", "LIMIT = 1\n")
     assert version_now(cache) == version_now() != original
