@@ -13,7 +13,7 @@ from parsimony.core import alignment
 from parsimony.core.changes import Edit, line_after, line_before
 from parsimony.core.errors import TooLargeError
 from parsimony.core.measurement import MODULE, DefinitionMeasurement, printable
-from parsimony.languages.base import Language, Stretch, Units, outer_first
+from parsimony.languages.base import Definition, Language, Stretch, Units, outer_first
 from parsimony.languages.comparing import ComparedFile
 
 # A qualified name, and its line after the patch. A line that the patch deletes is the old one, negated.
@@ -27,6 +27,12 @@ def changed_definitions(file: ComparedFile, language: Language) -> Iterator[Defi
     """A row for each definition with added or deleted units. They add up to the file's figures."""
     change, figures = file.change, file.figures
     if not figures.churn:
+        return
+    (before, after, around), *others = file.stretches
+    if around and not (others or before.definitions or after.definitions):  # one place in one definition, as is usual
+        name, line = _owner(around, change.edits)
+        units = figures.units_added, figures.units_deleted, figures.net_units
+        yield DefinitionMeasurement(printable(change.path), printable(name), "edited", line, *units)
         return
     sides = _Sides(file.stretches, change.edits)
     deleted = {owner: _lost(old, new) for owner, (old, new) in sides.changed.items()}
@@ -56,9 +62,7 @@ class _Sides:
         self.before: list[_Run] = []
         self.after: list[_Run] = []
         for before, after, around in stretches:
-            outer = (
-                (".".join([each.name for each in around]), line_after(edits, around[-1].line)) if around else _MODULE
-            )
+            outer = _owner(around, edits) if around else _MODULE
             self.before += _runs(before, outer, edits, had)
             self.after += _runs(after, outer, (), has)
         if had and (same := _same_definitions(had, has)):
@@ -73,6 +77,10 @@ class _Sides:
 
     def added(self, deleted: _Counts) -> _Counts:
         return {owner: deleted[owner] + len(new) - len(old) for owner, (old, new) in self.changed.items()}
+
+
+def _owner(around: Sequence[Definition], edits: Sequence[Edit]) -> _Owner:
+    return ".".join([each.name for each in around]), line_after(edits, around[-1].line)
 
 
 def _runs(units: Units, outer: _Owner, edits: Sequence[Edit], defined: list[_Owner]) -> Iterator[_Run]:

@@ -33,8 +33,8 @@ class _Runs:
     """
 
     def __init__(self, runs: dict[_Run, set[_Run]], known: set[_Run]) -> None:
-        self.parts = {run: parts for run, parts in runs.items() if run not in known}
-        self.parts = self.parts if len(self.parts) >= _FEWEST_RUNS else {}
+        left = {run: parts for run, parts in runs.items() if run not in known}
+        self.parts = left if len(left) >= _FEWEST_RUNS else {}
         every_part = set().union(*self.parts.values())
         self._words = set(chain(*self.parts, *every_part))
         self._short = {part for part in every_part if len(part) < _RUN_WORDS}  # they start a file

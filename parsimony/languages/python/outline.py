@@ -86,9 +86,9 @@ class Outline:
         index = bisect_left(clauses, line, hi=len(clauses) - 1) - 1
         if index < 0:
             return None
-        if clauses[index] not in self._blocks:
-            self._blocks[clauses[index]] = self._body(block.place, statement, index)
-        return self._blocks[clauses[index]]
+        if (header := clauses[index]) not in self._blocks:
+            self._blocks[header] = self._body(block.place, statement, index)
+        return self._blocks[header]
 
     def defined_name(self, statement: Statement) -> str | None:
         found = _DEFINITION.match(self.lines[statement.line - 1])

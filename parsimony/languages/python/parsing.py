@@ -16,6 +16,7 @@ _LONG_STRING = rb'[^"]*+(?<!\\)"""|(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"""'  # the
 _STRING = rb'"(?:""(?:%b)|(?!"")(?>(?:[^"\\\n]++|\\\r?[\s\S])*)")' % _LONG_STRING
 STRING = _STRING + b"|" + _STRING.replace(b'"', b"'")
 _STRING_OR_COMMENT = re.compile(STRING + rb"|#[^\r\n]*")
+_MEASURED = re.compile("<measured code>")
 _NO_BRACKETS = bytes(set(range(256)) - set(b"([{)]}"))
 _STEPS = bytes.maketrans(b"([{)]}", b"\x01\x01\x01\xff\xff\xff")
 _NESTING_SIGNS = (b"-", b"+", b"~", b"**", b"not", b"if", b"lambda")  # on which the parser recurses
@@ -23,11 +24,16 @@ _MEMORY_PER_BYTE = 2_000  # more than the parser needs for any text
 _NESTING_ERRORS = ("too many nested", "too many levels of indentation")
 
 
+def silenced_file() -> str:
+    """A file name for which the parser warns of nothing. Under -W error, a warning would become a syntax error."""
+    if warnings.filters[:1] != [("ignore", None, Warning, _MEASURED, 0)]:  # far cheaper than `catch_warnings`
+        warnings.filterwarnings("ignore", module=_MEASURED.pattern)
+    return _MEASURED.pattern
+
+
 def parse_module(source: bytes) -> ast.Module:
     try:
-        # A warning about measured code is noise, and under -W error it would become a syntax error.
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
+        module = ast.parse(source, silenced_file())
     except SyntaxError as error:
         if error.msg.startswith(_NESTING_ERRORS):
             raise TooLargeError(TOO_DEEP) from None

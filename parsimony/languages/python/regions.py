@@ -1,5 +1,6 @@
 """Finds the smallest runs of statements that hold a patch's edits, and parses each apart from its file."""
 
+import ast
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -33,15 +34,17 @@ def parse_piece(lines: list[bytes], first: int, end: int, block: Block, *, opens
         text += b"\n"
     if text.endswith((b"\\\n", b"\\\r\n")) or not is_plain_text(text):
         return None
-    # The statements around it fail a piece that continues the one before, or that the next one would continue.
-    head = b"class a:\n%bpass\n" % block.indent if block.place.level else b"pass\n\n"
+    # Two lines, so that no comment sets a coding. The last fails a piece that the next statement would continue.
+    head = b"class a:\n\n" if block.place.level else b"\n\n"
     try:
         statements: list[Any] = parse_module(b"%b%b%bpass\n" % (head, text, block.indent)).body
     except SourceSyntaxError:
         return None
     if block.place.level and len(statements) > 1:
         return None
-    statements = (statements[0].body if block.place.level else statements)[1:-1]
+    *statements, last = statements[0].body if block.place.level else statements
+    if type(last) is not ast.Pass:
+        return None
     if opens_block and block.place.has_docstring_slot:
         statements = without_docstring(statements)
     return walk(statements, first - 2, _MAX_DEPTH, block.place.role)
@@ -191,11 +194,10 @@ class RegionFinder:
 
 
 def _ends_of(lines: list[bytes]) -> _Ends:
-    first, last = (next(filter(_CODE.match, each), b"") for each in (lines, reversed(lines)))
+    first, last = next(filter(_CODE.match, lines), b""), next(filter(_CODE.match, reversed(lines)), b"")
     indent, last_indent = len(first) - len(first.lstrip()), len(last) - len(last.lstrip())
-    return _Ends(
-        indent, indent if LATER_CLAUSE.match(first) else -1, last_indent if last.startswith(b"@", last_indent) else -1
-    )
+    clause = indent if LATER_CLAUSE.match(first) else -1
+    return _Ends(indent, clause, last_indent if last.startswith(b"@", last_indent) else -1)
 
 
 def _joined(earlier: _Group, later: _Group) -> _Group:

@@ -4,13 +4,12 @@ import re
 import symtable
 import sys
 import unicodedata
-import warnings
 from itertools import islice
 
 import ast_serialize
 
 from parsimony.languages.python.logical_lines import LogicalLines, indent_of
-from parsimony.languages.python.parsing import parse_apart
+from parsimony.languages.python.parsing import parse_apart, silenced_file
 
 _LONGEST_LINE = 4_000  # bytes. In a longer one, Ruff's parser might overflow the stack as it recovers from errors
 _SPACE = rb"(?: |\\\n)*+"
@@ -50,8 +49,7 @@ def surely_parses(source: bytes, lines: LogicalLines) -> bool:
     if _is_ordinary(lines) and parse_apart(_doubtful_lines(lines)) and _ruff_parses(lines.code):
         return True
     try:
-        with warnings.catch_warnings(action="ignore"):
-            symtable.symtable(source, "<base>", "exec")  # type: ignore[arg-type, unused-ignore]
+        symtable.symtable(source, silenced_file(), "exec")  # type: ignore[arg-type, unused-ignore]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
