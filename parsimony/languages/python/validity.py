@@ -1,5 +1,7 @@
 """Tells whether a base file parses, without building its tree."""
 
+import __future__
+
 import re
 import symtable
 import sys
@@ -34,6 +36,8 @@ _DOUBTS = [
         (rb"finally\b", b""),  # with `else`, and no `except`
     )
 ]
+_FEATURES = "|".join(__future__.all_feature_names).encode()
+_UNKNOWN_FEATURE = re.compile(rb"__future__(?! import (?:(?:%b)\b|[ ,])*+\n)" % _FEATURES)  # 3.14 refuses it
 _DIGITS = bytes.maketrans(b"123456789_", b"0" * 10)
 _LONG_NUMBER = b"0" * sys.int_info.str_digits_check_threshold
 _NEWER_LETTERS = "\u30fb\uff65"  # besides those that this Python's Unicode lacks, or has as formats
@@ -65,6 +69,7 @@ def _is_ordinary(lines: LogicalLines) -> bool:
     return (
         not any(each in _NEWER_LETTERS or unicodedata.category(each) in ("Cc", "Cn", "Cf") for each in others)
         and _LONG_NUMBER not in lines.code.translate(_DIGITS)
+        and not _UNKNOWN_FEATURE.search(lines.code)
         and max(map(len, lines.long), default=0) <= _LONGEST_LINE
     )
 
