@@ -44,11 +44,10 @@ def main() -> None:
         write_one_line_branch(repo)
         for arguments, imports in ((["--help"], LIGHT), (["measure", "--repo", repo], LIGHT), (["rank", run], HEAVY)):
             sides = [*PARSIMONY, *arguments], [sys.executable, "-c", imports]
-            rounds = [[cpu_seconds(side) for side in sides] for _ in range(1 + ROUNDS)]
-            ours, base = map(statistics.median, zip(*rounds[1:], strict=True))  # the first writes bytecode
-            print(
-                f"{arguments[0]:8} {ours * 1000:4.0f} ms, {ours / base:.2f} times the {base * 1000:.0f} ms of {imports}"
-            )
+            rounds = [[cpu_seconds(side) for side in sides] for _ in range(1 + ROUNDS)][1:]  # one writes bytecode
+            ours, base = (1000 * statistics.median(side) for side in zip(*rounds, strict=True))
+            ratio = statistics.median(one / other for one, other in rounds)  # neighbours see the same machine
+            print(f"{arguments[0]:8} {ours:4.0f} ms, {ratio:.2f} times the {base:.0f} ms of {imports}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from parsimony.core.errors import TooLargeError
 from parsimony.core.limits import MAX_ALIGNMENT, MAX_PAIRING
 
 _FIRST_BAND = 512
+_STRIDE = 128
 _Item = TypeVar("_Item", bound=Hashable)
 
 
@@ -32,9 +33,17 @@ def shapes_of(labels: Sequence[str]) -> list[str]:
 def common_ends(before: Sequence[object], after: Sequence[object]) -> tuple[int, int]:
     """The lengths of the shared head, and of the shared tail of what follows it."""
     shorter = min(len(before), len(after))
-    head = next(compress(count(), map(ne, before, after)), shorter)
-    tail = next(compress(count(), map(ne, reversed(before), reversed(after))), shorter)
-    return head, min(tail, shorter - head)
+    head = _shared(before, after, shorter)
+    return head, _shared(before[::-1], after[::-1], shorter - head)
+
+
+def _shared(before: Sequence[object], after: Sequence[object], most: int) -> int:
+    """How many items are the same before the first that differs. Slices compare much faster than their items."""
+    for start in range(0, most, _STRIDE):
+        old, new = before[start : start + _STRIDE], after[start : start + _STRIDE]
+        if old != new and (index := next(compress(count(start), map(ne, old, new)), None)) is not None:
+            return min(index, most)
+    return most
 
 
 def differing(before: Sequence[_Item], after: Sequence[_Item]) -> tuple[Sequence[_Item], Sequence[_Item]]:

@@ -12,7 +12,6 @@ from parsimony.languages.python.incremental import compare_statements
 from parsimony.languages.python.outline import outline_of
 from parsimony.languages.python.parsing import parse_module
 from parsimony.languages.python.units import walk, without_docstring
-from parsimony.languages.python.unparsed import newer_version, refused_lines
 from parsimony.languages.unparsed import Refused
 
 _PARTS = """
@@ -48,9 +47,13 @@ class Python(Language):
         return _on_diff_lines(units, source) if b"\r" in source and _LONE_CR.search(source) else units
 
     def refused_lines(self, source: bytes, path: str) -> list[Refused]:
+        from parsimony.languages.python.unparsed import refused_lines  # seldom needed, and slow to load
+
         return refused_lines(source)
 
     def advice(self, source: bytes, error: SourceSyntaxError) -> str | None:
+        from parsimony.languages.python.unparsed import newer_version
+
         version = newer_version(source, error.line) if error.line else None
         return version and newer_python_advice(version)
 
