@@ -22,6 +22,7 @@ from parsimony.flags import check_excluded, check_flags, flag_base_paths
 from parsimony.flags.task_facts import TaskFacts
 from parsimony.languages import LANGUAGES, get_language, language_name
 from parsimony.languages.comparing import ComparedFile, Figures, compare_file, without_lines
+from parsimony.languages.python.parsing import without_warnings
 from parsimony.patches.patched_files import patch_files
 from parsimony.patches.reading import Section, read_sections
 from parsimony.patches.selection import ReadBase, Selection, base_paths
@@ -98,15 +99,16 @@ def patch_bytes(patch: bytes | str) -> bytes:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Turns the garbage collector off.
+def _parsing_much() -> Iterator[None]:
+    """Turns warnings off, once for all parses, and the garbage collector.
 
     Syntax trees hold no cycles, and looking for some would double the time that parsing takes.
     """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        yield
+        with without_warnings():
+            yield
     finally:
         if was_enabled:
             gc.enable()
@@ -138,7 +140,7 @@ class PreparedPatch:
         """The base paths that applying the files in scope may read."""
         return () if self._refusal else tuple(base_paths(self._sections, get_language(self.language).rules, self.scope))
 
-    @_collector_paused()
+    @_parsing_much()
     def measure(
         self,
         read_base: ReadBase,
@@ -184,7 +186,7 @@ class PreparedPatch:
             return self._result(selection, "worker_failed", str(error) or "measuring ran out of memory")
         return self._result(selection, "measured", None, [file.change for file in files], files, **figures)
 
-    @_collector_paused()
+    @_parsing_much()
     def explain(self, read_base: ReadBase) -> tuple[FileExplanation, ...]:
         """Each in-scope file's added and deleted units. Raises `RefusalError` if the patch cannot be measured."""
         language = get_language(self.language)

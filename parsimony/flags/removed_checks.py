@@ -18,7 +18,8 @@ from parsimony.languages.comparing import with_lines
 _OWN_OBJECT = frozenset({"self", "cls", "super"})
 
 _CHECKS = frozenset({"Raise", "Assert"})
-_FUNCTION = re.compile(rb"def(?=[\s\\]++([\w\x80-\xff]++))")
+_PLAIN_HEADER = re.compile(rb"def ([\w\x80-\xff]++)\(")
+_ANY_HEADER = re.compile(rb"(?:def|class)(?=[\s\\]++([\w\x80-\xff]++))")
 
 
 class Call(NamedTuple):
@@ -195,8 +196,9 @@ def _helpers(
     """The functions of these names, by name and by each kind of check that they have."""
     helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
     for file, (change, *_) in enumerate(files):
-        if not (lines := list(_lines_that_define(names, change.after))):
+        if not names or names.isdisjoint(name.decode(errors="replace") for name in _PLAIN_HEADER.findall(change.after)):
             continue
+        lines = _lines_that_define(names, change.after)
         for _, units, around in with_lines(change, language, lines, whole_file=task.whole_file).stretches:
             is_member = around and change.before_lines[around[-1].line - 1].lstrip().startswith(b"class")
             for (name, start, end, line, _), owner in _with_owners(units, around[-1].name if is_member else None):
@@ -210,9 +212,9 @@ def _helpers(
 
 
 def _lines_that_define(names: set[str], source: bytes) -> Iterator[int]:
-    """The lines, from 1, that may hold the name of one of these functions."""
+    """The lines, from 1, that may hold the name of one of these definitions."""
     line, done = 1, 0
-    for found in _FUNCTION.finditer(source) if names else ():
+    for found in _ANY_HEADER.finditer(source):
         if unicodedata.normalize("NFKC", found[1].decode(errors="replace")) in names:
             line, done = line + source.count(b"\n", done, found.start()), found.start()
             yield line

@@ -1,5 +1,6 @@
 """Alignment is exact, and so is cutting a gap short."""
 
+import itertools
 import random
 
 from hypothesis import given, settings
@@ -46,3 +47,12 @@ def test_cutting_a_gap_short_never_changes_churn():
         assert alignment.churns(first + short + third, second + short + fourth) == expected
         assert alignment.churns_apart([(first, second), (third, fourth)])[1] in (None, expected)
     assert 100 < cut < 1900
+
+
+def test_common_ends_never_overlap_at_any_length():
+    for head, tail in itertools.product([0, 1, 127, 128, 129, 300], repeat=2):
+        assert alignment.common_ends(b"a" * head + b"x" + b"b" * tail, b"a" * head + b"yz" + b"b" * tail) == (
+            head,
+            tail,
+        )
+        assert alignment.common_ends(["a"] * head, ("a",) * tail) == (min(head, tail), 0)

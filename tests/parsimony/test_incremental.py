@@ -186,6 +186,17 @@ def test_a_patch_that_breaks_a_valid_base_parses_only_its_own_side(monkeypatch):
     assert parsed == [after.encode()]
 
 
+def test_a_codec_that_warns_is_no_error():
+    before = "# coding: unicode_escape\nx = '\\d'\ny = 1\n"
+    with warnings.catch_warnings(action="error"):
+        assert measure_edit(before, before.replace("y = 1", "y = 2")).churn == 2
+
+
+def test_an_unknown_future_feature_is_left_to_cpython():
+    source = b"from __future__ import nothing\n"
+    assert not surely_parses(source, split_logical_lines(source))
+
+
 def test_an_error_far_from_the_edit_is_found():
     before = "x = = 1\n" + "y = 1\n" * 20
     assert measure_edit(before, before + "z = 1\n").repairs == ("unparsed_syntax",)

@@ -5,6 +5,7 @@ import mmap
 import re
 import sys
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate
 
 from parsimony.core.errors import RefusalError, SourceSyntaxError, TooLargeError
@@ -16,7 +17,6 @@ _LONG_STRING = rb'[^"]*+(?<!\\)"""|(?>(?:[^"\\]++|\\[\s\S]|"(?!""))*)"""'  # the
 _STRING = rb'"(?:""(?:%b)|(?!"")(?>(?:[^"\\\n]++|\\\r?[\s\S])*)")' % _LONG_STRING
 STRING = _STRING + b"|" + _STRING.replace(b'"', b"'")
 _STRING_OR_COMMENT = re.compile(STRING + rb"|#[^\r\n]*")
-_MEASURED = re.compile("<measured code>")
 _NO_BRACKETS = bytes(set(range(256)) - set(b"([{)]}"))
 _STEPS = bytes.maketrans(b"([{)]}", b"\x01\x01\x01\xff\xff\xff")
 _NESTING_SIGNS = (b"-", b"+", b"~", b"**", b"not", b"if", b"lambda")  # on which the parser recurses
@@ -24,16 +24,16 @@ _MEMORY_PER_BYTE = 2_000  # more than the parser needs for any text
 _NESTING_ERRORS = ("too many nested", "too many levels of indentation")
 
 
-def silenced_file() -> str:
-    """A file name for which the parser warns of nothing. Under -W error, a warning would become a syntax error."""
-    if warnings.filters[:1] != [("ignore", None, Warning, _MEASURED, 0)]:  # far cheaper than `catch_warnings`
-        warnings.filterwarnings("ignore", module=_MEASURED.pattern)
-    return _MEASURED.pattern
+def without_warnings() -> AbstractContextManager[object]:
+    """A warning about measured code is noise, and under -W error it would be an error. Nested, this is cheap."""
+    is_silent = warnings.filters[:1] == [("ignore", None, Warning, None, 0)]
+    return nullcontext() if is_silent else warnings.catch_warnings(action="ignore")
 
 
 def parse_module(source: bytes) -> ast.Module:
     try:
-        module = ast.parse(source, silenced_file())
+        with without_warnings():
+            module = ast.parse(source)
     except SyntaxError as error:
         if error.msg.startswith(_NESTING_ERRORS):
             raise TooLargeError(TOO_DEEP) from None

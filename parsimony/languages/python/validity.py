@@ -11,7 +11,7 @@ from itertools import islice
 import ast_serialize
 
 from parsimony.languages.python.logical_lines import LogicalLines, indent_of
-from parsimony.languages.python.parsing import parse_apart, silenced_file
+from parsimony.languages.python.parsing import parse_apart, without_warnings
 
 _LONGEST_LINE = 4_000  # bytes. In a longer one, Ruff's parser might overflow the stack as it recovers from errors
 _SPACE = rb"(?: |\\\n)*+"
@@ -53,7 +53,8 @@ def surely_parses(source: bytes, lines: LogicalLines) -> bool:
     if _is_ordinary(lines) and parse_apart(_doubtful_lines(lines)) and _ruff_parses(lines.code):
         return True
     try:
-        symtable.symtable(source, silenced_file(), "exec")  # type: ignore[arg-type, unused-ignore]
+        with without_warnings():
+            symtable.symtable(source, "<base>", "exec")  # type: ignore[arg-type, unused-ignore]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True

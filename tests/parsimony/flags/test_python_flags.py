@@ -216,10 +216,12 @@ def test_a_check_that_gives_way_to_an_existing_helper(body, flags):
     assert measure_edit(before, before.replace("assert sum", "verify(sum)")).flags == flags
 
 
-@pytest.mark.parametrize("header", ["def verify (n):", "async \\\ndef verify(n):", "def \\\n\uff56erify(n):"])
-def test_an_existing_helper_is_found_however_it_is_spelled(header):
-    before = f"{header}\n    assert n\n{CHECKED}"
-    assert measure_edit(before, before.replace("assert sum", "verify(sum)")).flags == ()
+@pytest.mark.parametrize(
+    "header", ["def verify (n):", "async \\\ndef verify(n):", "def \\\n\uff56erify(n):", "class verify:\n  def f(n):"]
+)
+def test_both_ways_find_a_helper_beside_a_plain_one(header):
+    before = f"{header}\n    assert n\ndef log(n): pass\n{CHECKED}"
+    assert measure_edit(before, before.replace("assert sum", "log(verify(sum))")).flags == ()
 
 
 def test_a_constructor_is_no_helper():
