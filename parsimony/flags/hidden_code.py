@@ -37,7 +37,8 @@ def hidden_base_paths(sections: list[Section], rules: ScopeRules, scope: Scope) 
             for key in import_keys(section.new_path):
                 by_name[key].append(section)
     paths: set[str] = set()
-    while waiting and by_name:
+    any_exists = any(section.action != "create" for named in by_name.values() for section in named)
+    while waiting and by_name and any_exists:
         for word in keys_named(added_lines(waiting.pop().hunks)):
             for section in by_name.pop(word, ()):
                 waiting.append(section)

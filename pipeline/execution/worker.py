@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from parsimony.core.caching import clear_caches
 from parsimony.core.measurement import Measurement
 from parsimony.languages.python.parsing import without_warnings
 from pipeline.execution.measuring import Batch, measure_in_child, measure_or_die
@@ -68,5 +69,6 @@ def run_shard(work: ShardWork, isolate: bool, environment: WorkerEnvironment | N
         environment.restore()
     with without_warnings():
         measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
+    clear_caches()  # the next shard seldom has the same bases, and reusing this memory is faster than growing
     faults = [each.detail for each in measurements if each.status == "base_unavailable"]
     return WrittenShard(work.write(measurements), len(faults), next(iter(faults), None))

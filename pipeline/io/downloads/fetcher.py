@@ -225,11 +225,15 @@ class Fetcher:
 
 
 def _walk(root: str) -> Iterator[str]:
-    seen = set()
+    seen, places = set(), {root: ("", os.path.realpath(root))}  # of each folder: its prefix, and its real path
     for folder, subfolders, names in os.walk(root, followlinks=True):
-        seen.add(real := os.path.realpath(folder))
-        subfolders[:] = [
-            name for name in subfolders if name != ".git" and os.path.realpath(os.path.join(real, name)) not in seen
-        ]
-        prefix = Path(folder).relative_to(root).as_posix()
-        yield from (name if prefix == "." else f"{prefix}/{name}" for name in names)
+        prefix, real = places.pop(folder)
+        seen.add(real)
+        for name in subfolders.copy():
+            path = os.path.join(real, name)
+            path = os.path.realpath(path) if os.path.islink(path) else path  # resolving looks at every folder above
+            if name == ".git" or path in seen:
+                subfolders.remove(name)
+            else:
+                places[os.path.join(folder, name)] = f"{prefix}{name}/", path
+        yield from (prefix + name for name in names)
