@@ -12,8 +12,8 @@ counted AS (
     SELECT
         language, submission,
         count(*) AS attempts,
-        list_unique(list(task_id)) AS tasks_listed,
-        coalesce(list_unique(list(task_id) FILTER (is_tried)), 0)::BIGINT AS tasks_tried,
+        count(DISTINCT task_id) AS tasks_listed,
+        count(DISTINCT task_id) FILTER (is_tried) AS tasks_tried,
         count(*) FILTER (is_tried) AS attempts_tried,
         sum(count(*) FILTER (outcome <> 'unknown')) OVER (PARTITION BY submission) > 0
             OR submission IN (FROM _lists_resolved) AS has_verdicts,
