@@ -1,6 +1,7 @@
 """What the benchmarks of whole commands share."""
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import psutil
 
 PARSIMONY = [sys.executable, "-P", "-m", "pipeline"]
+_LOOKS_A_SECOND = 50
 
 
 class Timing(NamedTuple):
@@ -44,15 +46,17 @@ def time_command(*arguments: object, checkout: Path | None = None) -> Timing:
     driver = worker = 0.0
     start = time.monotonic()
     command = psutil.Popen([*PARSIMONY, *map(str, arguments)], stdout=subprocess.DEVNULL, env=environment)
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            if code := command.wait(0.5):
-                sys.exit(f"parsimony {arguments[0]} exited with {code}")
-            return Timing(time.monotonic() - start, driver, worker)
+    for look in itertools.count():
+        if command.poll() is not None:
+            break
         with suppress(psutil.Error, OSError):
-            driver = max(driver, _peak_mb(command.pid))
-            children = command.children(recursive=True)
+            driver = max(driver, _peak_mb(command.pid))  # often, as it peaks in the ranking just before it ends
+            children = command.children(recursive=True) if look % _LOOKS_A_SECOND == 0 else []
             worker = max([worker, *(_peak_mb(c.pid) for c in children if c.name().startswith("ray::"))])
+        time.sleep(1 / _LOOKS_A_SECOND)
+    if command.returncode:
+        sys.exit(f"parsimony {arguments[0]} exited with {command.returncode}")
+    return Timing(time.monotonic() - start, driver, worker)
 
 
 def _peak_mb(pid: int) -> float:
