@@ -39,8 +39,7 @@ class _Runs:
         self._words = set(chain(*self.parts, *every_part))
         self._short = {part for part in every_part if len(part) < _RUN_WORDS}  # they start a file
 
-    def thousandths(self, changes: Sequence[FileChange]) -> int:
-        added_words = list(map(_added_words, changes)) if self.parts else []
+    def thousandths(self, changes: Sequence[FileChange], added_words: list[list[bytes]]) -> int:
         if all(map(self._words.isdisjoint, added_words)):
             return 0
         touched = [words for change in changes for words, _, _ in _around_edits(change)]
@@ -76,11 +75,12 @@ class ReferenceRuns:
         bare = self._bare.parts
         if not (self._whole.parts or bare):
             return None
-        thousandths = self._whole.thousandths(changes)
+        added = list(map(_added_words, changes))
+        thousandths = self._whole.thousandths(changes, added)
         # Comments are found by reading whole files, which is worth it only if the words are there at all.
-        words = set(chain.from_iterable(map(_added_words, changes)))
-        if 1000 * sum(map(words.issuperset, bare)) > thousandths * len(bare):
-            thousandths = max(thousandths, self._bare.thousandths(list(map(self._code, changes))))
+        if 1000 * sum(map(set(chain(*added)).issuperset, bare)) > thousandths * len(bare):
+            code = list(map(self._code, changes))
+            thousandths = max(thousandths, self._bare.thousandths(code, list(map(_added_words, code))))
         return thousandths / 1000
 
     def _code(self, change: FileChange) -> FileChange:
