@@ -15,11 +15,11 @@ _ENOUGH = re.compile(b"\1{%d,}" % _RUN_WORDS)
 _STRING = rb""""(?!"")(?:[^"\\\n]++|\\[\s\S])*+"|'(?!'')(?:[^'\\\n]++|\\[\s\S])*+'"""
 _CODE = rb"""(?:[^#/"'`=]++|=(?!begin)|%b)++""" % _STRING  # with its strings, where a comment mark is none
 _SLASHES = rb"//.*|/\*[\s\S]*?(?:\*/|\Z)"
-_C_STYLE = re.compile(rb"%b|(%b)|`[^`]*+`" % (_CODE, _SLASHES))
-_COMMENTS = {
-    "python": re.compile(rb"""%b|(#.*)|("{3}|'{3})(?:[^\\"']++|\\?[\s\S])*?(?:\2|\Z)""" % _CODE),
-    "ruby": re.compile(rb"%b|(#.*|(?<=\n)=begin[\s\S]*?(?:\n=end|\Z))" % _CODE),
-    "php": re.compile(rb"%b|(#(?!\[).*|%b)" % (_CODE, _SLASHES)),
+_C_STYLE = rb"%b|(%b)|`[^`]*+`" % (_CODE, _SLASHES)
+_COMMENTS = {  # compiled when they are used, which a hook never does
+    "python": rb"""%b|(#.*)|("{3}|'{3})(?:[^\\"']++|\\?[\s\S])*?(?:\2|\Z)""" % _CODE,
+    "ruby": rb"%b|(#.*|(?<=\n)=begin[\s\S]*?(?:\n=end|\Z))" % _CODE,
+    "php": rb"%b|(#(?!\[).*|%b)" % (_CODE, _SLASHES),
 }
 
 _Run = tuple[bytes, ...]
@@ -98,7 +98,7 @@ class ReferenceRuns:
                     return match[0]
             return b" " + b"\n" * match[0].count(b"\n")
 
-        return self._comments.sub(blanked, source)
+        return re.sub(self._comments, blanked, source)
 
 
 def _words(text: bytes) -> list[bytes]:

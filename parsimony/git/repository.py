@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -30,6 +31,11 @@ _REPOSITORY_VARIABLES = frozenset(
 
 # Reading the index would start the repository's file-system monitor, which may be any program.
 _READING = {"core.fsmonitor": "false", "log.showSignature": "false"}
+_DEFAULT_BRANCHES = (  # in full, as a tag may have the name
+    ("refs/remotes/origin/HEAD",),
+    ("refs/remotes/origin/main", "refs/heads/main"),
+    ("refs/remotes/origin/master", "refs/heads/master"),
+)
 _CACHED_TREES = 512
 _FOLDER_MODE = b"40000"
 
@@ -163,9 +169,9 @@ class Repository:
 
     def default_branch(self) -> str:
         """Returns the branch that work is merged into. Of `main` and `origin/main`, it is the one that is ahead."""
-        for local, remote in ((None, "origin/HEAD"), ("main", "origin/main"), ("master", "origin/master")):
-            refs = [f"refs/remotes/{remote}", *([f"refs/heads/{local}"] if local else [])]  # a tag may have the name
-            if refs := [ref for ref in refs if self.find_commit(ref)]:
+        held = os.fsdecode(self.git("for-each-ref", "--format=%(refname)", *chain(*_DEFAULT_BRANCHES))).split("\n")
+        for candidates in _DEFAULT_BRANCHES:
+            if refs := [ref for ref in candidates if ref in held]:
                 lags = len(refs) > 1 and self.git("rev-list", "-1", f"{refs[1]}..{refs[0]}")
                 return self.git("rev-parse", "--abbrev-ref", refs[0 if lags else -1]).decode().strip()
         raise InputError(f"cannot tell the default branch of {self.folder}. Name it with --base.")

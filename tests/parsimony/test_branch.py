@@ -209,3 +209,14 @@ def test_code_behind_a_generated_header_is_flagged_and_never_costs_the_figures(t
     monkeypatch.setattr("parsimony.git.patches.MAX_HUNK_BYTES", 100)
     [found] = measured(tmp_path)
     assert (found.net_units, found.hidden_units) == (2, None)
+
+
+def test_the_default_branch_is_told_by_whole_names_and_a_head_that_exists(tmp_path):
+    tip = commit(tmp_path, {"app.py": "x = 1\n"})
+    git(tmp_path, "branch", "-m", "master")
+    git(tmp_path, "branch", "main/draft")
+    git(tmp_path, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")
+    with Repository(tmp_path) as repository:
+        assert repository.default_branch() == "master"
+        git(tmp_path, "update-ref", "refs/remotes/origin/trunk", tip)
+        assert repository.default_branch() == "origin/trunk"
