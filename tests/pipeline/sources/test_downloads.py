@@ -335,3 +335,13 @@ def test_a_password_that_looks_like_a_port_or_a_host_is_not_taken_for_one(passwo
     assert without_secrets(f"cannot open {address}") == "cannot open http://127.0.0.1/a"
     with pytest.raises(InputError, match="%2F"):
         checked_template(address)
+
+
+def test_a_local_listing_follows_links_but_no_loop(tmp_path):
+    for name in ("run/logs/t1/patch.diff", "run/.git/config", "elsewhere/t2/patch.diff"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    (tmp_path / "run/logs/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/t2/back").symlink_to(tmp_path / "run")
+    listed = Fetcher(tmp_path, DownloadsConfig()).list_files(str(tmp_path / "run"))
+    assert listed == ["logs/more/t2/patch.diff", "logs/t1/patch.diff"]
