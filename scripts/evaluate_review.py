@@ -16,7 +16,7 @@ from typing import Any
 import click
 
 from parsimony.core.errors import InputError, ParsimonyError
-from parsimony.git.repository import run_git
+from parsimony.git.running import run_git
 from parsimony.review.findings import Finding, ReviewError, Revision
 from parsimony.review.prompt import REVIEWER_FILE
 from pipeline.cli.output import FORMATS, note, print_rows

@@ -11,7 +11,8 @@ from parsimony.core.errors import BaseUnavailableError, DoesNotApplyError, Input
 from parsimony.core.limits import MAX_FILE_BYTES
 from parsimony.core.scope import Scope, ScopeRules
 from parsimony.git.deltas import Delta, parse_listings
-from parsimony.git.repository import GitError, Repository, TreeEntry, hash_object
+from parsimony.git.repository import Repository, TreeEntry, hash_object
+from parsimony.git.running import GitError
 from parsimony.git.scope import source_language
 from parsimony.languages import language_of_path
 from parsimony.patches.patched_files import patch_files

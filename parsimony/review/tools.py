@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from parsimony.core.errors import BaseUnavailableError
-from parsimony.git.repository import GitError, run_git
+from parsimony.git.running import GitError, run_git
 from parsimony.review.committed_files import LINK, Snapshot, lines_of, shown_path
 from parsimony.review.findings import Revision, Verdict, describe_faults
 from parsimony.review.withholding import VisibleFiles

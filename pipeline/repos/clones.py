@@ -13,7 +13,8 @@ from typing import Self
 
 from parsimony.core.cache_folder import resolve_cache
 from parsimony.core.errors import BaseUnavailableError, InputError, ParsimonyError
-from parsimony.git.repository import GitError, Repository
+from parsimony.git.repository import Repository
+from parsimony.git.running import GitError
 from pipeline.io.locations import write_atomically
 from pipeline.model.addresses import refuse_unclear_address, without_secrets
 from pipeline.repos.bases import BaseFiles

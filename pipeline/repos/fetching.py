@@ -12,7 +12,8 @@ from filelock import FileLock
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from parsimony.core.errors import BaseUnavailableError
-from parsimony.git.repository import GitError, Repository, run_git
+from parsimony.git.repository import Repository
+from parsimony.git.running import GitError, run_git
 from pipeline.model.addresses import without_secrets
 from pipeline.repos.throttling import Throttle, with_token
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from parsimony.core.errors import BaseUnavailableError
-from parsimony.git.repository import GitError
+from parsimony.git.running import GitError
 from pipeline.model.addresses import without_secrets
 
 GITHUB = "https://github.com/"

@@ -7,7 +7,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from parsimony.core.errors import BaseUnavailableError, InputError
-from parsimony.git.repository import GitError, Repository
+from parsimony.git.repository import Repository
+from parsimony.git.running import GitError
 from pipeline.model.addresses import without_secrets
 from pipeline.repos.clones import clone_of_url
 from pipeline.repos.fetching import is_local_path

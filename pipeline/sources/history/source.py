@@ -12,7 +12,7 @@ from parsimony.git.branch import language_of_headers
 from parsimony.git.changes import TeamChange
 from parsimony.git.deltas import entry_reader, list_deltas
 from parsimony.git.patches import write_patch
-from parsimony.git.repository import GitError
+from parsimony.git.running import GitError
 from parsimony.git.scope import NO_UNIT_RULES, attribute_blobs, check_paths, team_scope
 from parsimony.git.team_config import TeamConfig, config_blobs, read_team_config
 from parsimony.languages import LANGUAGES
