@@ -62,7 +62,7 @@ def _repeated(text: str) -> set[str]:
 def _grams(text: str, wanted: Container[str]) -> Iterator[tuple[int, str]]:
     """The place and letters of every wanted run of `REPEAT`, but for one that overlaps its own last copy."""
     last: dict[str, int] = {}
-    for found in _LONG_ENOUGH.finditer(text) if wanted else ():
+    for found in _LONG_ENOUGH.finditer(text):
         for at in range(found.start(), found.end() - REPEAT + 1):
             if (gram := text[at : at + REPEAT]) in wanted and at - last.get(gram, -REPEAT) >= REPEAT:
                 last[gram] = at

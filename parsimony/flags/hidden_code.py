@@ -36,9 +36,10 @@ def hidden_base_paths(sections: list[Section], rules: ScopeRules, scope: Scope) 
         elif _may_hide_code(section):
             for key in import_keys(section.new_path):
                 by_name[key].append(section)
+    if all(section.action == "create" for named in by_name.values() for section in named):
+        return set()
     paths: set[str] = set()
-    any_exists = any(section.action != "create" for named in by_name.values() for section in named)
-    while waiting and by_name and any_exists:
+    while waiting and by_name:
         for word in keys_named(added_lines(waiting.pop().hunks)):
             for section in by_name.pop(word, ()):
                 waiting.append(section)
