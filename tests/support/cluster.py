@@ -6,7 +6,9 @@ import secrets
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from pipeline.execution.ray_session import loopback_environment
 from tests.support import ROOT
@@ -61,6 +63,15 @@ def drain(address, node_id):
     assert accepted, why
 
 
+def kill(cluster, node):
+    """As when a machine is lost. Left alone, a worker outlives its raylet for long enough to finish a shard."""
+    workers = psutil.Process(node.all_processes["raylet"][0].process.pid).children(recursive=True)
+    cluster.remove_node(node, allow_graceful=False)
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+
+
 def _serve(dashboard_port, home):
     from ray.cluster_utils import Cluster
 
@@ -85,7 +96,7 @@ def _serve(dashboard_port, home):
                 drain(cluster.address, argument)
             else:
                 node = nodes.pop(argument)
-                cluster.remove_node(node, allow_graceful=False)
+                kill(cluster, node)
             print("=", json.dumps(node.node_id), flush=True)
     finally:
         cluster.shutdown()
