@@ -1,13 +1,10 @@
-"""The `parsimony` command: how every subcommand starts, and how an error or a signal ends it."""
+"""The `parsimony` command: how every subcommand starts, and how an error ends it."""
 
 import atexit
 import gc
 import os
-import signal
 import sys
-import threading
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import click
@@ -15,6 +12,7 @@ import click
 from parsimony.core.errors import ParsimonyError
 from pipeline.cli.commands import COMMANDS
 from pipeline.cli.output import note
+from pipeline.cli.signals import ending_on_signals
 from pipeline.model.addresses import without_secrets
 
 
@@ -36,16 +34,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Read when NumPy loads. Its threads wait by spinning, which takes cores from DuckDB and the workers.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        received: list[int] = []
-
-        def interrupt(number: int, _: object) -> None:
-            received.append(number)  # noted here, because Ray raises a KeyboardInterrupt of its own in place of ours
-            raise KeyboardInterrupt
-
-        if threading.current_thread() is threading.main_thread():
-            ctx.call_on_close(partial(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt)))
         try:
-            return super().invoke(ctx)
+            with ending_on_signals():
+                return super().invoke(ctx)
         except click.UsageError as error:  # it repeats the arguments
             if (message := without_secrets(error.format_message())) == error.format_message():
                 raise
@@ -53,9 +44,6 @@ class _Commands(click.Group):
         except ParsimonyError as error:
             note(f"Error: {without_secrets(str(error))}")
             ctx.exit(error.exit_code)
-        except KeyboardInterrupt:
-            click.echo("Terminated." if received else "Interrupted.", err=True)
-            ctx.exit(143 if received else 130)
         except BrokenPipeError:
             # The reader has seen enough, as `head` does. Python would complain again while flushing at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
