@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from tqdm import tqdm
@@ -54,7 +54,8 @@ def shown_progress() -> Iterator[Progress]:
     progress, ended = _ShownProgress(), threading.Event()
     threading.Thread(target=progress.log_until, args=[ended], daemon=True).start()
     try:
-        yield progress
+        with redirect_stdout(sys.stderr):  # Ray prints its news of a lost worker there, where the results will go
+            yield progress
     finally:
         ended.set()
         if progress.bar is not None:

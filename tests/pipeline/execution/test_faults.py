@@ -1,6 +1,7 @@
 """After each fault, the same command must end with the digests of an undisturbed run."""
 
 import errno
+import json
 import os
 import signal
 import subprocess
@@ -38,6 +39,13 @@ def test_a_killed_worker_costs_nothing_and_nothing_is_imported_from_the_working_
     gate.open()
     assert run.finish().returncode == 0
     assert digests(made_up.out) == made_up.undisturbed_digests()
+
+
+def test_what_ray_says_of_a_lost_worker_stays_out_of_the_results(made_up, gate):
+    run = start(made_up, 2, gate.env, "--format", "json")
+    os.kill(gate.paused_process(), signal.SIGKILL)
+    gate.open()
+    assert {row["submission"] for row in json.loads(run.finish().stdout)} >= made_up.patches.keys()
 
 
 def test_an_attempt_that_crashes_or_hangs_costs_only_its_row(made_up):
