@@ -7,7 +7,7 @@ are measured.
 import re
 from dataclasses import dataclass
 
-from parsimony.languages.treesitter import counted_comment
+from parsimony.languages.treesitter.walk import counted_comment
 
 _COMMENT = rb"//(?:\\\r?\n|.)*+|/\*(?:[\s\S]*?\*/|[\s\S]*)"
 _PLAIN_STRING = rb""""(?:\\\r?[\s\S]|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from parsimony.languages.roles import BRANCHING, CHECKS, LOGIC
 from parsimony.languages.scope_rules import scope_rules
-from parsimony.languages.treesitter import UNSEEN, TreeSitterLanguage
+from parsimony.languages.treesitter import TreeSitterLanguage
 from parsimony.languages.treesitter.grammar import Grammar, kinds, name_field, own_name
 from parsimony.languages.treesitter.role_tables import RoleTables, only_leaves
+from parsimony.languages.treesitter.walk import UNSEEN
 
 if TYPE_CHECKING:
     from tree_sitter import Node
