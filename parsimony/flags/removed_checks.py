@@ -196,6 +196,7 @@ def _helpers(
     """The functions of these names, by name and by each kind of check that they have."""
     helpers: dict[tuple[str, str], list[_Helper]] = defaultdict(list)
     for file, (change, *_) in enumerate(files):
+        # A rule of the flag, not a shortcut: a file's helpers count only if one of them has a plain header.
         if not names or names.isdisjoint(name.decode(errors="replace") for name in _PLAIN_HEADER.findall(change.after)):
             continue
         lines = _lines_that_define(names, change.after)

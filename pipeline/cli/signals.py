@@ -34,9 +34,9 @@ def ending_on_signals() -> Iterator[None]:
     main_thread, repeater = threading.get_ident(), threading.Thread(target=repeat, daemon=True)
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # as in a background job
-                    handlers.callback(signal.signal, number, signal.signal(number, interrupt))
+            is_background_job = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+            for number in [signal.SIGTERM] if is_background_job else [signal.SIGINT, signal.SIGTERM]:
+                handlers.callback(signal.signal, number, signal.signal(number, interrupt))
         try:
             yield
         except KeyboardInterrupt:
