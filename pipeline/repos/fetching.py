@@ -50,9 +50,10 @@ class Clone:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self._path.mkdir(parents=True, exist_ok=True)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
         # The system frees the lock when its holder dies, so it is never stale.
         with FileLock(f"{self._path}.lock"), self.repository:
+            self._path.mkdir(exist_ok=True)  # only now: the lock's last holder may have been replacing it
             yield
 
     def remote_tips(self) -> dict[str, str]:

@@ -231,6 +231,12 @@ def test_many_readers_share_one_clone(clones, commits):
     assert found == [b"a = 0\n", b"a = 1\n", b"a = 2\n"] * 2
 
 
+def test_a_reader_does_not_touch_the_clone_before_it_has_the_lock(clones, commits, clone, monkeypatch):
+    existed, lock = [], fetching.FileLock
+    monkeypatch.setattr(fetching, "FileLock", lambda path: existed.append(clone.exists()) or lock(path))
+    assert (read(clones, commits[0]), existed) == (b"a = 0\n", [False])
+
+
 def test_many_fetches_leave_few_packs_and_nothing_that_grows_with_each_commit(
     clones, commits, clone, source, monkeypatch
 ):
