@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from parsimony.core.caching import clear_caches
 from parsimony.core.measurement import Measurement
+from parsimony.languages.python.parsing import without_warnings
 from pipeline.execution.measuring import Batch, measure_in_child, measure_or_die
 from pipeline.execution.ray_session import WorkerEnvironment
 from pipeline.execution.versions import PYTHON_MINOR
@@ -66,7 +67,8 @@ def run_shard(work: ShardWork, isolate: bool, environment: WorkerEnvironment | N
     gc.set_threshold(50_000)  # what lives here is parsed bases and results, which are no garbage
     if environment:
         environment.restore()
-    measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
+    with without_warnings():  # once for the shard, which is cheaper than once for each attempt
+        measurements = list((measure_in_child if isolate else measure_or_die)(work.batch))
     clear_caches()  # the next shard seldom has the same bases, and reusing this memory is faster than growing
     faults = [each.detail for each in measurements if each.status == "base_unavailable"]
     return WrittenShard(work.write(measurements), len(faults), next(iter(faults), None))
